@@ -1,0 +1,1 @@
+"""plangate: the model proposes, code decides, a person approves."""

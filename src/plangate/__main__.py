@@ -1,0 +1,4 @@
+from plangate.cli.main import main
+
+if __name__ == "__main__":
+    main()

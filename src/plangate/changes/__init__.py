@@ -1,0 +1,1 @@
+"""The plain typed data that every other package shares."""

@@ -1,0 +1,30 @@
+"""The one exception tree. Library errors are translated into it at the boundary."""
+
+
+class PlangateError(Exception):
+    """Something failed: a fixed summary, a detail that names the object, and the next step."""
+
+    exit_code = 1
+
+    def __init__(self, summary: str, detail: str = "", remedy: str = "") -> None:
+        super().__init__(summary, detail, remedy)
+        self.summary = summary
+        self.detail = detail
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return "\n".join(part for part in (self.summary, self.detail, self.remedy) if part)
+
+
+class InputError(PlangateError):
+    """A file, setting or argument cannot be used."""
+
+    exit_code = 2
+
+
+class Refused(PlangateError):
+    """A guard said no, and nothing was changed."""
+
+
+class ProgramError(PlangateError):
+    """A program that plangate runs is missing or failed."""

@@ -1,0 +1,17 @@
+"""Whoever is at the other side of a door."""
+
+from typing import Protocol
+
+from plangate.changes.run import Decision, RunReport
+
+
+class Person(Protocol):
+    """Each question returns None when nobody is there to answer."""
+
+    def tell(self, progress: str) -> None: ...
+
+    def answer(self, question: str) -> str | None: ...
+
+    def agree(self, question: str) -> bool | None: ...
+
+    def decide(self, card: RunReport) -> Decision | None: ...

@@ -1,0 +1,117 @@
+"""The result of judging a plan. Everything here is masked, so it may be stored and shown."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct, field
+
+from plangate.changes.plan import Action, Counts, OutputChange
+
+REVIEW_FORMAT = 1
+
+
+class Severity(StrEnum):
+    CRITICAL = "critical"
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+    @property
+    def blocks(self) -> bool:
+        return self in (Severity.CRITICAL, Severity.HIGH)
+
+    @property
+    def rank(self) -> int:
+        """Zero for the worst."""
+        return list(Severity).index(self)
+
+
+class Verdict(StrEnum):
+    SAFE_TO_SHIP = "SAFE_TO_SHIP"
+    CHANGE_BLOCKED = "CHANGE_BLOCKED"
+
+
+class Outcome(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    INCOMPLETE = "INCOMPLETE"
+
+
+class Finding(Struct, kw_only=True):
+    rule: str
+    severity: Severity
+    address: str  # empty when it is about the whole plan
+    summary: str  # one plain sentence that names the object
+    meaning: str = ""  # what it means for this resource
+    remedy: str = ""
+    reviewer: str = ""
+    aliases: list[str] = []  # other names that the rule answers to here, such as SEC-001
+    attribute: list[str | int] = []  # the path of the value at fault
+    before: Any = None
+    after: Any = None
+    related: list[str] = []  # other addresses with the same cause
+    moves: list[tuple[str, str]] = []  # the `moved` blocks that would keep the objects: from, to
+    loses_data: bool = False
+    file: str = ""  # relative to the repository's root
+    line: int = 0
+    dependents: list[str] = []  # the blast radius
+    predicted: bool = False
+    by_model: bool = False
+    waived: str = ""  # the reason, when a waiver covers it
+
+    @property
+    def key(self) -> str:
+        """How a person names this finding to accept it."""
+        return f"{self.rule}:{self.address}"
+
+
+class Reviewer(Struct):
+    name: str
+    status: Outcome
+    reasons: list[str] = []  # why it is INCOMPLETE, or why a model blocked
+    by_model: bool = False
+
+
+class Edit(Struct, gc=False):
+    """One attribute that an update or a replacement changes."""
+
+    attribute: str
+    before: Any
+    after: Any
+    forces_replacement: bool = False
+
+
+class ChangeSummary(Struct, gc=False):
+    address: str
+    type: str
+    action: Action
+    edits: list[Edit] = []
+    moved_from: str = ""
+    imported: bool = False
+    deposed: str = ""
+    provisioners: list[str] = []
+
+
+class Review(Struct, kw_only=True):
+    version: int = REVIEW_FORMAT
+    verdict: Verdict
+    counts: Counts = field(default_factory=Counts)
+    changes: list[ChangeSummary] = []
+    findings: list[Finding] = []  # new with this change, worst first
+    existing: list[Finding] = []  # there before; they never block
+    waived: list[Finding] = []
+    reviewers: list[Reviewer] = []
+    outputs: list[OutputChange] = []
+    invocations: list[str] = []
+    covered: list[str] = []
+    not_covered: list[str] = []
+    predicted: bool = False
+    run: str = ""  # set when the review is kept as a run
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity.blocks]
+
+    @property
+    def incomplete(self) -> list[Reviewer]:
+        return [reviewer for reviewer in self.reviewers if reviewer.status is Outcome.INCOMPLETE]

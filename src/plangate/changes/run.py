@@ -1,0 +1,79 @@
+"""A run as every door shows it. Everything here is masked."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from plangate.changes.plan import Resource
+from plangate.changes.review import Review
+from plangate.changes.stack import Target
+
+RUN_FORMAT = 1
+
+
+class Status(StrEnum):
+    WAITING = "waiting"
+    BLOCKED = "blocked"
+    DECLINED = "declined"
+    APPLIED = "applied"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    NO_CHANGES = "no-changes"
+    ANSWERED = "answered"
+    RUNNING = "running"
+    EXPIRED = "expired"
+    REVIEWED = "reviewed"
+
+
+class Usage(Struct):
+    model: str
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None  # US dollars; None when the model's price is not known
+
+
+class Decision(Struct, kw_only=True):
+    """A person's answer to one exact plan."""
+
+    digest: str
+    approved: bool = True
+    confirmed: str = ""  # the target's name, as they typed it
+    accepted: dict[str, str] = {}  # a reason for each `Finding.key`
+    unattended: bool = False
+    by: str = ""
+
+
+class Demands(Struct):
+    """What an approval of this plan must hold."""
+
+    confirm: str = ""  # the name to type, or empty where `yes` is enough
+    accept: list[str] = []  # the findings that each need a reason
+    data_stores: list[str] = []  # the data that typing the name gives up
+    impossible: str = ""  # why no approval can do
+
+
+class RunReport(Struct, kw_only=True):
+    version: int = RUN_FORMAT
+    run: str
+    kind: str  # ask, plan or review
+    status: Status
+    created: str
+    request: str = ""
+    digest: str | None = None
+    plan_file: str | None = None
+    diff: str = ""
+    target: Target | None = None
+    review: Review | None = None
+    demands: Demands | None = None
+    notes: list[str] = []  # what the card calls out
+    stock_reasons: list[str] = []  # why a command ran without the relay
+    model_summary: str = ""  # a model's words, never evidence
+    answer: str | None = None
+    answer_by_model: bool = False
+    resources: list[Resource] = []  # what the apply touched, as read back from the state
+    gone: list[str] = []  # what it removed from the state
+    unfinished: list[str] = []  # what it was to change and did not
+    error: str = ""
+    next_step: str = ""
+    usage: Usage | None = None

@@ -1,0 +1,139 @@
+"""`plangate.toml`. Every key is optional."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from plangate.changes.errors import InputError
+from plangate.changes.review import Severity
+
+FILE = "plangate.toml"
+SETTINGS_FORMAT = 1
+MAX_BYTES = 1 << 20
+
+Text = Annotated[str, Meta(pattern=r"\S")]
+Positive = Annotated[int, Meta(gt=0)]
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Waiver(Section, kw_only=True):
+    rule: Text
+    address: Text  # `*` matches any text
+    reason: Text
+    expires: date
+
+
+class Incident(Section, kw_only=True):
+    """A kind of change that has hurt the team."""
+
+    note: Text
+    address: str = "*"
+    type: str = "*"
+    actions: tuple[str, ...] = ()
+    attribute: str = ""
+    severity: Severity = Severity.MEDIUM
+
+
+class ReviewSettings(Section):
+    protected: tuple[str, ...] = ()
+    required_tags: tuple[str, ...] = ()
+    policies: tuple[str, ...] = ()  # Rego files or folders
+    waivers: tuple[Waiver, ...] = ()
+    incidents: tuple[Incident, ...] = ()
+
+
+class Allow(Section):
+    """Additions to the lists of what new source may use."""
+
+    providers: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()
+    data: tuple[str, ...] = ()
+    ephemeral: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+
+
+class AgentSettings(Section):
+    catalog: tuple[str, ...] = ()  # the team's modules, or folders of them
+    max_turns: Positive = 40
+    max_tokens: Positive = 1_000_000
+    max_seconds: Positive = 900
+
+
+class GateSettings(Section):
+    plan_hours: Annotated[float, Meta(gt=0)] = 24
+
+
+class TerraformSettings(Section):
+    relay: bool = True
+
+
+class StackSettings(Section, kw_only=True):
+    path: Text = "."  # a folder, or a glob of folders
+    name: str = ""
+    workspace: str = ""
+    var_files: tuple[str, ...] = ()
+    backend_config: tuple[str, ...] = ()
+    profile: str = ""
+    account: str = ""
+    production: bool | None = None
+
+
+class Settings(Section):
+    version: Annotated[int, Meta(ge=1, le=SETTINGS_FORMAT)] = SETTINGS_FORMAT
+    review: ReviewSettings = field(default_factory=ReviewSettings)
+    allow: Allow = field(default_factory=Allow)
+    agent: AgentSettings = field(default_factory=AgentSettings)
+    gate: GateSettings = field(default_factory=GateSettings)
+    terraform: TerraformSettings = field(default_factory=TerraformSettings)
+    stacks: tuple[StackSettings, ...] = ()
+
+
+def find_root(folder: Path) -> Path:
+    """The repository that holds the folder: the git checkout, else the nearest folder with settings, else itself."""
+    upwards = [folder, *folder.parents]
+    return next((place for marker in (".git", FILE) for place in upwards if (place / marker).exists()), folder)
+
+
+def load_settings(root: Path) -> Settings:
+    file = root / FILE
+    return parse_settings(file.read_bytes()) if file.exists() else Settings()
+
+
+def parse_settings(content: bytes) -> Settings:
+    import tomllib
+
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{FILE} is too large", "The limit is 1 MB.", "Check that it is the right file.")
+    try:
+        table = tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{FILE} is not UTF-8 text", "TOML is always UTF-8.", "Save it again as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{FILE} is not valid TOML", str(error), "Correct that line.") from None
+    try:
+        return msgspec.convert(table, Settings)
+    except msgspec.ValidationError as error:
+        _refuse_unknown_keys(table, Settings, "")
+        detail = str(error).replace("`$.", "`")
+        raise InputError(f"{FILE} has a wrong value", detail, "See docs/settings.md for each key's type.") from None
+
+
+def _refuse_unknown_keys(value: Any, kind: Any, prefix: str) -> None:
+    from difflib import get_close_matches
+
+    if isinstance(value, list) and hasattr(kind, "__args__"):
+        for item in value:
+            _refuse_unknown_keys(item, kind.__args__[0], prefix)
+    elif isinstance(value, dict) and hasattr(kind, "__struct_fields__"):
+        known = {each.name: each.type for each in msgspec.structs.fields(kind)}
+        for key, item in value.items():
+            if key not in known:
+                nearest = get_close_matches(key, known, n=1, cutoff=0)[0]
+                raise InputError(f"{FILE} has an unknown key", f"`{prefix}{key}`", f"Did you mean `{prefix}{nearest}`?")
+            _refuse_unknown_keys(item, known[key], f"{prefix}{key}.")

@@ -1,0 +1,1 @@
+"""One engine per tool turns a stack into a plan."""

@@ -1,0 +1,1 @@
+"""Pure rules, from a plan and its source to a review."""

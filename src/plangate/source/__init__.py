@@ -1,0 +1,1 @@
+"""Terraform source: the index, vetting and narrow edits."""

@@ -1,0 +1,1 @@
+"""Renders reviews and runs. A view receives masked data only."""

@@ -1,0 +1,74 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from plangate.toolchain import packages, providers, sandbox
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+PROGRAMS = {"terraform": "terraform", "tofu": "opentofu"}
+OUTSIDE = ("AWS_", "TF_", "PLANGATE_", "ANTHROPIC_", "OPENAI_", "GIT_DIR", "GIT_INDEX", "GIT_WORK")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test sees the developer's credentials, settings or sandbox."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(OUTSIDE) and name != "PLANGATE_CACHE":
+                patch.delenv(name)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_CONFIG_FILE", os.devnull)
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+        patch.setenv("CHECKPOINT_DISABLE", "1")
+        patch.setenv("PLANGATE_SANDBOX", str(tmp_path_factory.mktemp("sandbox")))
+        yield
+        sandbox.down()
+
+
+@pytest.fixture(scope="session")
+def emulator(isolated):
+    """The running sandbox. Tests share it, so each uses names of its own."""
+    return sandbox.up()
+
+
+@pytest.fixture(scope="session")
+def mirror_config(tmp_path_factory):
+    """A CLI configuration that installs providers from the toolchain in place of a registry."""
+    mirror = providers.mirror(["archive", "aws", "local", "null", "random"])
+    file = tmp_path_factory.mktemp("cli") / "mirror.tfrc"
+    file.write_text(f'provider_installation {{\n  filesystem_mirror {{\n    path = "{mirror}"\n  }}\n}}\n')
+    return file
+
+
+def use_program(name, mirror_config, monkeypatch):
+    path = packages.install(PROGRAMS[name]) / "bin" / name
+    monkeypatch.setenv("PLANGATE_TERRAFORM", str(path))
+    monkeypatch.setenv("TF_CLI_CONFIG_FILE", str(mirror_config))
+    return path
+
+
+@pytest.fixture(params=PROGRAMS)
+def program(request, mirror_config, monkeypatch):
+    """Runs the test with Terraform and with OpenTofu."""
+    return use_program(request.param, mirror_config, monkeypatch)
+
+
+@pytest.fixture
+def terraform(mirror_config, monkeypatch):
+    return use_program("terraform", mirror_config, monkeypatch)
+
+
+@pytest.fixture
+def tofu(mirror_config, monkeypatch):
+    return use_program("tofu", mirror_config, monkeypatch)
+
+
+@pytest.fixture
+def account(emulator, monkeypatch):
+    """Points the environment at the emulator as if it were a real account."""
+    for name, value in emulator.environment({}).items():
+        monkeypatch.setenv(name, value)
+    return emulator
