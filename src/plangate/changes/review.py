@@ -47,6 +47,7 @@ class Finding(Struct, kw_only=True):
     reviewer: str = ""
     aliases: list[str] = []  # other names that the rule answers to here, such as SEC-001
     attribute: list[str | int] = []  # the path of the value at fault
+    other_attributes: list[list[str | int]] = []  # more values of this resource with the same fault
     before: Any = None
     after: Any = None
     related: list[str] = []  # other addresses with the same cause

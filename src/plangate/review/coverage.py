@@ -1,0 +1,28 @@
+"""What a verdict does and does not speak for."""
+
+from plangate.review.evidence import Evidence
+from plangate.review.values import listed
+
+CLOUDS = ("aws_", "google_", "azurerm_")
+# These providers change nothing outside the state, so there is nothing for a rule to know.
+INERT = ("terraform_data", "null_", "random_", "time_", "tls_", "archive_")
+
+
+def coverage(evidence: Evidence) -> tuple[list[str], list[str]]:
+    settings, plan = evidence.settings, evidence.plan
+    covered = ["data loss", "safeguards", "exposure", "privilege", "availability"]
+    if settings.protected or settings.required_tags or settings.incidents or settings.policies:
+        covered.append("the team's own rules")
+    not_covered = ["cost", "application behaviour"]
+    if evidence.source is None or evidence.base is None:
+        not_covered.append("prevent_destroy")
+    foreign = {
+        change.type.partition("_")[0] for change in evidence.active if not change.type.startswith(CLOUDS + INERT)
+    }
+    if foreign:
+        not_covered.append(f"most risks of {listed(sorted(foreign))} resources")
+    if plan.targeted:
+        not_covered.append("resources outside the target")
+    if plan.predicted:
+        not_covered.append("the real state")
+    return covered, not_covered

@@ -1,0 +1,80 @@
+"""Everything that rules may read, indexed once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from plangate.changes.plan import AttributePath, Change, Plan
+from plangate.changes.settings import ReviewSettings
+from plangate.review.causes import Causes
+
+if TYPE_CHECKING:
+    from plangate.source.index import Index
+
+T = TypeVar("T")
+
+
+class Evidence:
+    def __init__(
+        self,
+        plan: Plan,
+        settings: ReviewSettings,
+        source: "Index | None" = None,
+        base: "Index | None" = None,
+        model_wrote: frozenset[str] = frozenset(),
+    ) -> None:
+        self.plan = plan
+        self.settings = settings
+        self.source = source
+        self.base = base
+        self.model_wrote = model_wrote
+        self.active = [change for change in plan.changes if change.does_something]
+        self.by_type: dict[str, list[Change]] = defaultdict(list)
+        for change in plan.changes:
+            if not change.deposed:
+                self.by_type[change.type].append(change)
+        self._shared: dict[object, object] = {}
+
+    @cached_property
+    def causes(self) -> Causes:
+        return Causes(self.plan)
+
+    def shared(self, analysis: Callable[["Evidence"], T]) -> T:
+        """The result of an analysis that several rules need, made once."""
+        if analysis not in self._shared:
+            self._shared[analysis] = analysis(self)
+        return cast(T, self._shared[analysis])
+
+    def of(self, types: Collection[str]) -> Iterator[Change]:
+        for kind, changes in self.by_type.items():
+            if kind in types:
+                yield from changes
+
+    def before(self, change: Change) -> dict[str, Any] | None:
+        """The earlier values, also of an object that is made anew under another address."""
+        predecessor = self.causes.predecessors.get(change.address) if change.before is None else None
+        return predecessor.before if predecessor else change.before
+
+    def sets(self, change: Change, path: AttributePath) -> bool:
+        """Whether the source gives this argument. If it does not, an unknown value is the provider's own default."""
+        block = self.source.find(change.address) if self.source else None
+        if block is not None:
+            return _block_sets(block, path)
+        configured = self.plan.configured.get(change.block)
+        return configured is not None and path[0] in configured.arguments
+
+    def references(self, change: Change, argument: str | int) -> tuple[str, ...]:
+        configured = self.plan.configured.get(change.block)
+        return configured.references.get(str(argument), ()) if configured else ()
+
+
+def _block_sets(block: Any, path: AttributePath) -> bool:
+    names = [step for step in path if isinstance(step, str)]
+    if not names or names[0] in block.attributes:
+        return True
+    return any(
+        inner.labels[:1] == (names[0],) if inner.kind == "dynamic" else _block_sets(inner, tuple(names[1:]))
+        for inner in block.blocks
+        if inner.kind in ("dynamic", names[0])
+    )

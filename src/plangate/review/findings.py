@@ -1,0 +1,95 @@
+"""Turns what rules saw into findings: masked, placed in the source, and with their blast radius."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from plangate.changes.masking import Secrets
+from plangate.changes.plan import AttributePath, Change
+from plangate.changes.review import Finding
+from plangate.review.evidence import Evidence
+from plangate.review.radius import BlastRadius
+from plangate.review.rule import Risk, Rule
+from plangate.review.values import at
+
+
+def finding_of(rule: Rule, risk: Risk, evidence: Evidence) -> Finding:
+    change = risk.change
+    address = change.address if change else risk.address
+    says, meaning = risk.says, risk.meaning
+    before = after = None
+    if change:
+        marked = _marks(change, evidence)
+        paths = (risk.attribute, *risk.quotes) if risk.attribute else risk.quotes
+        hidden = any(_overlap(path, mark) for path in paths for mark in marked)
+        if hidden:
+            says, meaning = rule.title, ""
+        if risk.attribute:
+            whole = (at(evidence.before(change), risk.attribute), at(change.after, risk.attribute))
+            before, after = _masked(risk, whole, marked, evidence.plan.secrets)
+    return Finding(
+        rule=rule.name,
+        severity=risk.severity or rule.severity,
+        address=address,
+        summary=f"{address} {says}." if address else f"{says}.",
+        meaning=meaning or rule.danger,
+        remedy=risk.remedy or rule.remedy,
+        reviewer=rule.reviewer,
+        aliases=list(risk.aliases),
+        attribute=list(risk.attribute),
+        other_attributes=[list(path) for path in risk.other_attributes],
+        before=before,
+        after=after,
+        related=list(risk.related),
+        moves=list(risk.moves),
+        loses_data=risk.loses_data,
+        predicted=evidence.plan.predicted and change is not None and change.destroys,
+    )
+
+
+def _marks(change: Change, evidence: Evidence) -> tuple[AttributePath, ...]:
+    predecessor = evidence.causes.predecessors.get(change.address)
+    return (*change.sensitive, *predecessor.sensitive) if predecessor else change.sensitive
+
+
+def _overlap(path: AttributePath, mark: AttributePath) -> bool:
+    """Indexes are ignored, because a block's place in a set differs from one side to the other."""
+    names = ([step for step in each if isinstance(step, str)] for each in (path, mark))
+    return all(one == other for one, other in zip(*names, strict=False))
+
+
+def _masked(risk: Risk, whole: tuple[Any, Any], marked: tuple[AttributePath, ...], secrets: Secrets) -> list[Any]:
+    if any(_overlap(risk.attribute, mark) for mark in marked):
+        marked = ((),)
+    return [secrets.mask(value, marked, risk.attribute) for value in risk.values or whole]
+
+
+def placed(finding: Finding, evidence: Evidence, radius: BlastRadius | None) -> Finding:
+    dependents = radius.of(finding.address) if radius and not finding.dependents else finding.dependents
+    file, line = (finding.file, finding.line) if finding.file else _place(finding, evidence)
+    return replace(finding, file=file, line=line, dependents=dependents)
+
+
+def _place(finding: Finding, evidence: Evidence) -> tuple[str, int]:
+    for index in (evidence.source, evidence.base):
+        block = index.find(finding.address) if index and finding.address else None
+        if block is not None:
+            return block.file, block.line
+    return "", 0
+
+
+def scrubbed(finding: Finding, secrets: Secrets) -> Finding:
+    scrub = secrets.scrub
+    return replace(
+        finding,
+        address=scrub(finding.address),
+        summary=scrub(finding.summary),
+        meaning=scrub(finding.meaning),
+        remedy=scrub(finding.remedy),
+        attribute=[scrub(step) if isinstance(step, str) else step for step in finding.attribute],
+        before=secrets.mask(finding.before),
+        after=secrets.mask(finding.after),
+        related=[scrub(address) for address in finding.related],
+        moves=[(scrub(old), scrub(new)) for old, new in finding.moves],
+        dependents=[scrub(address) for address in finding.dependents],
+    )

@@ -1,0 +1,137 @@
+"""From a plan to a verdict."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from plangate.changes.plan import OutputChange, Plan
+from plangate.changes.review import Finding, Outcome, Review, Reviewer, Verdict
+from plangate.changes.settings import ReviewSettings
+from plangate.review.coverage import coverage
+from plangate.review.evidence import Evidence
+from plangate.review.findings import finding_of, placed, scrubbed
+from plangate.review.radius import BlastRadius
+from plangate.review.rule import RELIABILITY, SECURITY, Risk, Rule
+from plangate.review.rules import RULES
+from plangate.review.rules.not_checked import not_checked
+from plangate.review.summaries import summarise
+from plangate.review.unknowns import Unchecked
+from plangate.review.waivers import waive
+
+if TYPE_CHECKING:
+    from plangate.source.index import Index
+
+DEFAULTS = ReviewSettings()
+
+
+def judge(
+    plan: Plan,
+    settings: ReviewSettings = DEFAULTS,
+    *,
+    source: "Index | None" = None,
+    base: "Index | None" = None,
+    model_wrote: frozenset[str] = frozenset(),
+    extra: Iterable[Finding] = (),
+    today: date | None = None,
+) -> Review:
+    """Review a plan.
+
+    `source` and `base` are the source after and before the change, `model_wrote` holds the addresses of the blocks
+    that a model wrote, and `extra` the findings of the team's Rego policies.
+    """
+    evidence = Evidence(plan, settings, source, base, model_wrote)
+    new, existing, incomplete = _run_rules(evidence)
+    new += [replace(finding, reviewer=finding.reviewer or SECURITY) for finding in extra]
+    radius, scrub = BlastRadius(plan), plan.secrets.scrub
+    standing, waived = waive([placed(each, evidence, radius) for each in new], settings.waivers, today or date.today())
+    findings, waived, existing = (
+        _worst_first([scrubbed(finding, plan.secrets) for finding in group])
+        for group in (standing, waived, [placed(each, evidence, None) for each in existing])
+    )
+    reviewers = [_reviewer(name, findings, list(map(scrub, reasons))) for name, reasons in incomplete.items()]
+    covered, not_covered = coverage(evidence)
+    return Review(
+        verdict=_verdict(reviewers),
+        counts=plan.counts,
+        changes=summarise(evidence.active, plan),
+        findings=findings,
+        existing=existing,
+        waived=waived,
+        reviewers=reviewers,
+        outputs=[OutputChange(scrub(output.name), output.action) for output in plan.outputs],
+        invocations=list(map(scrub, plan.invocations)),
+        covered=covered,
+        not_covered=list(map(scrub, not_covered)),
+        predicted=plan.predicted,
+    )
+
+
+def add_reviewer(review: Review, reviewer: Reviewer, findings: list[Finding]) -> Review:
+    """Add a further reviewer's findings, which must be masked already. It can block, and can clear nothing."""
+    added = [replace(each, reviewer=reviewer.name, by_model=reviewer.by_model, waived="") for each in findings]
+    if reviewer.status is Outcome.PASS and any(finding.severity.blocks for finding in added):
+        reviewer = replace(reviewer, status=Outcome.FAIL)
+    return replace(
+        review,
+        verdict=review.verdict if reviewer.status is Outcome.PASS else Verdict.CHANGE_BLOCKED,
+        findings=_worst_first([*review.findings, *added]),
+        reviewers=[*review.reviewers, reviewer],
+    )
+
+
+def _run_rules(evidence: Evidence) -> tuple[list[Finding], list[Finding], dict[str, list[str]]]:
+    new: dict[tuple[str, str, str], Finding] = {}
+    existing: dict[tuple[str, str, str], Finding] = {}
+    incomplete: dict[str, list[str]] = {SECURITY: [], RELIABILITY: []}
+    for rule in RULES:
+        try:
+            for risk in rule.check(evidence):
+                finding = finding_of(_reported_as(rule, risk), risk, evidence)
+                (existing if risk.existing else new).setdefault(_identity(finding), finding)
+                if risk.incomplete:
+                    for reasons in incomplete.values():
+                        reasons.append(finding.summary)
+        except Exception as error:
+            # The exception's own message may quote a value.
+            incomplete[rule.reviewer].append(f"The rule {rule.name} failed with {type(error).__name__}.")
+    return _fold(list(new.values())), list(existing.values()), incomplete
+
+
+def _reported_as(rule: Rule, risk: Risk) -> Rule:
+    return replace(not_checked, reviewer=rule.reviewer) if isinstance(risk, Unchecked) else rule
+
+
+def _identity(finding: Finding) -> tuple[str, str, str]:
+    return finding.rule, finding.address, f"{finding.attribute} {finding.summary}"
+
+
+def _fold(findings: list[Finding]) -> list[Finding]:
+    """One edit that both lowers a setting and forces a data store's replacement is one finding."""
+    losses = {(each.address, *each.attribute): each for each in findings if each.loses_data and each.attribute}
+    kept = []
+    for finding in findings:
+        loss = losses.get((finding.address, *finding.attribute), finding)
+        if loss is finding or finding.severity.rank < loss.severity.rank:
+            kept.append(finding)
+        elif finding.severity.blocks:
+            loss.meaning += f" {finding.meaning}"
+    return kept
+
+
+def _worst_first(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.severity.rank, not finding.loses_data))
+
+
+def _reviewer(name: str, findings: list[Finding], incomplete: list[str]) -> Reviewer:
+    if incomplete:
+        return Reviewer(name, Outcome.INCOMPLETE, incomplete)
+    # Whatever is not the reliability reviewer's is the security reviewer's, so that no finding goes unowned.
+    own = (each for each in findings if (each.reviewer == RELIABILITY) == (name == RELIABILITY))
+    return Reviewer(name, Outcome.FAIL if any(each.severity.blocks for each in own) else Outcome.PASS)
+
+
+def _verdict(reviewers: list[Reviewer]) -> Verdict:
+    passed = all(reviewer.status is Outcome.PASS for reviewer in reviewers)
+    return Verdict.SAFE_TO_SHIP if passed else Verdict.CHANGE_BLOCKED

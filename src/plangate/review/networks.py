@@ -1,0 +1,219 @@
+"""Reads every spelling of a firewall rule as the same thing: ports, open to an address range."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from ipaddress import IPv4Network, IPv6Network, ip_network, summarize_address_range
+from typing import Any
+
+from msgspec import Struct
+
+from plangate.changes.plan import UNKNOWN, AttributePath
+from plangate.review.values import at, find, items, number
+
+Network = IPv4Network | IPv6Network
+Ports = tuple[int, int]
+
+EVERY_PORT = (0, 65535)
+ANYWHERE = frozenset({"*", "internet", "any", "0.0.0.0", "/0"})
+PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "100.64.0.0/10", "127.0.0.0/8", "198.18.0.0/15", "fc00::/7", "fe80::/10")
+WIDE = {4: 15, 6: 28}  # a public range this wide, or wider, is no single organisation's office
+PROTOCOLS = {
+    "-1": "all",
+    "*": "all",
+    "any": "all",
+    "6": "tcp",
+    "17": "udp",
+    "1": "icmp",
+    "58": "icmp",
+    "icmpv6": "icmp",
+}
+
+
+class Firewall(Struct, frozen=True, kw_only=True):
+    """Where a type keeps the parts of an inbound rule. Several attributes are separated by spaces."""
+
+    rules: str = ""  # the block that holds each rule; empty when the resource is one rule
+    sources: str
+    protocol: str = "protocol"
+    ports: str = "from_port to_port"
+    port_ranges: str = ""  # attributes of text such as "22" or "1000-2000", in place of `ports`
+    inbound: tuple[str, str] | None = None  # an attribute, and its value in an inbound rule
+    action: str = ""  # "allow" or "deny"
+    order: str = ""
+    target: str = ""  # what the rule is attached to
+    stateless: bool = False
+
+
+_GROUP = Firewall(rules="ingress", sources="cidr_blocks ipv6_cidr_blocks")
+_ACL = Firewall(rules="ingress", sources="cidr_block ipv6_cidr_block", action="action", order="rule_no", stateless=True)
+_AZURE: dict[str, Any] = {
+    "sources": "source_address_prefix source_address_prefixes",
+    "port_ranges": "destination_port_range destination_port_ranges",
+    "inbound": ("direction", "inbound"),
+    "action": "access",
+    "order": "priority",
+}
+FIREWALLS = {
+    "aws_security_group": _GROUP,
+    "aws_default_security_group": _GROUP,
+    "aws_security_group_rule": Firewall(
+        sources=_GROUP.sources, inbound=("type", "ingress"), target="security_group_id"
+    ),
+    "aws_vpc_security_group_ingress_rule": Firewall(
+        sources="cidr_ipv4 cidr_ipv6", protocol="ip_protocol", target="security_group_id"
+    ),
+    "aws_network_acl": _ACL,
+    "aws_default_network_acl": _ACL,
+    "aws_network_acl_rule": Firewall(
+        sources=_ACL.sources, inbound=("egress", "false"), action="rule_action", target="network_acl_id", stateless=True
+    ),
+    "aws_lightsail_instance_public_ports": Firewall(rules="port_info", sources="cidrs ipv6_cidrs"),
+    "aws_gamelift_fleet": Firewall(rules="ec2_inbound_permission", sources="ip_range"),
+    "google_compute_firewall": Firewall(
+        rules="allow", sources="source_ranges", port_ranges="ports", inbound=("direction", "ingress"), target="network"
+    ),
+    **dict.fromkeys(
+        (
+            "google_compute_firewall_policy_rule",
+            "google_compute_network_firewall_policy_rule",
+            "google_compute_region_network_firewall_policy_rule",
+        ),
+        Firewall(
+            rules="match.layer4_configs",
+            sources="src_ip_ranges",
+            protocol="ip_protocol",
+            port_ranges="ports",
+            inbound=("direction", "ingress"),
+            action="action",
+            target="firewall_policy",
+        ),
+    ),
+    "azurerm_network_security_group": Firewall(rules="security_rule", **_AZURE),
+    "azurerm_network_security_rule": Firewall(target="network_security_group_name", **_AZURE),
+}
+
+
+class Opening(Struct, gc=False):
+    path: AttributePath  # of the address range
+    rule: AttributePath
+    source: Any
+    network: Network | None  # None when it is unknown
+    protocol: str
+    ports: list[Ports] | None  # None when they, or the protocol, are unknown
+    allows: bool = True
+    order: float = 0
+
+
+@lru_cache(maxsize=4096)
+def internet(source: str) -> Network | None:
+    """The range, if it is a wide and public one."""
+    try:
+        network = ip_network("0.0.0.0/0" if source.lower() in ANYWHERE else source.strip(), strict=False)
+    except ValueError:
+        return None
+    wide = network.prefixlen <= WIDE[network.version]
+    return network if wide and not any(contains(ip_network(private), network) for private in PRIVATE) else None
+
+
+def spans_internet(first: str, last: str) -> bool:
+    try:
+        ranges = summarize_address_range(ip_network(first)[0], ip_network(last)[0])
+        return any(internet(str(network)) for network in ranges)
+    except (ValueError, TypeError):
+        return False
+
+
+def contains(outer: Network, inner: Network) -> bool:
+    return outer.version == inner.version and outer.prefixlen <= inner.prefixlen and inner.network_address in outer
+
+
+def without(ports: list[Ports], taken: list[Ports]) -> list[Ports]:
+    for start, end in taken:
+        pieces = (piece for low, high in ports for piece in ((low, min(high, start - 1)), (max(low, end + 1), high)))
+        ports = [(low, high) for low, high in pieces if low <= high]
+    return ports
+
+
+def covered(opening: Opening, others: list[Opening]) -> list[Ports]:
+    """The ports for which the others speak for all of this opening's traffic."""
+    return [
+        ports
+        for other in others
+        if other.network and opening.network and contains(other.network, opening.network)
+        if other.protocol in ("all", opening.protocol)
+        for ports in other.ports or ()
+    ]
+
+
+def openings(firewall: Firewall, values: dict[str, Any] | None) -> list[Opening]:
+    """What the rules open, or may open, to the internet, less what an earlier rule denies."""
+    if not values or values.get("disabled") is True:
+        return []
+    found = [each for path, _ in _rules(firewall, values) for each in _read(firewall, values, path)]
+    denials = [each for each in found if not each.allows]
+    allowed = [each for each in found if each.allows]
+    for opening in allowed:
+        if denials and opening.ports:
+            earlier = [denial for denial in denials if denial.order < opening.order]
+            opening.ports = without(opening.ports, covered(opening, earlier))
+    return allowed
+
+
+def _rules(firewall: Firewall, values: dict[str, Any]) -> Iterator[tuple[AttributePath, Any]]:
+    for path, found in find(values, firewall.rules):
+        if isinstance(found, list):
+            yield from (((*path, index), rule) for index, rule in enumerate(found))
+        elif found is not None:
+            yield path, found
+
+
+def _read(firewall: Firewall, values: dict[str, Any], rule: AttributePath) -> Iterator[Opening]:
+    def locate(name: str) -> tuple[AttributePath, Any]:
+        """Google keeps the sources and the direction outside the block that has the ports."""
+        for depth in range(len(rule), -1, -1):
+            holder = at(values, rule[:depth])
+            if isinstance(holder, dict) and name in holder:
+                return (*rule[:depth], name), holder[name]
+        return (*rule, name), None
+
+    if at(values, rule) is UNKNOWN:
+        yield Opening(rule, rule, UNKNOWN, None, "all", None)
+        return
+    if firewall.inbound:
+        direction = locate(firewall.inbound[0])[1]
+        if direction not in (None, UNKNOWN, "") and str(direction).lower() != firewall.inbound[1]:
+            return
+    for name in firewall.sources.split():
+        path, sources = locate(name)
+        for source in items(sources):
+            network = internet(source) if isinstance(source, str) else None
+            if network or source is UNKNOWN:
+                protocol, ports = _traffic(firewall, at(values, rule))
+                action = locate(firewall.action)[1]
+                allows = action in (None, UNKNOWN) or str(action).lower() == "allow"
+                yield Opening(
+                    path, rule, source, network, protocol, ports, allows, number(locate(firewall.order)[1]) or 0
+                )
+
+
+def _traffic(firewall: Firewall, rule: dict[str, Any]) -> tuple[str, list[Ports] | None]:
+    written = rule.get(firewall.protocol)
+    if written is UNKNOWN:
+        return "all", None
+    protocol = PROTOCOLS.get(str(written).lower(), str(written).lower())
+    if protocol not in ("all", "tcp", "udp", "sctp", "132"):
+        return protocol, []
+    if firewall.port_ranges:
+        ranges = [text for name in firewall.port_ranges.split() for text in items(rule.get(name))]
+        return protocol, None if UNKNOWN in ranges else [_range(str(text)) for text in ranges] or [EVERY_PORT]
+    if protocol == "all":  # AWS then ignores the ports
+        return protocol, [EVERY_PORT]
+    low, high = (rule.get(name) for name in firewall.ports.split())
+    if UNKNOWN in (low, high):
+        return protocol, None
+    return protocol, [EVERY_PORT if low in (None, -1) or high in (None, -1) else (int(low), int(high))]
+
+
+def _range(text: str) -> Ports:
+    low, _, high = text.replace(" ", "").partition("-")
+    return (int(low), int(high or low)) if low.isdecimal() and (high or low).isdecimal() else EVERY_PORT

@@ -1,0 +1,30 @@
+"""A team's standing exceptions. Each has a reason and a last day."""
+
+from datetime import date
+
+from msgspec.structs import replace
+
+from plangate.changes.review import Finding
+from plangate.changes.settings import Waiver
+from plangate.review.rules.incomplete_plan import incomplete_plan
+from plangate.review.values import matches
+
+
+def waive(findings: list[Finding], waivers: tuple[Waiver, ...], today: date) -> tuple[list[Finding], list[Finding]]:
+    """The findings that stand, and those that are waived."""
+    standing, waived = [], []
+    for finding in findings:
+        latest = max((each for each in waivers if _covers(each, finding)), key=lambda each: each.expires, default=None)
+        if latest is None:
+            standing.append(finding)
+        elif latest.expires < today:
+            standing.append(replace(finding, remedy=f"{finding.remedy} Its waiver expired on {latest.expires}."))
+        else:
+            waived.append(replace(finding, waived=latest.reason))
+    return standing, waived
+
+
+def _covers(waiver: Waiver, finding: Finding) -> bool:
+    if finding.rule == incomplete_plan.name:
+        return False
+    return waiver.rule in (finding.rule, *finding.aliases) and matches(waiver.address, finding.address)
