@@ -144,3 +144,11 @@ class Resource(Struct, frozen=True):
     address: str
     type: str
     values: dict[str, Any]
+
+
+class State(Struct, frozen=True):
+    """What exists. The resources and outputs are masked; the secrets are for masking other text."""
+
+    resources: list[Resource]
+    outputs: dict[str, Any]
+    secrets: Secrets

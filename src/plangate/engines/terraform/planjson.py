@@ -1,0 +1,403 @@
+"""Reads what `show -json` prints for a plan or a state, from Terraform 0.12 on and from OpenTofu.
+
+A file of the wrong shape is an `InputError`. A plan that has the right shape but contradicts itself is read as far as
+it goes, with a gap that blocks.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from plangate.changes.errors import InputError
+from plangate.changes.masking import Secrets, environment_secrets
+from plangate.changes.plan import Action, Change, Gap, OutputChange, Plan, Resource, State
+from plangate.engines.terraform import document
+from plangate.engines.terraform.configuration import (
+    Configuration,
+    Scope,
+    add_provider_secrets,
+    pieces,
+    provider_regions,
+    without_keys,
+)
+from plangate.engines.terraform.marks import sensitive_paths, with_unknowns
+
+_ACTIONS: dict[tuple[str, ...], Action] = {
+    ("no-op",): Action.NO_OP,
+    ("create",): Action.CREATE,
+    ("update",): Action.UPDATE,
+    ("delete",): Action.DELETE,
+    ("forget",): Action.FORGET,
+    ("delete", "create"): Action.REPLACE,
+    ("create", "delete"): Action.REPLACE,
+    ("create", "forget"): Action.CREATE_AND_FORGET,
+    ("forget", "create"): Action.CREATE_AND_FORGET,
+}
+_NEEDS_BEFORE = (Action.UPDATE, Action.DELETE, Action.REPLACE)
+_NEEDS_AFTER = (Action.CREATE, Action.UPDATE, Action.REPLACE, Action.CREATE_AND_FORGET)
+_READS = {"read", "no-op", "open", "renew", "close"}
+_Mirror = dict[str, Any] | bool | None
+
+
+class _Delta(Struct, gc=False):
+    actions: tuple[str, ...]
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+    after_unknown: _Mirror = None
+    before_sensitive: _Mirror = None
+    after_sensitive: _Mirror = None
+    replace_paths: tuple[tuple[Any, ...], ...] | None = None
+    importing: dict[str, Any] | None = None
+
+
+class _Entry(Struct, gc=False):
+    address: str
+    type: str
+    change: _Delta
+    name: str = ""
+    mode: str = "managed"
+    module_address: str | None = None
+    index: int | str | None = None
+    provider_name: str = ""
+    previous_address: str | None = None
+    deposed: str | None = None
+    action_reason: str | None = None
+
+
+class _Output(Struct):
+    actions: tuple[str, ...]
+    before: Any = None
+    after: Any = None
+    before_sensitive: Any = None
+    after_sensitive: Any = None
+
+
+class _Value(Struct):
+    value: Any = None
+    sensitive: Any = False
+
+
+class _Invocation(Struct):
+    address: str
+    config_values: dict[str, Any] | None = None
+    config_sensitive: Any = None
+
+
+class _Deferred(Struct):
+    resource_change: _Entry
+
+
+class _Stored(Struct, gc=False):
+    address: str = ""
+    mode: str = "managed"
+    type: str = ""
+    name: str = ""
+    index: int | str | None = None
+    provider_name: str = ""
+    values: Raw = Raw(b"null")
+    sensitive_values: Raw = Raw(b"null")
+
+
+class _StoredModule(Struct):
+    address: str = ""
+    resources: list[_Stored] | None = None
+    child_modules: "list[_StoredModule] | None" = None
+
+
+class _Values(Struct):
+    outputs: dict[str, _Value] | None = None
+    root_module: _StoredModule = field(default_factory=_StoredModule)
+
+    def resources(self) -> Iterator[tuple[str, _Stored]]:
+        """Each with its module's address."""
+        modules = [self.root_module]
+        for module in modules:
+            modules += module.child_modules or ()
+            yield from ((module.address, resource) for resource in module.resources or ())
+
+    def managed(self) -> int:
+        return sum(resource.mode == "managed" for _, resource in self.resources())
+
+
+class _State(Struct):
+    values: _Values | None = None
+
+
+class _Sections:
+    """Decodes a document's sections on demand. A wrong one is named; the library's message could quote a value."""
+
+    def __init__(self, content: bytes) -> None:
+        self.raw = document.sections(content)
+
+    def get(self, name: str, kind: Any) -> Any:
+        with _reading(f"`{name}`"):
+            return msgspec.convert(document.decode(self.raw[name]), kind | None) if name in self.raw else None
+
+    def skim(self, name: str, kind: Any) -> Any:
+        """Decode only what the type names."""
+        with _reading(f"`{name}`"):
+            return msgspec.json.decode(self.raw[name], type=kind | None) if name in self.raw else None
+
+    def entries(self, name: str) -> Iterator[_Entry]:
+        """One at a time, so that the mirrors of a large plan are never all in memory."""
+        listed = self.skim(name, list[Raw]) or ()
+        with _reading(f"An entry of `{name}`"):
+            for raw in listed:
+                yield msgspec.convert(document.decode(raw), _Entry)
+
+
+@contextmanager
+def _reading(part: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise document.damaged(f"{part} is not UTF-8 text.") from None
+    except ValueError as error:
+        missing = re.match(r"Object missing required field (`\w+`)", str(error))
+        fault = f"has no {missing[1]}" if missing else "holds a value of the wrong type"
+        raise document.damaged(f"{part} {fault}.") from None
+
+
+def read_plan(content: bytes) -> Plan:
+    try:
+        return _plan(_Sections(content))
+    except RecursionError:
+        raise document.too_deep() from None
+
+
+def read_state(content: bytes) -> State:
+    """A state's managed objects and outputs, masked."""
+    secrets = environment_secrets()
+    try:
+        sections = _Sections(content)
+        _check_format(sections)
+        values = sections.skim("values", _Values) or _Values()
+        stored = [(each.mode, _stored(module, each, secrets)) for module, each in values.resources()]
+        _add_outputs(values, secrets)
+    except RecursionError:
+        raise document.too_deep() from None
+    _spare(secrets, [change for _, change in stored])
+    resources = [
+        Resource(secrets.scrub(change.address), change.type, _masked_values(change, secrets))
+        for mode, change in stored
+        if mode == "managed"
+    ]
+    outputs = {
+        name: secrets.mask(output.value, [(name,)] if output.sensitive else [], (name,))
+        for name, output in (values.outputs or {}).items()
+    }
+    return State(resources, outputs, secrets)
+
+
+def _masked_values(change: Change, secrets: Secrets) -> dict[str, Any]:
+    return {name: secrets.mask(value, change.sensitive, (name,)) for name, value in (change.after or {}).items()}
+
+
+def _plan(sections: _Sections) -> Plan:
+    _check_is_plan(sections)
+    plan = Plan(secrets=environment_secrets(), version=sections.get("terraform_version", str) or "")
+    entries = _add_changes(sections, plan)
+    plan.drift = [_change(each, plan.secrets) for each in sections.entries("resource_drift") if each.mode == "managed"]
+    _add_effects(sections, plan)
+    prior = (sections.skim("prior_state", _State) or _State()).values or _Values()
+    planned = sections.skim("planned_values", _Values) or _Values()
+    _add_stored(prior, plan)
+    _add_outputs(planned, plan.secrets)
+    _add_configuration(sections, plan)
+
+    complete = sections.get("complete", bool)
+    plan.errored = bool(sections.get("errored", bool))
+    plan.targeted = complete is False and not plan.errored and not plan.deferred
+    # Every object is listed among the changes, the untouched ones too. Only a refresh-only plan lists none.
+    listed = len(plan.changes) + len(plan.deferred)
+    hollow = not entries and plan.is_empty and not plan.drift and sections.get("applyable", bool) and prior.managed()
+    if planned.managed() > listed or (complete and 0 < listed < prior.managed()) or (hollow and not plan.errored):
+        plan.gaps.append(Gap("", "The plan holds resources that its list of changes leaves out.", blocks=True))
+    _spare(plan.secrets, plan.changes + plan.data)
+    plan.secrets.spare(plan.configured)
+    return plan
+
+
+def _check_is_plan(sections: _Sections) -> None:
+    keys = sections.raw.keys()
+    if not keys & {"planned_values", "resource_changes"}:
+        if keys & {"@level", "@message"}:
+            raise document.log_stream()
+        if keys & {"encrypted_data", "encryption_version"}:
+            raise InputError("This is an encrypted plan or state, not plan JSON", "", document.MAKE_PLAN)
+        if keys & {"lineage", "serial"} or ("format_version" in keys and keys <= _STATE_KEYS):
+            detail = "A state says what exists, not what will change. `show -json` prints it when given no plan file."
+            raise InputError("This is a state, not a plan", detail, document.MAKE_PLAN)
+        raise InputError(
+            "This JSON is not a plan", "It has no `planned_values` or `resource_changes`.", document.MAKE_PLAN
+        )
+    _check_format(sections)
+    if sections.skim("planned_values", dict[str, Raw]) is None and sections.skim("resource_changes", list[Raw]) is None:
+        raise document.damaged("Both `planned_values` and `resource_changes` are empty of any value.")
+
+
+_STATE_KEYS = {"format_version", "terraform_version", "values", "checks"}
+
+
+def _check_format(sections: _Sections) -> None:
+    version = re.fullmatch(r"([0-9]{1,4})\.[0-9]+", sections.get("format_version", str) or "")
+    if not version:
+        raise document.damaged("It has no usable `format_version`.")
+    if int(version[1]) > 1:
+        detail = "Its `format_version` is past 1.x, so its fields may mean something else."
+        raise InputError("The plan's format is newer than this plangate", detail, "Upgrade plangate.")
+
+
+def _add_changes(sections: _Sections, plan: Plan) -> int:
+    """Returns how many entries there were, of any mode."""
+    seen: set[tuple[str, str]] = set()
+    for entry in sections.entries("resource_changes"):
+        change = _change(entry, plan.secrets)
+        if _is_read(entry):
+            if entry.mode == "data" and change.action is not Action.DELETE:
+                change.action, change.reason = Action.NO_OP, entry.action_reason or ""
+                plan.data.append(change)
+        else:
+            plan.changes.append(change)
+            repeated = (change.address, change.deposed) in seen
+            if fault := "is listed twice" if repeated else _fault(entry, change):
+                plan.gaps.append(Gap(change.address, f"The plan's entry for {change.address} {fault}.", blocks=True))
+        seen.add((change.address, change.deposed))
+    return len(seen)
+
+
+def _is_read(entry: _Entry) -> bool:
+    """Whether it touches nothing. The mode alone is not trusted with that."""
+    if entry.mode == "managed":
+        return False
+    only_reads = bool(entry.change.actions) and _READS.issuperset(entry.change.actions)
+    # Old versions list a data source that is dropped, or read anew, with the actions of a resource.
+    return only_reads or (entry.mode == "data" and f".data.{entry.type}." in f".{without_keys(entry.address)}")
+
+
+def _fault(entry: _Entry, change: Change) -> str:
+    if entry.mode != "managed":
+        return "has a mode that does not fit its actions"
+    if not change.type or f".{change.type}." not in f".{without_keys(change.address)}":
+        return "has a type that does not fit its address"
+    if change.action in _NEEDS_BEFORE and change.before is None:
+        return "does not say what it was before"
+    if change.action in _NEEDS_AFTER and change.after is None:
+        return "does not say what it will be"
+    if change.action is Action.NO_OP and change.before is not None and change.before != change.after:
+        return "claims no change, yet its values differ"
+    return ""
+
+
+def _change(entry: _Entry, secrets: Secrets) -> Change:
+    delta = entry.change
+    action = _ACTIONS.get(delta.actions, Action.UNRECOGNISED)
+    mirrors = [delta.before_sensitive, delta.after_sensitive]
+    same = action is Action.NO_OP and delta.before == delta.after and not delta.after_unknown
+    sensitive = sensitive_paths(entry.type, [delta.before, None if same else delta.after], mirrors, secrets)
+    after = delta.before if same else with_unknowns(delta.after, delta.after_unknown)
+    return Change(
+        address=entry.address,
+        type=entry.type,
+        name=entry.name,
+        action=action,
+        before=delta.before,
+        after=after if isinstance(after, dict) else None,
+        module=entry.module_address or "",
+        index=entry.index,
+        block=without_keys(entry.address),
+        provider=entry.provider_name,
+        sensitive=sensitive,
+        replace_paths=tuple(map(_path, delta.replace_paths)) if delta.replace_paths else (),
+        creates_first=delta.actions[:1] == ("create",) and len(delta.actions) > 1,
+        reason=", ".join(delta.actions) if action is Action.UNRECOGNISED else entry.action_reason or "",
+        moved_from=entry.previous_address if entry.previous_address and entry.previous_address != entry.address else "",
+        imported=delta.importing is not None,
+        deposed=entry.deposed or "",
+    )
+
+
+def _path(steps: tuple[Any, ...]) -> tuple[str | int, ...]:
+    """A step into a set is the element itself, which may be secret, so the path ends there."""
+    end = next((at for at, step in enumerate(steps) if not isinstance(step, str | int)), len(steps))
+    return steps[:end]
+
+
+def _add_effects(sections: _Sections, plan: Plan) -> None:
+    """What an apply does, or puts off, beside changing resources."""
+    for name, output in (sections.get("output_changes", dict[str, _Output]) or {}).items():
+        sides = [{name: output.before}, {name: output.after}]
+        sensitive_paths("", sides, [{name: output.before_sensitive}, {name: output.after_sensitive}], plan.secrets)
+        if output.actions != ("no-op",):
+            plan.outputs.append(OutputChange(name, _ACTIONS.get(output.actions, Action.UNRECOGNISED)))
+    for invocation in sections.get("action_invocations", list[_Invocation]) or ():
+        sensitive_paths("", [invocation.config_values], [invocation.config_sensitive], plan.secrets)
+        plan.invocations.append(invocation.address)
+    deferred = sections.get("deferred_changes", list[_Deferred]) or ()
+    plan.deferred = [_change(each.resource_change, plan.secrets).address for each in deferred]
+    if sections.get("deferred_action_invocations", list[Any]):
+        plan.gaps.append(Gap("", "The plan puts off actions that a later apply will run.", blocks=True))
+
+
+def _add_stored(prior: _Values, plan: Plan) -> None:
+    """Data sources that were read while planning are only in the prior state."""
+    pending = {change.address for change in plan.data}
+    for module, resource in prior.resources():
+        if resource.mode == "data" and (change := _stored(module, resource, plan.secrets)).address not in pending:
+            plan.data.append(change)
+    _add_outputs(prior, plan.secrets)
+
+
+def _stored(module: str, resource: _Stored, secrets: Secrets) -> Change:
+    with _reading("A resource of the state"):
+        values = msgspec.json.decode(resource.values, type=dict[str, Any] | None) or {}
+        mirror = msgspec.json.decode(resource.sensitive_values)
+    address = resource.address
+    # 0.12 leaves the module and the instance key out of the address.
+    if module and not address.startswith("module."):
+        address = f"{module}.{address}"
+    if resource.index is not None and not address.endswith("]"):
+        address += f"[{msgspec.json.encode(resource.index).decode()}]"
+    return Change(
+        address=address,
+        type=resource.type,
+        name=resource.name,
+        action=Action.NO_OP,
+        after=values,
+        module=module,
+        index=resource.index,
+        block=without_keys(address),
+        provider=resource.provider_name,
+        sensitive=sensitive_paths(resource.type, [values], [mirror], secrets),
+    )
+
+
+def _add_outputs(values: _Values, secrets: Secrets) -> None:
+    for name, output in (values.outputs or {}).items():
+        secrets.add_named({name: output.value})
+        if output.sensitive:
+            secrets.add_marked(output.value)
+
+
+def _add_configuration(sections: _Sections, plan: Plan) -> None:
+    configuration = sections.get("configuration", Configuration) or Configuration()
+    variables = {name: each.value for name, each in (sections.get("variables", dict[str, _Value]) or {}).items()}
+    root = Scope(configuration.root_module)
+    plan.configured = root.configured()
+    plan.modules = list(root.calls())
+    root.add_secrets(variables, plan.secrets)
+    add_provider_secrets(configuration, plan.secrets)
+    regions = [(change.after or change.before or {}).get("region") for change in plan.changes]
+    regions += provider_regions(configuration, variables)
+    plan.regions = sorted(map(plan.secrets.scrub, {region for region in regions if isinstance(region, str) and region}))
+
+
+def _spare(secrets: Secrets, changes: list[Change]) -> None:
+    addresses = {change.block: change.address for change in changes}
+    secrets.spare(addresses)
+    secrets.spare(piece for address in addresses.values() for piece in pieces(address))
+    secrets.spare(change.type for change in changes)
