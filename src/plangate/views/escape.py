@@ -1,0 +1,44 @@
+"""Addresses, values and a model's words are written by others. These keep them text wherever they are shown."""
+
+import re
+
+# CI runners obey these anywhere in a line of a job's log, and `::` at its start.
+_LOG_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|^( *:):")
+_TOKEN = re.compile(r"(`[^`]+`|\S+?)([.,:;]?)(?= |$)")
+_INERT_WORD = re.compile(r"""[("']?[^\W_](?:[^\W_]|[-/,'%])*[)"']{0,2}[?!]?""")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])")
+
+
+def plain(text: str) -> str:
+    """One line with no control, invisible or direction-changing character; each is spelt out instead."""
+    if not text.isprintable():
+        text = "".join(sign if sign.isprintable() else sign.encode("unicode_escape").decode() for sign in text)
+    if "##" in text or "::" in text:
+        text = _LOG_COMMAND.sub(lambda found: f"{found[0][:-1]}\\x{ord(found[0][-1]):x}", text)
+    return text
+
+
+def lines(text: str) -> str:
+    """Like `plain`, but lines stay lines and tabs become spaces."""
+    return "\n".join(plain(line.expandtabs(4)) for line in re.split(r"\r?\n", text))
+
+
+def code(text: str) -> str:
+    """A Markdown code span, the only place where a forge makes no link and no mention. Not for a table's cell."""
+    text = plain(text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    pad = " " if "`" in text or text != text.strip() or not text else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def markdown(text: str) -> str:
+    """One line of prose. A backslash does not stop a mention or a link, so each word with a sign in it is code."""
+    return _LIST_NUMBER.sub(r"\1\\\2", _TOKEN.sub(_token, plain(text).strip()))
+
+
+def _token(found: re.Match[str]) -> str:
+    word, stop = found.groups()
+    if _INERT_WORD.fullmatch(word) and word.lower() != "www":
+        return found[0]
+    quoted = len(word) > 2 and word[0] == word[-1] == "`" and word.count("`") == 2
+    return code(word[1:-1] if quoted else word) + stop

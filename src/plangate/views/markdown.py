@@ -1,0 +1,122 @@
+"""A review as a comment on a pull request. What does not fit is cut by rank, and every cut is counted."""
+
+from msgspec import Struct
+
+from plangate.changes.review import ChangeSummary, Finding, Review
+from plangate.views import wording
+from plangate.views.escape import code, markdown, plain
+
+COMMENT_LIMIT = 65_536
+
+_LINE = 1_000  # so that one huge address or value cannot take the room of all the others
+_MOST_EDITS = 8
+_UNFOLDED = 20
+_FIRST_FINDINGS = 5
+_GRAVE = ("Destroy", "Replace", "Not understood", "Forget", "Incomplete or refused", "On apply", "Findings")
+
+
+class _Section(Struct):
+    title: str
+    items: list[str]
+    short: list[str] | None = None  # the same items without their details
+    kept: int = 0
+
+    def text(self) -> str:
+        left = len(self.items) - self.kept
+        body = "\n".join(self.items[: self.kept])
+        cut = f"**{left:,} of {len(self.items):,} not shown** for lack of room. `--format json` lists all." * bool(left)
+        if self.title not in _GRAVE and len(self.items) > _UNFOLDED:
+            body = f"<details><summary>Show</summary>\n\n{body}\n\n</details>" * bool(body)
+        return "\n\n".join(part for part in (f"#### {self.title} ({len(self.items):,})", body, cut) if part)
+
+
+def render(review: Review, *, full: bool, limit: int) -> str:
+    opening = f"**{review.verdict}:** {_prose(wording.headline(review))}"
+    if wording.is_clean(review) and not full:
+        said = (wording.tally(review, naming=True), " ".join(wording.coverage(review)))
+        if _size(short := "  \n".join([opening, *map(markdown, said)]) + "\n") <= limit:
+            return short
+    opening += f"\n\n{_prose(wording.tally(review))}"
+    notes = [wording.PREDICTED * review.predicted, wording.outcomes(review), *wording.coverage(review)]
+    closing = "  \n".join(_prose(note) for note in [*notes, f"Run: {review.run}" * bool(review.run)] if note)
+    sections = _sections(review)
+    # Each section's heading, fold and notice of a cut take under 200 characters.
+    _fit(sections, limit - _size(opening + closing) - 200 * (len(sections) + 1))
+    return "\n\n".join([opening, *(section.text() for section in sections), "---", closing]) + "\n"
+
+
+def _sections(review: Review) -> list[_Section]:
+    sections = [
+        *(
+            _Section(group.title, list(map(_change, group.changes)), list(map(_address, group.changes)))
+            for group in wording.groups(review)
+        ),
+        _Section("On apply", [f"- {_prose(effect)}" for effect in wording.effects(review)]),
+        _Section("Findings", list(map(_finding, review.findings))),
+        _Section("Incomplete or refused", [f"- {_prose(said)}" for said in wording.objections(review)]),
+        _Section("There before this change, not blocking", list(map(_brief, review.existing))),
+        _Section("Waived", list(map(_brief, review.waived))),
+    ]
+    return [section for section in sections if section.items]
+
+
+def _fit(sections: list[_Section], room: int) -> None:
+    if sum(_size(item) + 1 for section in sections for item in section.items) > room:
+        for section in sections:
+            section.items = section.short or section.items
+    ranked = sorted(sections, key=lambda each: _GRAVE.index(each.title) if each.title in _GRAVE else len(_GRAVE))
+    # A few of each grave kind come first, so that thousands of destroys do not push out the reason for the verdict.
+    turns = [(section, _FIRST_FINDINGS) for section in ranked if section.title in _GRAVE]
+    for section, most in turns + [(section, len(section.items)) for section in ranked]:
+        for item in section.items[section.kept : most]:
+            if _size(item) >= room:
+                break
+            room -= _size(item) + 1
+            section.kept += 1
+
+
+def _size(text: str) -> int:
+    """In bytes, which is never less than a forge's count of characters."""
+    return len(text.encode())
+
+
+def _prose(text: str) -> str:
+    return markdown(wording.clip(plain(text), _LINE))
+
+
+def _code(text: str) -> str:
+    return code(wording.clip(plain(text), _LINE))
+
+
+def _address(change: ChangeSummary) -> str:
+    remarks = wording.remarks(change)
+    return f"- {_code(change.address)}" + (f" ({_prose(remarks)})" if remarks else "")
+
+
+def _change(change: ChangeSummary) -> str:
+    shown = wording.main_edits(change, _MOST_EDITS)
+    edits = [
+        _code(wording.transition(edit.attribute, edit.before, edit.after))
+        + " **forces replacement**" * edit.forces_replacement
+        for edit in shown
+    ]
+    if left := len(change.edits) - len(shown):
+        edits.append(f"and {left:,} more")
+    return "\n  - ".join([_address(change), *edits])
+
+
+def _finding(finding: Finding) -> str:
+    evidence = wording.evidence(finding)
+    rows = [
+        f"- **{finding.severity}** {_prose(wording.sentence(finding))}",
+        _prose(finding.meaning),
+        _code(evidence) if evidence else "",
+        *(f"{label}: {_prose(text)}" for label, text in wording.details(finding)),
+        _code(wording.source(finding)),
+    ]
+    return "\n  - ".join(row for row in rows if row)
+
+
+def _brief(finding: Finding) -> str:
+    reason = f" Reason: {_prose(finding.waived)}" if finding.waived else ""
+    return f"- {finding.severity}: {_prose(wording.sentence(finding))}{reason} ({_code(wording.source(finding))})"

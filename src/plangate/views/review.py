@@ -1,0 +1,46 @@
+"""A review in each of its formats. Every one ends with a newline."""
+
+import json
+import re
+
+import msgspec
+
+from plangate.changes.review import Review
+from plangate.views import markdown, text
+
+FORMATS = ("text", "json", "markdown", "sarif")
+
+
+def render(
+    review: Review,
+    form: str,
+    *,
+    colour: bool = False,
+    full: bool = False,
+    origin: str = "",
+    limit: int = markdown.COMMENT_LIMIT,
+) -> str:
+    """`full` lists every change even of a clean plan, for a person who is to approve it.
+
+    `origin` is the file that SARIF points at when a finding has no source, and `limit` is the room for Markdown.
+    """
+    match form:
+        case "text":
+            return text.render(review, colour=colour, full=full)
+        case "markdown":
+            return markdown.render(review, full=full, limit=limit)
+        case "json":
+            return as_json(review)
+        case "sarif":
+            from plangate.views import sarif
+
+            return as_json(sarif.log(review, origin))
+    raise ValueError(f"no such format: {form}")
+
+
+def as_json(value: object) -> str:
+    """Indented, and all ASCII, so that printing it cannot steer a terminal."""
+    encoded = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+    if not encoded.isascii():
+        encoded = re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], encoded)
+    return encoded.replace("\x7f", "\\u007f").replace("##", "#\\u0023") + "\n"

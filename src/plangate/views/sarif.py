@@ -1,0 +1,65 @@
+"""A review as SARIF 2.1.0, for code scanning."""
+
+from hashlib import sha256
+from typing import Any
+from urllib.parse import quote
+
+from plangate.changes.review import Finding, Review, Severity
+from plangate.views import wording
+from plangate.views.escape import plain
+
+_LEVELS = {Severity.CRITICAL: "error", Severity.HIGH: "error", Severity.MEDIUM: "warning", Severity.LOW: "note"}
+
+
+def log(review: Review, origin: str) -> dict[str, Any]:
+    everything = review.findings + review.existing + review.waived
+    results = [_result(finding, origin) | {"baselineState": "new"} for finding in review.findings]
+    results += [_result(each, origin) | {"baselineState": "unchanged", "level": "note"} for each in review.existing]
+    results += [_result(finding, origin) | {"baselineState": "new"} for finding in review.waived]
+    notices = [{"level": "error", "message": _message(said)} for said in wording.objections(review)]
+    notices += [{"level": "note", "message": _message(effect)} for effect in wording.effects(review)]
+    run = {
+        "tool": {
+            "driver": {"name": "plangate", "rules": [{"id": rule} for rule in sorted({f.rule for f in everything})]}
+        },
+        "invocations": [{"executionSuccessful": not review.incomplete, "toolExecutionNotifications": notices}],
+        "results": results,
+        "properties": {
+            "verdict": review.verdict,
+            "counts": review.counts,
+            "predicted": review.predicted,
+            "covered": review.covered,
+            "notCovered": review.not_covered,
+        },
+    }
+    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def _result(finding: Finding, origin: str) -> dict[str, Any]:
+    said = ["Predicted:" * finding.predicted, wording.sentence(finding), finding.meaning, wording.evidence(finding)]
+    said += [f"{label}: {text}" for label, text in wording.details(finding)]
+    waiver = {"kind": "external", "status": "accepted", "justification": plain(finding.waived)}
+    return {
+        "ruleId": finding.rule,
+        "level": _LEVELS[finding.severity],
+        "message": _message(*said),
+        "locations": [location] if (location := _location(finding, origin)) else [],
+        "partialFingerprints": {"finding/v1": sha256(repr((finding.key, finding.attribute)).encode()).hexdigest()},
+        "suppressions": [waiver] if finding.waived else [],
+        "properties": {"severity": finding.severity, "aliases": finding.aliases, "byModel": finding.by_model},
+    }
+
+
+def _location(finding: Finding, origin: str) -> dict[str, Any]:
+    location: dict[str, Any] = {}
+    if file := finding.file or origin:
+        region = {"startLine": max(finding.line, 1)}
+        location["physicalLocation"] = {"artifactLocation": {"uri": quote(file)}, "region": region}
+    if finding.address:
+        location["logicalLocations"] = [{"fullyQualifiedName": plain(finding.address), "kind": "resource"}]
+    return location
+
+
+def _message(*said: str) -> dict[str, str]:
+    # Viewers make a link of `[text](target)` even in plain text.
+    return {"text": "\n".join(plain(line) for line in said if line).replace("](", "] (")}

@@ -1,0 +1,87 @@
+"""A review for a terminal. Colour only repeats what the words say."""
+
+from collections.abc import Iterator
+
+from plangate.changes.review import ChangeSummary, Finding, Review, Severity, Verdict
+from plangate.views import wording
+from plangate.views.escape import plain
+
+BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
+
+_SIGNS = {"-": RED, "-/+": RED, "?": RED, "~": YELLOW, ".": YELLOW, "+": GREEN}
+_SEVERITIES = {Severity.CRITICAL: f"{BOLD};{RED}", Severity.HIGH: RED, Severity.MEDIUM: YELLOW, Severity.LOW: DIM}
+_MOST_ADDS = 20
+_MOST_EDITS = 8
+_MARGIN = " " * 12
+
+
+def paint(text: str, style: str, colour: bool) -> str:
+    """The text made safe for a terminal, in a style if colour is wanted."""
+    return f"\x1b[{style}m{plain(text)}\x1b[0m" if colour and style else plain(text)
+
+
+def render(review: Review, *, colour: bool, full: bool) -> str:
+    style = f"{BOLD};{GREEN if review.verdict is Verdict.SAFE_TO_SHIP else RED}"
+    opening = f"{paint(f'{review.verdict}:', style, colour)} {paint(wording.headline(review), BOLD, colour)}"
+    if wording.is_clean(review) and not full:
+        covered = paint(" ".join(wording.coverage(review)), DIM, colour)
+        return f"{opening}\n{plain(wording.tally(review, naming=True))}\n{covered}\n"
+    closing = [wording.PREDICTED * review.predicted, wording.outcomes(review), *wording.coverage(review)]
+    closing.append(f"Run: {review.run}" * bool(review.run))
+    sections = {group.title: list(_group(group, colour, full)) for group in wording.groups(review)} | {
+        "On apply": [f"  {plain(effect)}" for effect in wording.effects(review)],
+        "Findings": _findings(review.findings, colour),
+        "Also blocking": [
+            f"  {plain(said)}" for said in wording.objections(review) if said != wording.headline(review)
+        ],
+        "There before this change (not blocking)": [_brief(finding, colour) for finding in review.existing],
+        "Waived": [_brief(finding, colour) for finding in review.waived],
+    }
+    paragraphs = [
+        [opening, plain(wording.tally(review))],
+        *([paint(title, BOLD, colour), *body] for title, body in sections.items() if body),
+        [paint(line, DIM, colour) for line in closing if line],
+    ]
+    return "\n\n".join("\n".join(paragraph) for paragraph in paragraphs) + "\n"
+
+
+def _group(group: wording.Group, colour: bool, full: bool) -> Iterator[str]:
+    shown = group.changes[:_MOST_ADDS] if group.sign == "+" and not full else group.changes
+    sign = paint(group.sign, _SIGNS.get(group.sign, ""), colour)
+    for change in shown:
+        remarks = wording.remarks(change)
+        yield f"  {sign} {plain(change.address)}" + (paint(f" ({remarks})", DIM, colour) if remarks else "")
+        yield from (" " * (5 + len(group.sign)) + line for line in _edits(change, colour, full))
+    if left := len(group.changes) - len(shown):
+        yield paint(f"  and {left:,} more (--format json lists all)", DIM, colour)
+
+
+def _edits(change: ChangeSummary, colour: bool, full: bool) -> Iterator[str]:
+    shown = change.edits if full else wording.main_edits(change, _MOST_EDITS)
+    for edit in shown:
+        forces = paint(" (forces replacement)", RED, colour) if edit.forces_replacement else ""
+        yield plain(wording.transition(edit.attribute, edit.before, edit.after)) + forces
+    if left := len(change.edits) - len(shown):
+        yield paint(f"and {left:,} more", DIM, colour)
+
+
+def _findings(findings: list[Finding], colour: bool) -> list[str]:
+    return ["\n\n".join("\n".join(_finding(finding, colour)) for finding in findings)] if findings else []
+
+
+def _finding(finding: Finding, colour: bool) -> Iterator[str]:
+    severity = paint(f"{finding.severity:<10}", _SEVERITIES[finding.severity], colour)
+    yield f"  {severity}{plain(wording.sentence(finding))}"
+    said = [
+        finding.meaning,
+        wording.evidence(finding),
+        *(f"{label}: {text}" for label, text in wording.details(finding)),
+    ]
+    yield from (_MARGIN + plain(line) for line in said if line)
+    yield _MARGIN + paint(wording.source(finding), DIM, colour)
+
+
+def _brief(finding: Finding, colour: bool) -> str:
+    reason = f"\n{_MARGIN}Reason: {plain(finding.waived)}" if finding.waived else ""
+    source = paint(wording.source(finding), DIM, colour)
+    return f"  {finding.severity:<10}{plain(wording.sentence(finding))}{reason}\n{_MARGIN}{source}"

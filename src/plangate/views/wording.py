@@ -1,0 +1,195 @@
+"""What a report says, whatever its format. Nothing here is escaped yet."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from plangate.changes.masking import MASK
+from plangate.changes.plan import UNKNOWN, Action, Counts
+from plangate.changes.review import ChangeSummary, Edit, Finding, Outcome, Review, Verdict
+
+PREDICTED = "Predicted without the real state: a real plan may differ."
+_VALUE_WIDTH = 100
+_CONTEXT = 24
+_OUTPUT_VERBS = {Action.CREATE: "added", Action.DELETE: "removed"}
+
+
+class Group(Struct, frozen=True):
+    title: str
+    sign: str
+    changes: list[ChangeSummary]
+
+
+_GROUPS = (
+    ("Destroy", "-", (Action.DELETE,)),
+    ("Replace", "-/+", (Action.REPLACE,)),
+    ("Not understood", "?", (Action.UNRECOGNISED,)),
+    ("Forget", ".", (Action.FORGET, Action.CREATE_AND_FORGET)),
+    ("Change", "~", (Action.UPDATE,)),
+    ("Add", "+", (Action.CREATE,)),
+    ("Move or import", ">", (Action.NO_OP,)),
+)
+
+
+def groups(review: Review) -> list[Group]:
+    """The changes, gravest kind first."""
+    listed = [each for each in review.changes if each.action is not Action.NO_OP or each.moved_from or each.imported]
+    found = (Group(title, sign, [c for c in listed if c.action in actions]) for title, sign, actions in _GROUPS)
+    return [group for group in found if group.changes]
+
+
+def is_clean(review: Review) -> bool:
+    quiet = not (review.findings or review.existing or review.waived or objections(review))
+    return quiet and review.verdict is Verdict.SAFE_TO_SHIP
+
+
+def headline(review: Review) -> str:
+    """The worst thing, in one sentence."""
+    worst = min(review.findings, key=lambda finding: (finding.severity.rank, finding.by_model), default=None)
+    if worst and (worst.severity.blocks or review.verdict is Verdict.SAFE_TO_SHIP):
+        return sentence(worst)
+    if review.verdict is Verdict.CHANGE_BLOCKED:
+        return next(iter(objections(review)), "The review did not pass.")
+    return "This change adds no risk that the checks know."
+
+
+def sentence(finding: Finding) -> str:
+    return f"A model says: {finding.summary}" if finding.by_model else finding.summary
+
+
+def objections(review: Review) -> list[str]:
+    """Why reviewers could not finish, or why a model blocked."""
+    said = []
+    for reviewer in review.reviewers:
+        if reviewer.status is not Outcome.PASS:
+            unfinished = "The review is incomplete: " if reviewer.status is Outcome.INCOMPLETE else ""
+            lead = f"A model ({reviewer.name}) says: " if reviewer.by_model and not unfinished else unfinished
+            lead = f"A model's review ({reviewer.name}) is incomplete: " if reviewer.by_model and unfinished else lead
+            said += [lead + reason for reason in reviewer.reasons]
+    return list(dict.fromkeys(said))
+
+
+def tally(review: Review, *, naming: bool = False) -> str:
+    """The counts. With `naming`, also all that the short report must not leave out."""
+    parts = []
+    for number, verb, action in _numbers(review.counts):
+        named = [change.address for change in review.changes if change.action is action] if naming else []
+        parts += [f"{number:,} to {verb}" + (f" ({', '.join(named)})" if named else "")] * bool(number)
+    beside = effects(review)
+    if not (parts or beside or groups(review) or review.verdict is Verdict.CHANGE_BLOCKED):
+        counted = "no changes"
+    else:
+        counted = ", ".join(parts) or "no resource is added, changed or destroyed"
+    label = "Predicted plan" if review.predicted else "Plan"
+    return f"{label}: " + "; ".join([counted, *(beside if naming else ())]) + "."
+
+
+def _numbers(counts: Counts) -> list[tuple[int, str, Action | None]]:
+    return [
+        (counts.delete, "destroy", Action.DELETE),
+        (counts.replace, "replace", Action.REPLACE),
+        (counts.forget, "forget", Action.FORGET),
+        (counts.update, "change", None),
+        (counts.create, "add", None),
+        (counts.import_, "import", None),
+        (counts.move, "move", None),
+    ]
+
+
+def effects(review: Review) -> list[str]:
+    """What an apply does beside changing resources."""
+    return [
+        *(f"runs {address}" for address in review.invocations),
+        *(f"runs {', '.join(each.provisioners)} on {each.address}" for each in review.changes if each.provisioners),
+        *(f"output {output.name} is {_OUTPUT_VERBS.get(output.action, 'changed')}" for output in review.outputs),
+    ]
+
+
+def remarks(change: ChangeSummary) -> str:
+    said = {
+        f"moved from {change.moved_from}": change.moved_from,
+        "imported": change.imported,
+        f"deposed object {change.deposed}": change.deposed,
+        "a new one is made, and the old one stays": change.action is Action.CREATE_AND_FORGET,
+    }
+    return ", ".join(remark for remark, holds in said.items() if holds)
+
+
+def main_edits(change: ChangeSummary, most: int) -> list[Edit]:
+    """What forces a replacement first. Values that a replacement merely computes anew are left out."""
+    replaced = change.action is Action.REPLACE
+    telling = [
+        each for each in change.edits if each.forces_replacement or not (replaced and each.after == UNKNOWN.value)
+    ]
+    return sorted(telling, key=lambda edit: not edit.forces_replacement)[:most]
+
+
+def source(finding: Finding) -> str:
+    """Where a finding comes from: the place, the rule's names, and how far to trust it."""
+    place = f"{finding.file}:{finding.line}" if finding.file and finding.line else finding.file
+    unnamed = finding.address if finding.address not in finding.summary else ""
+    marks = ["predicted"] * finding.predicted + ["a model's words"] * finding.by_model
+    return ", ".join(part for part in (unnamed, place, finding.rule, *finding.aliases, *marks) if part)
+
+
+def evidence(finding: Finding) -> str:
+    """The value at fault, before and after."""
+    if finding.before is None and finding.after is None:
+        return ""
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in finding.attribute)
+    return transition(path.removeprefix("."), finding.before, finding.after)
+
+
+def transition(attribute: str, before: Any, after: Any) -> str:
+    old, new = _value(before), _value(after)
+    if max(len(old), len(new)) > _VALUE_WIDTH:
+        # Two long values mostly agree, so show where they part.
+        parted = (at for at, (left, right) in enumerate(zip(old, new, strict=False)) if left != right)
+        start = next(parted, min(len(old), len(new))) - _CONTEXT
+        if start > 0 and old != new:
+            old, new = f"...{old[start:]}", f"...{new[start:]}"
+    return f"{attribute}: " * bool(attribute) + f"{clip(old, _VALUE_WIDTH)} -> {clip(new, _VALUE_WIDTH)}"
+
+
+def _value(value: Any) -> str:
+    if value in (MASK, UNKNOWN.value):
+        return str(value)
+    if isinstance(value, str) and value.startswith('{"'):
+        return value  # a JSON document reads better without a second layer of escapes
+    return msgspec.json.encode(value).decode()
+
+
+def details(finding: Finding) -> list[tuple[str, str]]:
+    """The labelled lines under a finding."""
+    rows = [
+        ("Same cause", some(finding.related)),
+        ("Affects", some(finding.dependents)),
+        ("Remedy", finding.remedy),
+        ("Waived", finding.waived),
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def coverage(review: Review) -> list[str]:
+    checked = f"Checked: {_listed(review.covered) or 'nothing'}."
+    return [checked, f"Not checked: {_listed(review.not_covered)}."] if review.not_covered else [checked]
+
+
+def _listed(parts: list[str]) -> str:
+    separator = "; " if any("," in part for part in parts) else ", "
+    return separator.join(part.rstrip(".") for part in parts)
+
+
+def outcomes(review: Review) -> str:
+    said = [f"{each.name}{' (a model)' * each.by_model} {each.status}" for each in review.reviewers]
+    return f"Reviewers: {', '.join(said)}." if said else ""
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def clip(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
