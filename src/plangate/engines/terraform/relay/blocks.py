@@ -1,0 +1,49 @@
+"""One type's schema, in the shape that `terraform providers schema -json` gives to a block."""
+
+from typing import Any
+
+import msgspec
+
+from plangate.engines.terraform.relay.messages import parse
+from plangate.engines.terraform.relay.schema import Schema
+
+NESTING = ("invalid", "single", "list", "set", "map", "group")
+DESCRIPTION_KINDS = ("plain", "markdown")
+
+
+def block(schema: Schema, kind: str, name: str) -> dict[str, Any]:
+    (entry,) = getattr(parse(schema.protocol, "Schemas", schema.types.entries[kind][name]), kind)
+    return _block(parse(schema.protocol, "Schema", entry.value).block)
+
+
+def _set_fields(message: Any) -> dict[str, Any]:
+    return {field.name: value for field, value in message.ListFields() if field.name != "name"}
+
+
+def _described(message: Any) -> dict[str, Any]:
+    return _set_fields(message) | {"description_kind": DESCRIPTION_KINDS[message.description_kind]}
+
+
+def _block(message: Any) -> dict[str, Any]:
+    shaped = _described(message)
+    if message.attributes:
+        shaped["attributes"] = {each.name: _attribute(each) for each in message.attributes}
+    if message.block_types:
+        shaped["block_types"] = {each.name: _nested_block(each) for each in message.block_types}
+    return shaped
+
+
+def _nested_block(message: Any) -> dict[str, Any]:
+    shaped = _set_fields(message) | {"block": _block(message.block)}
+    shaped["nesting_mode"] = NESTING[shaped.pop("nesting", 0)]
+    return shaped
+
+
+def _attribute(message: Any) -> dict[str, Any]:
+    shaped = _described(message)
+    if message.type:
+        shaped["type"] = msgspec.json.decode(message.type)
+    if "nested_type" in shaped:
+        attributes = {each.name: _attribute(each) for each in message.nested_type.attributes}
+        shaped["nested_type"] = {"attributes": attributes, "nesting_mode": NESTING[message.nested_type.nesting]}
+    return shaped

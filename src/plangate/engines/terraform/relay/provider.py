@@ -1,0 +1,170 @@
+"""One locked provider for the length of a run: its checksum, its schema and its processes."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from plangate.engines.terraform.lockfile import Locked, h1
+from plangate.engines.terraform.memo import recall, remember
+from plangate.engines.terraform.relay import environment, schema
+from plangate.engines.terraform.relay.errors import Unservable
+from plangate.engines.terraform.relay.keeper import Keeper
+from plangate.engines.terraform.relay.process import Process
+from plangate.engines.terraform.relay.schema import Schema
+
+MAX_SPARES = 4
+# A smaller program starts in a few hundredths of a second, so it is not started until something needs it.
+SLOW_TO_START = 64 << 20
+
+
+class Provider:
+    def __init__(self, locked: Locked, package: Path, env: Mapping[str, str], cwd: Path, keeper: Keeper) -> None:
+        self.locked = locked
+        self.name = locked.address.rpartition("/")[2]
+        self.wanted = 0  # spares to have ready for the next command
+        self._package = package
+        self._env = env
+        self._cwd = cwd
+        self._keeper = keeper
+        self._checksum = ""
+        self._schema: Schema | None = None
+        self._verifying = threading.Lock()
+        self._describing = threading.Lock()
+        self._pool = threading.Condition()
+        self._spares: list[Process] = []
+        self._claimed: set[Process] = set()
+        self._killed: list[Process] = []
+        self._closed = False
+
+    def verify(self) -> str:
+        """The package's checksum, if the lock file has it. No process starts before this has passed."""
+        address = self.locked.address
+        if not any(each.startswith("h1:") for each in self.locked.hashes):
+            raise Unservable(f"the lock file has no h1 checksum for {address}")
+        with self._verifying:
+            try:
+                checksum = h1(self._package)
+            except OSError:
+                raise Unservable(f"{address} {self.locked.version} is not installed, or cannot be read") from None
+            if checksum not in self.locked.hashes or self._checksum not in ("", checksum):
+                raise Unservable(f"the installed {address} does not match the lock file's checksums")
+            self._checksum = checksum
+        return checksum
+
+    def _program(self) -> Path:
+        """The file that Terraform would choose."""
+        stem = f"terraform-provider-{self.name}"
+        for file in sorted(self._package.resolve().iterdir()):
+            if file.name.startswith(stem) and file.name[len(stem) :][:1] in ("", "_", ".") and not file.is_dir():
+                return file
+        raise Unservable(f"the package of {self.locked.address} holds no program")
+
+    def protocol(self) -> int:
+        checksum = self.verify()
+        if known := recall("protocols", checksum):
+            return known[0]
+        with self._spare() as process:
+            protocol = process.protocol()
+        remember("protocols", checksum, bytes([protocol]))
+        return protocol
+
+    def schema(self) -> Schema:
+        with self._describing:
+            if self._schema is None:
+                key = self.verify() + environment.schema_inputs(self._env)
+                self._schema = schema.load(key)
+                if self._schema is None:
+                    with self._spare() as process:
+                        self._schema = schema.ask(process)
+                    if self._schema.large:
+                        schema.save(key, self._schema)
+            return self._schema
+
+    def warm(self) -> None:
+        self.verify()
+        slow = self._program().stat().st_size >= SLOW_TO_START
+        with self._pool:
+            while len(self._live_spares()) < min(max(self.wanted, slow), MAX_SPARES):
+                self._start()
+            spares = list(self._spares)
+        for process in spares:
+            self._prepared(process)
+
+    def _prepared(self, process: Process) -> Process:
+        if not self.schema().optional:
+            process.describe_once()
+        return process
+
+    @contextmanager
+    def borrow(self) -> Iterator[Process]:
+        """An unconfigured process, for one call that leaves nothing behind in it."""
+        self.schema()
+        with self._spare() as process:
+            yield self._prepared(process)
+
+    def claim(self) -> Process:
+        """A process that was never configured, and that nobody else will get."""
+        self.schema()
+        with self._pool:
+            process = self._oldest_spare()
+            self._spares.remove(process)
+            self._claimed.add(process)
+            self.wanted = max(self.wanted, len(self._claimed))
+            self._pool.wait_for(lambda: not process.calls)
+        return self._prepared(process)
+
+    def release(self) -> None:
+        """End what a command configured, and any spare in which it left a call running."""
+        with self._pool:
+            for process in [*self._claimed, *(spare for spare in self._spares if spare.calls and self._schema)]:
+                self._kill(process)
+
+    def close(self) -> None:
+        with self._pool:
+            self._closed = True
+            for process in [*self._claimed, *self._spares]:
+                self._kill(process)
+
+    def wait(self) -> None:
+        for process in self._killed:
+            process.buried(wait=True)
+
+    @contextmanager
+    def _spare(self) -> Iterator[Process]:
+        with self._pool:
+            process = self._oldest_spare()
+            process.calls += 1
+        try:
+            yield process
+        finally:
+            with self._pool:
+                process.calls -= 1
+                self._pool.notify_all()
+
+    def _oldest_spare(self) -> Process:
+        if not self._live_spares():
+            self._start()
+        return self._spares[0]
+
+    def _live_spares(self) -> list[Process]:
+        for process in [spare for spare in self._spares if spare.gone]:
+            self._kill(process)
+        return self._spares
+
+    def _start(self) -> None:
+        if self._closed:
+            raise Unservable("the run has ended")
+        self.verify()
+        env = environment.for_provider(self._env, self.name)
+        try:
+            self._spares.append(Process(self._program(), env, self._cwd, self._keeper))
+        except OSError as error:
+            raise Unservable(f"{self.locked.address} cannot be started: {os.strerror(error.errno or 0)}") from None
+
+    def _kill(self, process: Process) -> None:
+        self._claimed.discard(process)
+        self._spares = [spare for spare in self._spares if spare is not process]
+        process.kill()
+        self._killed = [*(each for each in self._killed if not each.buried(wait=False)), process]
