@@ -1,0 +1,125 @@
+"""One conversation with a hosted model. Whatever is said to a model passes through here, and is scrubbed.
+
+pydantic-ai's direct interface carries it. Its banner, update check and tracing belong to its agents, and never run.
+"""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Self
+
+from pydantic_ai import messages as wire
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from plangate.changes.masking import Secrets
+from plangate.changes.run import Usage
+from plangate.models import actions, failures
+from plangate.models.choose import Choice
+from plangate.models.clients import connect
+from plangate.models.messages import Call, Reply, ToolSpec
+
+CUT_SHORT = "Your reply was cut at its length limit. Write less at a time."
+
+
+class Chat:
+    def __init__(self, choice: Choice, instructions: str, secrets: Secrets, tools: Sequence[ToolSpec] = ()) -> None:
+        self.usage = Usage(str(choice), cost=0.0)
+        self._choice = choice
+        self._instructions = instructions
+        self._secrets = secrets
+        self._scrub = secrets.scrub
+        self._tools = tools
+        self._offers_tools = bool(tools)
+        self._history: list[wire.ModelMessage] = []
+        self._unsent: list[wire.ModelRequestPart] = []
+        self._model = connect(choice)
+        self._runner = asyncio.Runner()
+
+    def __enter__(self) -> Self:
+        self._runner.run(self._model.__aenter__())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._runner:
+            self._runner.run(self._model.__aexit__(None, None, None))
+
+    def say(self, text: str) -> None:
+        self._unsent.append(wire.UserPromptPart(self._scrub(text)))
+
+    def give(self, call: Call, result: str) -> None:
+        if call.id:
+            self._unsent.append(wire.ToolReturnPart(self._scrub(call.name), self._scrub(result), call.id))
+        else:
+            self.say(f"Result of {call.name}:\n{result}")
+
+    def reply(self, seconds: float) -> Reply:
+        """Send what was said and given since the last reply. The reply is as the model wrote it, not scrubbed."""
+        try:
+            response = self._exchange(time.monotonic() + seconds)
+        except Exception as error:  # three client libraries, each with errors of its own beside pydantic-ai's
+            raise failures.explain(error, self._choice, self._scrub(str(error))) from None
+        self._count(response)
+        text = "\n".join(part.content for part in response.parts if isinstance(part, wire.TextPart)).strip()
+        calls = [actions.make_call(part.tool_name, part.args, part.tool_call_id) for part in response.tool_calls]
+        if not calls and self._tools:
+            written = actions.read_action(text, {tool.name for tool in self._tools})
+            text, calls = written.text, written.calls
+        cut_short = response.finish_reason == "length"
+        if calls and cut_short:
+            calls[-1] = Call(calls[-1].name, id=calls[-1].id, fault=CUT_SHORT)
+        return Reply(text, calls, cut_short)
+
+    def _exchange(self, deadline: float) -> wire.ModelResponse:
+        try:
+            return self._request(deadline)
+        except Exception as error:
+            if self._history or not self._offers_tools or not failures.may_reject_tools(error):
+                raise
+        self._offers_tools = False
+        return self._request(deadline)
+
+    def _request(self, deadline: float) -> wire.ModelResponse:
+        request = wire.ModelRequest(self._unsent, instructions=self._full_instructions())
+        offered = [
+            ToolDefinition(name=t.name, description=t.description, parameters_json_schema=t.parameters, strict=False)
+            for t in (self._tools if self._offers_tools else ())
+        ]
+        pending = model_request(
+            self._model,
+            [*self._history, request],
+            model_settings={"request_timeout": max(deadline - time.monotonic(), 0.001)},
+            model_request_parameters=ModelRequestParameters(function_tools=offered),
+            instrument=False,
+        )
+        response = self._runner.run(pending)
+        self._history += [request, replace(response, parts=[self._kept(part) for part in response.parts])]
+        self._unsent = []
+        return response
+
+    def _full_instructions(self) -> str:
+        # A server may drop `tools` without a word, and then its model knows only what the instructions say.
+        if self._tools and (self._choice.compatible or not self._offers_tools):
+            return f"{self._instructions}\n{actions.instructions(self._tools)}"
+        return self._instructions
+
+    def _kept(self, part: Any) -> Any:
+        """The model's own words go back to it with each request, so they are scrubbed too."""
+        if isinstance(part, wire.ToolCallPart):
+            arguments = actions.make_call(part.tool_name, part.args).arguments
+            return replace(part, tool_name=self._scrub(part.tool_name), args=self._secrets.mask(arguments))
+        if isinstance(part, wire.TextPart | wire.ThinkingPart):
+            return replace(part, content=self._scrub(part.content))
+        return part
+
+    def _count(self, response: wire.ModelResponse) -> None:
+        self.usage.requests += 1
+        self.usage.input_tokens += response.usage.input_tokens
+        self.usage.output_tokens += response.usage.output_tokens
+        so_far, self.usage.cost = self.usage.cost, None
+        if so_far is not None:
+            with suppress(LookupError, ValueError):  # the bundled price list lacks the model, or the reply its usage
+                self.usage.cost = so_far + float(response.cost().total_price)

@@ -1,0 +1,69 @@
+"""The client for each provider. Only the chosen provider's library is imported."""
+
+from typing import cast
+
+from pydantic_ai.models import Model
+from pydantic_ai.settings import ModelSettings
+
+from plangate.changes.errors import InputError
+from plangate.models.choose import KEYS, Choice, variable
+
+RETRIES = 4  # each library retries 429, 5xx and lost connections, with a growing pause
+REPLY_TOKENS = 16_000  # the most that Anthropic answers without streaming is a little higher
+ATTEMPT_SECONDS = 300
+
+
+def connect(choice: Choice) -> Model:
+    return {"anthropic": _anthropic, "bedrock": _bedrock, "openai": _openai}[choice.provider](choice)
+
+
+def _anthropic(choice: Choice) -> Model:
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    provider = AnthropicProvider(api_key=variable(KEYS["anthropic"]), base_url=choice.base_url or None)
+    settings = ModelSettings(max_tokens=REPLY_TOKENS, max_retries=RETRIES, cache=True)
+    return AnthropicModel(choice.name, provider=provider, settings=settings)
+
+
+def _openai(choice: Choice) -> Model:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    from plangate.models.compatible import CompatibleModel
+
+    key = variable(KEYS["openai"])
+    if choice.compatible:
+        # No reply limit: servers refuse one that is above their own, which we cannot know.
+        server = OpenAICompatibleProvider("compatible", base_url=choice.base_url, api_key=key)
+        return CompatibleModel(choice.name, provider=server, settings=ModelSettings(max_retries=RETRIES))
+    settings = ModelSettings(max_tokens=REPLY_TOKENS, max_retries=RETRIES, cache=True)
+    return OpenAIChatModel(choice.name, provider=OpenAIProvider(api_key=key), settings=settings)
+
+
+def _bedrock(choice: Choice) -> Model:
+    import boto3  # type: ignore[import-untyped]
+    from botocore.config import Config  # type: ignore[import-untyped]
+    from botocore.exceptions import BotoCoreError, NoCredentialsError  # type: ignore[import-untyped]
+    from pydantic_ai.models.bedrock import BedrockConverseModel, BedrockModelSettings
+    from pydantic_ai.providers.bedrock import BedrockProvider
+
+    settings = BedrockModelSettings(cache=True)
+    name, region = choice.name, variable("AWS_REGION") or None
+    if name.startswith("arn:"):
+        settings["bedrock_inference_profile"] = name
+        name, region = name.rpartition("/")[2], "".join(name.split(":")[3:4]) or region
+    if "anthropic." in name:  # the other families have lower ceilings, and default to them
+        settings["max_tokens"] = REPLY_TOKENS
+    config = Config(read_timeout=ATTEMPT_SECONDS, retries={"mode": "standard", "max_attempts": RETRIES})
+    try:
+        session = boto3.Session(region_name=region)
+        client = session.client("bedrock-runtime", config=config, endpoint_url=choice.base_url or None)
+        if not variable("AWS_BEARER_TOKEN_BEDROCK") and session.get_credentials() is None:
+            raise NoCredentialsError
+    except BotoCoreError as error:
+        remedy = "Set AWS_REGION, and give AWS credentials, AWS_PROFILE or AWS_BEARER_TOKEN_BEDROCK."
+        raise InputError("Bedrock is not set up", str(error), remedy) from None
+    provider = BedrockProvider(bedrock_client=client)
+    return BedrockConverseModel(name, provider=provider, settings=cast(ModelSettings, settings))

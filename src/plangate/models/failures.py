@@ -1,0 +1,47 @@
+"""A provider's failure, in words that name the cause and the next step."""
+
+from pydantic_ai import exceptions as api
+
+from plangate.changes.errors import PlangateError
+from plangate.models.choose import KEYS, Choice
+
+AGAIN = "Try again later, or set PLANGATE_MODEL to another model."
+NOT_ABOUT_TOOLS = (
+    api.ModelAuthenticationError,
+    api.ModelContextWindowExceededError,
+    api.ModelQuotaExceededError,
+    api.ModelRateLimitError,
+)
+
+
+class ModelError(PlangateError):
+    """A model gave no usable reply."""
+
+
+def may_reject_tools(error: Exception) -> bool:
+    """Servers word this in many ways, and some call it a missing route or their own fault."""
+    if isinstance(error, NOT_ABOUT_TOOLS):
+        return False
+    if isinstance(error, api.ModelHTTPError) and error.status_code not in (400, 422):
+        return "tool" in str(error.body).lower()
+    return isinstance(error, api.ModelRequestRejectedError | api.ModelHTTPError)
+
+
+def explain(error: Exception, choice: Choice, said: str) -> ModelError:
+    """`said` is the error's text with no secret in it: servers quote the key that they refuse."""
+    key = KEYS.get(choice.provider, "your AWS credentials")
+    address = "PLANGATE_BASE_URL" if choice.base_url else "your network"
+    causes: list[tuple[type[Exception], str, str]] = [
+        (api.ModelAuthenticationError, "The model's provider refused the credentials", f"Check {key}."),
+        (api.ModelNotFoundError, "The model was not found", f"Check the name in PLANGATE_MODEL, and {address}."),
+        (api.ModelContextWindowExceededError, "The conversation outgrew the model", "Ask for less at a time."),
+        (api.ModelQuotaExceededError, "The model's quota is used up", "Check your plan with the provider."),
+        (api.ModelRateLimitError, "The model's provider is still limiting requests", AGAIN),
+        (api.ModelRequestTimeout, "The model did not answer in time", "Raise agent.max_seconds in plangate.toml."),
+        (api.ModelConnectionError, "The model could not be reached", f"Check {address} and {key}."),
+        (api.ModelRequestRejectedError, "The model's provider refused the request", "Check PLANGATE_MODEL."),
+        (api.ModelHTTPError, "The model's provider failed", AGAIN),
+        (Exception, "The model gave no usable reply", f"Check {address} and {key}."),
+    ]
+    summary, remedy = next((summary, remedy) for kind, summary, remedy in causes if isinstance(error, kind))
+    return ModelError(summary, f"{choice}: {' '.join(said.split())[:400]}", remedy)

@@ -1,0 +1,24 @@
+"""What passes between plangate and a model, whichever protocol carries it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class ToolSpec(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON schema
+
+
+class Call(Struct, frozen=True):
+    name: str
+    arguments: dict[str, Any] = {}
+    id: str = ""  # empty for an action that the model wrote as text
+    fault: str = ""  # why it must not be run
+
+
+class Reply(Struct, frozen=True):
+    text: str
+    calls: list[Call] = []
+    cut_short: bool = False

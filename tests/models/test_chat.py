@@ -1,0 +1,178 @@
+import json
+import socket
+import time
+
+import pytest
+
+from plangate.changes.errors import PlangateError
+from plangate.changes.masking import Secrets
+from plangate.models.chat import Chat
+from plangate.models.choose import choose
+from plangate.models.messages import ToolSpec
+from tests.model_servers import KEY, Anthropic, Bedrock, Call, Failure, OpenAI, Raw, RejectsTools, call
+
+MAKERS = [OpenAI, Anthropic, Bedrock]
+PARAMETERS = {"type": "object", "properties": {"address": {"type": "string"}}, "required": ["address"]}
+TOOLS = [ToolSpec("show_resource", "Show one resource.", PARAMETERS)]
+SECRET = 'CANARY-pass"wörd'
+
+
+def converse(turns=1, seconds=30):
+    with Chat(choose(), "Be brief.", Secrets([KEY, SECRET]), TOOLS) as chat:
+        chat.say(f"hello {SECRET}")
+        replies = []
+        for _ in range(turns):
+            replies.append(chat.reply(seconds))
+            for each in replies[-1].calls:
+                chat.give(each, f"result {SECRET}")
+            if not replies[-1].calls:
+                chat.say("go on")
+    return replies, chat.usage
+
+
+def failure(**arguments):
+    with pytest.raises(PlangateError) as caught:
+        converse(**arguments)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("maker", MAKERS)
+def test_calls_and_results_travel_and_no_secret_does(maker, monkeypatch):
+    script = [[f"I saw {SECRET}", call("show_resource", address=SECRET), call("show_resource", address="b")], "bye"]
+    with maker(script).serving(monkeypatch) as model:
+        (first, second), usage = converse(2)
+    assert [each.arguments for each in first.calls] == [{"address": SECRET}, {"address": "b"}]
+    assert (second.text, second.calls) == ("bye", [])
+    assert model.heard == ["hello (sensitive)", "result (sensitive)", "result (sensitive)"]
+    assert b"CANARY" not in model.received
+    assert (usage.requests, usage.input_tokens, usage.output_tokens) == (2, 200, 40)
+
+
+@pytest.mark.parametrize("maker", MAKERS)
+def test_an_empty_reply_does_not_break_the_conversation(maker, monkeypatch):
+    with maker(["", "here"]).serving(monkeypatch):
+        replies, _ = converse(2)
+    assert [reply.text for reply in replies] == ["", "here"]
+
+
+@pytest.mark.parametrize(("maker", "mark"), [(Anthropic, b"cache_control"), (Bedrock, b"cachePoint")])
+def test_a_known_model_is_cached_and_priced(maker, mark, monkeypatch):
+    with maker(["hi"]).serving(monkeypatch) as model:
+        _, usage = converse()
+    assert mark in model.received
+    assert 0.0001 < usage.cost < 0.001  # 120 tokens at a few dollars a million
+
+
+@pytest.mark.parametrize("name", ["scripted", "gpt-4o"])
+def test_someone_elses_server_has_no_known_price(name, monkeypatch):
+    with OpenAI(["hi"]).serving(monkeypatch):
+        monkeypatch.setenv("PLANGATE_MODEL", f"openai:{name}")
+        assert converse()[1].cost is None
+
+
+@pytest.mark.parametrize("maker", MAKERS)
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_passing_failure_is_retried(maker, status, monkeypatch):
+    with maker([Failure(status), "hi"]).serving(monkeypatch) as model:
+        replies, usage = converse()
+    assert (replies[0].text, len(model.requests), usage.requests) == ("hi", 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("maker", "status", "cause", "remedy", "requests"),
+    [
+        (OpenAI, 401, "refused the credentials", "OPENAI_API_KEY", 1),
+        (Anthropic, 401, "refused the credentials", "ANTHROPIC_API_KEY", 1),
+        (Bedrock, 403, "refused the credentials", "AWS credentials", 1),
+        (OpenAI, 404, "was not found", "PLANGATE_MODEL", 1),
+        (Anthropic, 404, "was not found", "PLANGATE_MODEL", 1),
+        (Bedrock, 400, "refused the request", "PLANGATE_MODEL", 2),
+        (OpenAI, 429, "limiting requests", "again later", 5),
+        (Anthropic, 529, "provider failed", "again later", 5),
+    ],
+)
+def test_a_lasting_failure_names_its_cause(maker, status, cause, remedy, requests, monkeypatch):
+    with maker([Failure(status, f"no luck with {KEY}")]).serving(monkeypatch) as model:
+        message = failure()
+    assert cause in message and remedy in message and "no luck" in message and KEY not in message
+    assert len(model.requests) == requests
+
+
+@pytest.mark.parametrize(
+    ("maker", "refusal"),
+    [
+        (OpenAI, [Failure(422, "Extra inputs are not permitted")]),
+        (OpenAI, [Failure(404, "No endpoints found that support tool use")]),
+        (OpenAI, [Failure(500, "tools param requires --jinja flag")] * 5),
+        (Bedrock, [Failure(400, "This model doesn't support tool use.")]),
+    ],
+)
+def test_refused_tools_become_json_actions(maker, refusal, monkeypatch):
+    with maker([*refusal, '{"tool": "show_resource", "arguments": {"address": "a"}}', "bye"]).serving(monkeypatch) as m:
+        replies, _ = converse(2)
+    assert replies[0].calls[0].arguments == {"address": "a"}
+    assert not {"tools", "toolConfig"} & m.requests[-1].keys()
+    assert "show_resource(address)" in json.dumps(m.requests[-1])
+    assert m.heard[-1] == "Result of show_resource:\nresult (sensitive)"
+
+
+def test_tools_are_offered_only_once_to_a_server_that_refuses_them(monkeypatch):
+    with RejectsTools([call("show_resource", address="a")]).serving(monkeypatch) as model:
+        converse(3)
+    assert ["tools" in request for request in model.requests] == [True, False, False, False]
+
+
+@pytest.mark.parametrize("arguments", ['{"address": "a"}', {"address": "a"}])
+def test_the_barest_completion_is_enough(arguments, monkeypatch):
+    message = {"tool_calls": [{"function": {"name": "show_resource", "arguments": arguments}}]}
+    with OpenAI([Raw({"choices": [{"message": message}]}), "bye"]).serving(monkeypatch):
+        replies, usage = converse(2)
+    assert (replies[0].calls[0].arguments, usage.cost) == ({"address": "a"}, None)
+
+
+def test_broken_or_cut_arguments_are_never_run(monkeypatch):
+    cut = OpenAI([]).reply({"model": "m"}, "", {"call_9": call("show_resource", address="a")})
+    cut["choices"][0]["finish_reason"] = "length"
+    with OpenAI([Call("show_resource", '{"address": '), Raw(cut)]).serving(monkeypatch):
+        (broken, short), _ = converse(2)
+    assert "JSON" in broken.calls[0].fault and "length limit" in short.calls[0].fault
+
+
+@pytest.mark.parametrize("body", [b"<html>sign in</html>", {"choices": []}, {"unrelated": 1}])
+def test_a_server_that_is_no_model_is_reported(body, monkeypatch):
+    with OpenAI([Raw(body)]).serving(monkeypatch):
+        assert "PLANGATE_BASE_URL" in failure()
+
+
+def test_a_slow_model_is_cut_off(monkeypatch):
+    with OpenAI([lambda _: time.sleep(1) or "late"]).serving(monkeypatch):
+        assert "agent.max_seconds" in failure(seconds=0.2)
+
+
+def test_a_closed_port_is_reported(monkeypatch):
+    monkeypatch.setattr("plangate.models.clients.RETRIES", 0)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("PLANGATE_MODEL", "openai:any")
+        monkeypatch.setenv("PLANGATE_BASE_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/v1")
+        assert "could not be reached" in failure()
+
+
+def test_a_bedrock_profile_is_called_by_its_arn_in_its_region(monkeypatch):
+    with Bedrock(["hi"]).serving(monkeypatch) as model:
+        arn = "arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/abc"
+        monkeypatch.setenv("PLANGATE_MODEL", f"bedrock:{arn}")
+        converse()
+    assert "application-inference-profile%2Fabc" in model.paths[0]
+    assert "/eu-west-1/bedrock/" in model.headers[0]["Authorization"]
+
+
+@pytest.mark.parametrize(
+    ("missing", "named"),
+    [(["AWS_REGION"], "specify a region"), (["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], "locate cred")],
+)
+def test_bedrock_says_what_is_missing(missing, named, monkeypatch):
+    with Bedrock(["hi"]).serving(monkeypatch):
+        for name in missing:
+            monkeypatch.delenv(name)
+        assert named in failure()
