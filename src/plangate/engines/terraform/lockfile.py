@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from plangate.changes.errors import InputError
-from plangate.engines.terraform.memo import recall, remember
+from plangate.engines.terraform.memo import recall, remember, taking_turns
 
 FILE = ".terraform.lock.hcl"
 MAX_BYTES = 4 << 20
@@ -71,7 +71,7 @@ def package_folder(providers_dir: Path, locked: Locked) -> Path:
     return native if native.exists() else min(release.glob(f"{sys.platform}_*"), default=native)
 
 
-def identity(package: Path) -> list[tuple[str, int, int, int, int, int]]:
+def _identity(package: Path) -> list[tuple[str, int, int, int, int, int]]:
     """The package's files, each with what changes when it is written or replaced. The last is the change time."""
     files = []
     for folder, folders, names in os.walk(package, onerror=_fail):
@@ -90,16 +90,23 @@ def _fail(error: OSError) -> None:
 
 def h1(package: Path) -> str:
     """The package's `h1:` checksum, worked out once for each identity of its files. Raises OSError."""
-    started = time.time_ns()
-    files = identity(package)
+    files = _identity(package)
     if known := recall("checksums", repr(files)):
         return str(known, "ascii")
+    with taking_turns(repr([name for name, *_ in files])):
+        known = recall("checksums", repr(files))
+        return str(known, "ascii") if known else _hash(package)
+
+
+def _hash(package: Path) -> str:
+    started = time.time_ns()
+    files = _identity(package)
     summary = hashlib.sha256()
     for name, *_ in files:
         with (package / name).open("rb") as file:
             summary.update(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  ".encode() + os.fsencode(name) + b"\n")
     checksum = "h1:" + base64.b64encode(summary.digest()).decode()
-    if identity(package) == files and all(_settled(file[-1], started) for file in files):
+    if _identity(package) == files and all(_settled(file[-1], started) for file in files):
         remember("checksums", repr(files), checksum.encode())
     return checksum
 

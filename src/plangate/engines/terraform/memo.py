@@ -2,11 +2,12 @@
 
 import hashlib
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from plangate.changes.files import replace_file
-from plangate.toolchain.cache import cache_folder
+from plangate.toolchain.cache import cache_folder, locked
 
 FORMAT = 1
 
@@ -33,3 +34,12 @@ def remember(shelf: str, key: str, content: bytes) -> None:
     with suppress(OSError):  # a full or read-only cache costs time, and nothing else
         file = _file(shelf, key)
         replace_file(file, _seal(file, content) + content)
+
+
+@contextmanager
+def taking_turns(key: str) -> Iterator[None]:
+    """Of many runs that miss one entry at once, the first works it out and the others then find it."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(locked(_file("turns", key)))
+        yield

@@ -34,9 +34,8 @@ def _block(message: Any) -> dict[str, Any]:
 
 
 def _nested_block(message: Any) -> dict[str, Any]:
-    shaped = _set_fields(message) | {"block": _block(message.block)}
-    shaped["nesting_mode"] = NESTING[shaped.pop("nesting", 0)]
-    return shaped
+    limits = {name: value for name, value in _set_fields(message).items() if name.endswith("_items")}
+    return {"nesting_mode": NESTING[message.nesting], "block": _block(message.block), **limits}
 
 
 def _attribute(message: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import DecodeError as DecodeError
 
 ERROR = 1
 # Fields as "number name type", with * before a repeated type. An Entry is one item of a map, its value unread.

@@ -118,7 +118,8 @@ class Process:
         return self._methods[method](request, timeout)
 
     def stream(self, path: str, requests: Iterator[bytes]) -> Iterator[bytes]:
-        return self._connected().stream_stream(path)(requests)
+        method: grpc.StreamStreamMultiCallable[bytes, bytes] = self._connected().stream_stream(path)
+        return method(requests)
 
     def describe(self) -> bytes:
         reply = self.call("GetSchema" if self.protocol() == 5 else "GetProviderSchema", b"", 5 * START_SECONDS)

@@ -1,13 +1,12 @@
 """One locked provider for the length of a run: its checksum, its schema and its processes."""
 
-import os
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from plangate.engines.terraform.lockfile import Locked, h1
-from plangate.engines.terraform.memo import recall, remember
+from plangate.engines.terraform.memo import recall, remember, taking_turns
 from plangate.engines.terraform.relay import environment, schema
 from plangate.engines.terraform.relay.errors import Unservable
 from plangate.engines.terraform.relay.keeper import Keeper
@@ -23,7 +22,9 @@ class Provider:
     def __init__(self, locked: Locked, package: Path, env: Mapping[str, str], cwd: Path, keeper: Keeper) -> None:
         self.locked = locked
         self.name = locked.address.rpartition("/")[2]
+        self.announced = 0  # the protocol that Terraform was told to speak
         self.wanted = 0  # spares to have ready for the next command
+        self.validated: dict[bytes, bytes] = {}  # its own configurations that it accepted, with its replies
         self._package = package
         self._env = env
         self._cwd = cwd
@@ -62,31 +63,37 @@ class Provider:
         raise Unservable(f"the package of {self.locked.address} holds no program")
 
     def protocol(self) -> int:
+        """Terraform is told this up front, so it is remembered: a provider that goes unused is never started."""
         checksum = self.verify()
         if known := recall("protocols", checksum):
-            return known[0]
-        with self._spare() as process:
-            protocol = process.protocol()
-        remember("protocols", checksum, bytes([protocol]))
-        return protocol
+            self.announced = known[0]
+        else:
+            with self._spare() as process:
+                self.announced = process.protocol()
+            remember("protocols", checksum, bytes([self.announced]))
+        return self.announced
 
     def schema(self) -> Schema:
         with self._describing:
             if self._schema is None:
                 key = self.verify() + environment.schema_inputs(self._env)
-                self._schema = schema.load(key)
-                if self._schema is None:
-                    with self._spare() as process:
-                        self._schema = schema.ask(process)
-                    if self._schema.large:
-                        schema.save(key, self._schema)
+                self._schema = schema.load(key) or self._ask(key)
             return self._schema
+
+    def _ask(self, key: str) -> Schema:
+        with self._spare() as process, taking_turns(self._checksum):
+            if known := schema.load(key):
+                return known
+            asked = schema.ask(process)
+            if asked.large:
+                schema.save(key, asked)
+            return asked
 
     def warm(self) -> None:
         self.verify()
         slow = self._program().stat().st_size >= SLOW_TO_START
         with self._pool:
-            while len(self._live_spares()) < min(max(self.wanted, slow), MAX_SPARES):
+            for _ in range(len(self._live_spares()), min(max(self.wanted, slow), MAX_SPARES)):
                 self._start()
             spares = list(self._spares)
         for process in spares:
@@ -161,7 +168,7 @@ class Provider:
         try:
             self._spares.append(Process(self._program(), env, self._cwd, self._keeper))
         except OSError as error:
-            raise Unservable(f"{self.locked.address} cannot be started: {os.strerror(error.errno or 0)}") from None
+            raise Unservable(f"{self.locked.address} cannot be started: {error.strerror}") from None
 
     def _kill(self, process: Process) -> None:
         self._claimed.discard(process)

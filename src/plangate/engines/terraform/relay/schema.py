@@ -38,9 +38,8 @@ class Schema(msgspec.Struct, frozen=True):
 
 def ask(process: Process) -> Schema:
     import grpc
-    from google.protobuf.message import DecodeError
 
-    from plangate.engines.terraform.relay.messages import failed, parse
+    from plangate.engines.terraform.relay.messages import DecodeError, failed, parse
 
     protocol = process.protocol()
     try:

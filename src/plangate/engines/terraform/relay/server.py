@@ -18,6 +18,7 @@ from plangate.engines.terraform.relay.process import UNLIMITED, Process
 DESCRIBE = {"GetSchema", "GetProviderSchema"}
 IDENTITIES = "GetResourceIdentitySchemas"
 CONFIGURE = {"Configure", "ConfigureProvider"}
+VALIDATE_PROVIDER = {"PrepareProviderConfig", "ValidateProviderConfig"}
 STOP = {"Stop", "StopProvider"}
 VALIDATE = {
     "ValidateResourceTypeConfig",
@@ -30,9 +31,7 @@ VALIDATE = {
 }
 UPGRADE = {"UpgradeResourceState", "UpgradeResourceIdentity"}
 # Terraform makes these before, or without, configuring a provider. Any spare process can answer them.
-UNCONFIGURED = VALIDATE | UPGRADE | {
-    "PrepareProviderConfig",
-    "ValidateProviderConfig",
+UNCONFIGURED = VALIDATE | VALIDATE_PROVIDER | UPGRADE | {
     "GetMetadata",
     "GetFunctions",
     "CallFunction",
@@ -113,6 +112,8 @@ class Server(grpc.GenericRpcHandler):
 def _answer(connection: Connection, method: str, request: bytes) -> bytes | None:
     provider = connection.provider
     schema = provider.schema()
+    if schema.protocol != provider.announced:
+        raise Unservable(f"{provider.locked.address} speaks another protocol than it did before")
     kept = connection.attached.types if schema.large else None
     if method in DESCRIBE:
         return schema.types.cut(kept)
@@ -120,19 +121,41 @@ def _answer(connection: Connection, method: str, request: bytes) -> bytes | None
         return schema.identities.cut(kept) if schema.identities else None
     if method in CONFIGURE:
         return _configure(connection, method, request)
-    if method in TYPED and kept is not None and _type_name(request) not in kept:
+    if method in TYPED and kept is not None and _first_field(request)[0].decode(errors="replace") not in kept:
         raise Unservable(f"{method} named a type that was cut from the schema of {provider.locked.address}")
-    if connection.process is None and method in STOP:
+    if method in STOP and connection.process is None:
         return b""  # a spare that was told to stop would be of no use to the next command
+    if method in VALIDATE_PROVIDER and schema.large:
+        return _validate_provider(connection, method, request)
+    return _forward(connection, method, request)
+
+
+def _forward(connection: Connection, method: str, request: bytes) -> bytes:
     if connection.process is None and method in UNCONFIGURED:
-        with provider.borrow() as process:
+        with connection.provider.borrow() as process:
             return process.call(method, request)
     return _configured(connection, method).call(method, request)
 
 
-def _type_name(request: bytes) -> str:
-    """Field 1, read in place, since a request can hold megabytes. Any other layout gives no type's name."""
-    return request[2 : 2 + request[1]].decode(errors="replace") if request.startswith(b"\n") else ""
+def _validate_provider(connection: Connection, method: str, request: bytes) -> bytes:
+    """Terraform asks twice in each plan, and each time the provider checks every one of its own schemas."""
+    validated = connection.provider.validated
+    if request in validated:
+        return validated[request]
+    reply = _forward(connection, method, request)
+    _, diagnostics = _first_field(reply)
+    if not diagnostics:
+        validated[request] = reply
+    return reply
+
+
+def _first_field(message: bytes) -> tuple[bytes, bytes]:
+    """The bytes of field 1, if the message starts with it, and what follows. This spares most runs loading protobuf."""
+    if not message.startswith(b"\n"):
+        return b"", message
+    start = next(place for place in range(1, len(message)) if message[place] < 128) + 1
+    end = start + sum((byte & 127) << 7 * place for place, byte in enumerate(message[1:start]))
+    return message[start:end], message[end:]
 
 
 def _configured(connection: Connection, method: str) -> Process:

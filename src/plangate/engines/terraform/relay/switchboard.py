@@ -5,6 +5,7 @@ connection is copied to the server from a socket bound to a name of its own, whi
 """
 
 import itertools
+import os
 import select
 import socket
 import threading
@@ -24,6 +25,9 @@ CHUNK = 1 << 16
 
 class Switchboard:
     def __init__(self, folder: Path) -> None:
+        # Read when grpcio loads. No child of ours uses it, and its fork handlers would log at each `fork`.
+        os.putenv("GRPC_ENABLE_FORK_SUPPORT", "0")
+        os.putenv("GRPC_VERBOSITY", os.environ.get("GRPC_VERBOSITY", "NONE"))
         self._folder = folder
         self._numbers = itertools.count()
         self._connections: dict[str, Connection] = {}
@@ -33,10 +37,10 @@ class Switchboard:
 
     def start(self) -> None:
         """Loading grpcio takes as long as Terraform's own start, so only the first connection waits for it."""
-        from plangate.engines.terraform.relay.server import Server
-
-        with self._lock:
+        with self._lock:  # over the import too: Python must not exit while a thread is loading grpcio
             if self._server is None and not self._closed:
+                from plangate.engines.terraform.relay.server import Server
+
                 self._server = Server(self._folder / "server", self._connections)
 
     def close(self) -> None:
