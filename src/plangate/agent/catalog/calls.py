@@ -1,0 +1,110 @@
+"""Puts a catalog module into a stack, and calls it."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from plangate.agent.catalog.entry import Entry
+from plangate.agent.catalog.schema import faults
+from plangate.changes.diagnostic import Diagnostic
+from plangate.changes.errors import Refused
+from plangate.source.edits import append_block
+from plangate.source.hcl import Block, render
+from plangate.source.index import Index, is_override, source_names
+from plangate.source.tree import join
+
+if TYPE_CHECKING:
+    from plangate.pipeline.draft import Draft
+
+Reader = Callable[[str], str]
+
+
+def use(draft: "Draft", entry: Entry, label: str, values: Mapping[str, Any]) -> list[Diagnostic]:
+    """Add a call of the module. A label that is taken gets a number."""
+    # A built-in module's own files need no vetting, and the call holds nothing but literals that fit the schema.
+    return draft.write(new_files(draft.index, entry, label, values, draft.read), trusted=entry.is_built_in)
+
+
+def new_files(index: Index, entry: Entry, label: str, values: Mapping[str, Any], read: Reader) -> dict[str, str]:
+    """The files to write, by their names in the stack's folder."""
+    values = {name: value for name, value in values.items() if value is not None}
+    if wrong := faults(entry.schema, values):
+        raise Refused(f"The values do not fit the {entry.name} module", "\n".join(wrong), "Correct those values.")
+    folder, files = _copy(index, entry) if entry.is_built_in else (_team_folder(index, entry), {})
+    source = folder if folder.startswith("../") else f"./{folder}"
+    lines = [f"  {name} = {render(values[name], '  ')}\n" for name in entry.variables if name in values]
+    body = f"  source = {render(source)}\n" + ("\n" if lines else "") + "".join(lines)
+    home = _home(index, entry)
+    before = read(home) if index.tree.exists(join(index.folder, home)) else ""
+    call = f'module "{_free_label(index, label or entry.name)}" {{\n{body}}}'
+    return files | dict(_starters(index, entry, values)) | {home: append_block(before, call)}
+
+
+def called_entry(index: Index, call: Block, catalog: list[Entry]) -> Entry | None:
+    """The entry that a module call uses, even if its copy has been edited since."""
+    module = index.modules.get(call.address)
+    if module is None:
+        return None
+    name = posixpath.basename(module.folder)
+    types = {block.labels[0] for block in module.of("resource")}
+    for entry in catalog:
+        copied = entry.is_built_in and re.fullmatch(rf"{entry.name}(-\d+)?", name) and entry.resource in types
+        if copied or (not entry.is_built_in and module.folder == join(index.folder, _team_folder(index, entry))):
+            return entry
+    return None
+
+
+def numbered(name: str, joint: str) -> Iterator[str]:
+    yield name
+    yield from (f"{name}{joint}{number}" for number in count(2))
+
+
+def _team_folder(index: Index, entry: Entry) -> str:
+    return posixpath.relpath(entry.path, index.folder)
+
+
+def _copy(index: Index, entry: Entry) -> tuple[str, dict[str, str]]:
+    """The folder that holds this very module, or else a free one with the files to put there."""
+    own = {file.name: file.read_text() for file in sorted(entry.folder.glob("*.tf"))}
+
+    def holds_it(folder: str) -> bool:
+        names = source_names(index.tree.names(folder), "tofu")
+        found = {name: (index.tree.read(join(folder, name)) or b"").decode("utf-8-sig", "replace") for name in names}
+        return {name: text.replace("\r\n", "\n") for name, text in found.items()} == own
+
+    folders = numbered(f"modules/{entry.name}", "-")
+    while index.tree.exists(place := join(index.folder, folder := next(folders))):
+        if holds_it(place):
+            return folder, {}
+    return folder, {f"{folder}/{name}": text for name, text in own.items()}
+
+
+def _starters(index: Index, entry: Entry, values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    given = {name: str(values.get(name, schema.get("default", ""))) for name, schema in entry.variables.items()}
+    for starter in entry.guide.starters:
+        path = re.sub(r"\{(\w+)\}", lambda found: given.get(found[1], found[0]), starter.path)
+        wanted = all(given.get(name, "").startswith(start) for name, start in starter.when.items())
+        if wanted and not index.tree.exists(join(index.folder, path)):
+            yield path, starter.text
+
+
+def _home(index: Index, entry: Entry) -> str:
+    """The file that has others of its kind, else most of the module calls, else main.tf."""
+    blocks = [b for b in index.root.blocks if b.file.endswith((".tf", ".tofu")) and not is_override(b.file)]
+    calls = [block for block in blocks if block.kind == "module"]
+    alike = [call for call in calls if called_entry(index, call, [entry])]
+    alike += [block for block in blocks if block.labels[:1] == (entry.resource,) and block.kind == "resource"]
+    for file, _ in Counter(block.file for block in alike or calls).most_common(1):
+        return posixpath.basename(file)
+    return "main.tofu" if index.tree.exists(join(index.folder, "main.tofu")) else "main.tf"
+
+
+def _free_label(index: Index, wanted: str) -> str:
+    labels = "".join(block.labels[-1] for block in index.root.blocks if block.kind in ("module", "resource"))
+    joint = "-" if labels.count("-") > labels.count("_") else "_"
+    label = joint.join(re.findall(r"[a-z0-9]+", wanted.lower())) or "this"
+    label = label if label[0].isalpha() else f"n{label}"
+    return next(each for each in numbered(label, joint) if not index.root.find(f"module.{each}"))
