@@ -33,6 +33,7 @@ _COMMON = frozenset(
     "string create update delete replace module resource database terraform sandbox offline test main".split()
 )
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s/:@\"]{0,200}:([^\s/\"]{1,500})@")
+_CREDENTIAL = re.compile(r"^TF_TOKEN_|_BEARER_TOKEN_|_(KEY|KEY_ID|AUTH|HEADERS)$")
 _NAME_END = re.compile(r"[\w.-]{0,300}")
 
 
@@ -217,11 +218,7 @@ def environment_secrets() -> Secrets:
     for name, value in os.environ.items():
         if name in ("PWD", "OLDPWD") or (value.startswith("/") and os.path.exists(value)):  # noqa: PTH110
             continue
-        if (
-            looks_secret(name)
-            or name.startswith("TF_TOKEN_")
-            or name.endswith(("_KEY", "_KEY_ID", "_AUTH", "_HEADERS"))
-        ):
+        if looks_secret(name) or _CREDENTIAL.search(name):
             secrets.add_marked(value)
         secrets.add(_URL_PASSWORD.findall(value))
     return secrets

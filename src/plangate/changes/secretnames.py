@@ -5,11 +5,13 @@ from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ENDS_SECRET = re.compile(
-    r"(password|passwd|passphrase|secret|token|apikey|credentials?|(^|_)(pass|pwd|psk|pat|dsn|authorization)"
-    r"|(private|secret|access|api|app|auth|account|admin|master|primary|secondary|shared|signing|encryption"
-    r"|license|client|session|storage|host|instrumentation)_?key|connection_?string|kube_?config|key_?material"
-    r"|(^|_)(user|custom)_?data|startup_script|webhook_url|plaintext)"
-    r"(_(string|binary|value|data|text|base|b|pem|openssh|pkcs|raw|hash|json|wo|prod|dev|old|new))*$"
+    r"(passwords?|passwd|passphrase|secret|token|apikey|credentials?|(^|_)(pass|pwd|psk|pat|dsn|authorization)"
+    r"|(private|secret|access|api|app|application|auth|authorization|account|admin|master|primary|secondary|shared"
+    r"|signing|encryption|license|client|customer|session|storage|host|instrumentation|insights|raw|policy|service"
+    r"|principal|readonly|mac|sas)_?key|connection_?strings?|kube_?(admin_)?config|key_?material|sas_ur[il]"
+    r"|(^|_)(user|custom)_?data|startup_script|webhook_url|plain_?text|protected_settings|secure_value|auth_string"
+    r"|access_signature)"
+    r"(_(string|binary|values?|data|text|content|base|b|pem|openssh|pkcs|raw|hash|json|wo|alias|prod|dev|old|new))*$"
 )
 _ORDINARY = re.compile(r"(creation|idempotency|change|lock|next|continuation)_token$")
 
@@ -26,8 +28,11 @@ def looks_secret(name: str) -> bool:
 
 
 def holds_secret(name: object, value: object) -> bool:
-    """Whether the value is text under a secret's name. An ARN only says where a secret is kept."""
-    return isinstance(name, str) and isinstance(value, str) and looks_secret(name) and not value.startswith("arn:")
+    """Whether the value is text under a secret's name, and not just where a secret is kept."""
+    if not (isinstance(name, str) and isinstance(value, str) and looks_secret(name)):
+        return False
+    # API Gateway's `authorization` names a method, such as NONE, which a reviewer must see.
+    return not value.startswith(("arn:", "projects/")) and not (name == "authorization" and " " not in value)
 
 
 def is_private(path: tuple[str | int, ...], value: str) -> bool:

@@ -1,11 +1,14 @@
 """The ways in which a program may have written a copy of a secret."""
 
 import json
+import re
 from binascii import b2a_base64
 from urllib.parse import quote, quote_plus
 
 _GO_ESCAPES = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&\u2028\u2029"}
 _URL_SAFE = str.maketrans("+/", "-_")
+_NEEDS_ESCAPE = re.compile(r'[^ -~]|["\\<>&]|[$%]\{')
+_LAYERS = 3  # a JSON string, in a JSON string, in an instance key
 _LONG_LINE = 16
 _SHORTEST_CORE = 7
 
@@ -17,8 +20,10 @@ def spellings(secret: str) -> set[str]:
         found.update(line for line in map(str.strip, secret.split("\n")) if len(line) >= _LONG_LINE and " " not in line)
     raw = secret.encode(errors="replace")
     if not (secret.isascii() and secret.replace("-", "").replace("_", "").isalnum()):
-        once = _escaped(secret)
-        found |= once | {twice for each in once for twice in _escaped(each)}
+        escaped = {secret}
+        for _ in range(_LAYERS):
+            escaped = {again for each in escaped if _NEEDS_ESCAPE.search(each) for again in _escaped(each)}
+            found |= escaped
         found |= {quote(raw), quote(raw, safe=""), quote_plus(raw), repr(secret)[1:-1]}
     return found | _base64(raw)
 

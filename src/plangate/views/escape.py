@@ -4,7 +4,7 @@ import re
 
 # CI runners obey these anywhere in a line of a job's log, and `::` at its start.
 _LOG_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|^( *:):")
-_TOKEN = re.compile(r"(`[^`]+`|\S+?)([.,:;]?)(?= |$)")
+_TOKEN = re.compile(r"(\(?)(`[^`]+`|\S+?)(\)?[.,:;]?)(?= |$)")
 _INERT_WORD = re.compile(r"""[("']?[^\W_](?:[^\W_]|[-/,'%])*[)"']{0,2}[?!]?""")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])")
 
@@ -37,8 +37,8 @@ def markdown(text: str) -> str:
 
 
 def _token(found: re.Match[str]) -> str:
-    word, stop = found.groups()
+    start, word, stop = found.groups()
     if _INERT_WORD.fullmatch(word) and word.lower() != "www":
         return found[0]
     quoted = len(word) > 2 and word[0] == word[-1] == "`" and word.count("`") == 2
-    return code(word[1:-1] if quoted else word) + stop
+    return start + code(word[1:-1] if quoted else word) + stop

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from plangate.changes.masking import MASK
 from plangate.changes.plan import UNKNOWN, Action, Counts
-from plangate.changes.review import ChangeSummary, Edit, Finding, Outcome, Review, Verdict
+from plangate.changes.review import ChangeSummary, Edit, Finding, Outcome, Review, Reviewer, Verdict
+from plangate.review.values import dotted
 
 PREDICTED = "Predicted without the real state: a real plan may differ."
 _VALUE_WIDTH = 100
@@ -60,15 +61,23 @@ def sentence(finding: Finding) -> str:
 
 
 def objections(review: Review) -> list[str]:
-    """Why reviewers could not finish, or why a model blocked."""
-    said = []
-    for reviewer in review.reviewers:
-        if reviewer.status is not Outcome.PASS:
-            unfinished = "The review is incomplete: " if reviewer.status is Outcome.INCOMPLETE else ""
-            lead = f"A model ({reviewer.name}) says: " if reviewer.by_model and not unfinished else unfinished
-            lead = f"A model's review ({reviewer.name}) is incomplete: " if reviewer.by_model and unfinished else lead
-            said += [lead + reason for reason in reviewer.reasons]
+    """Why reviewers could not finish, or why a model blocked, where no finding says so already."""
+    found = {finding.summary for finding in review.findings}
+    said = [
+        _objector(reviewer) + reason
+        for reviewer in review.reviewers
+        for reason in reviewer.reasons
+        if reviewer.status is not Outcome.PASS and reason not in found
+    ]
     return list(dict.fromkeys(said))
+
+
+def _objector(reviewer: Reviewer) -> str:
+    if reviewer.status is Outcome.INCOMPLETE:
+        return (
+            f"A model's review ({reviewer.name}) is incomplete: " if reviewer.by_model else "The review is incomplete: "
+        )
+    return f"A model ({reviewer.name}) says: " if reviewer.by_model else ""
 
 
 def tally(review: Review, *, naming: bool = False) -> str:
@@ -77,11 +86,11 @@ def tally(review: Review, *, naming: bool = False) -> str:
     for number, verb, action in _numbers(review.counts):
         named = [change.address for change in review.changes if change.action is action] if naming else []
         parts += [f"{number:,} to {verb}" + (f" ({', '.join(named)})" if named else "")] * bool(number)
+    if strange := sum(change.action is Action.UNRECOGNISED for change in review.changes):
+        parts.insert(0, f"{strange:,} not understood")
     beside = effects(review)
-    if not (parts or beside or groups(review) or review.verdict is Verdict.CHANGE_BLOCKED):
-        counted = "no changes"
-    else:
-        counted = ", ".join(parts) or "no resource is added, changed or destroyed"
+    nothing = "lists no change" if review.incomplete else "leaves resources as they are" if beside else "no changes"
+    counted = ", ".join(parts) or nothing
     label = "Predicted plan" if review.predicted else "Plan"
     return f"{label}: " + "; ".join([counted, *(beside if naming else ())]) + "."
 
@@ -138,8 +147,7 @@ def evidence(finding: Finding) -> str:
     """The value at fault, before and after."""
     if finding.before is None and finding.after is None:
         return ""
-    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in finding.attribute)
-    return transition(path.removeprefix("."), finding.before, finding.after)
+    return transition(dotted(tuple(finding.attribute)), finding.before, finding.after)
 
 
 def transition(attribute: str, before: Any, after: Any) -> str:

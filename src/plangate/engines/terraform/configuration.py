@@ -1,15 +1,13 @@
 """What a plan's `configuration` says: references, provisioners, module calls, regions and secret inputs."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct, field
 
+from plangate.changes.address import without_keys
 from plangate.changes.masking import Secrets, looks_secret
 from plangate.changes.plan import Configured, ModuleCall
-
-_KEY = re.compile(r'\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\]', re.DOTALL)
 
 
 class _Provisioner(Struct):
@@ -54,15 +52,6 @@ class _Provider(Struct):
 class Configuration(Struct):
     provider_config: dict[str, _Provider] | None = None
     root_module: _Module = field(default_factory=_Module)
-
-
-def without_keys(address: str) -> str:
-    return _KEY.sub("", address) if "[" in address else address
-
-
-def pieces(address: str) -> list[str]:
-    """The stretches of an address between its instance keys."""
-    return [piece.strip(".") for piece in _KEY.split(address)]
 
 
 class Scope:

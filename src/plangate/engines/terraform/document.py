@@ -77,6 +77,10 @@ def _repeated_key() -> InputError:
     return damaged("An object has the same key twice, so one value hides another.")
 
 
+def _ends_in_words(content: bytes) -> bool:
+    return bool(re.search(rb"\}\s*\n[^\s{}\]\",]", content))
+
+
 def _explain(content: bytes, error: Exception) -> InputError:
     head = content[:_HEAD].lstrip()
     if not head:
@@ -92,7 +96,7 @@ def _explain(content: bytes, error: Exception) -> InputError:
     if re.search(rb"\}\s*\{\s*\"format_version\"", content):
         return InputError("The file holds several JSON documents", "A review reads one plan.", "Review each by itself.")
     before = not head.startswith((b"{", b"[\n", b"[\r", b"[{", b"[ ", b'"')) and b'"format_version"' in content
-    if before or (head.startswith(b"{") and "trailing characters" in str(error)):
+    if before or (head.startswith(b"{") and "trailing characters" in str(error) and _ends_in_words(content)):
         return InputError(
             "The plan JSON has other lines around it",
             "A CI wrapper, such as that of setup-terraform, or a tool's log adds them to the output.",
@@ -105,7 +109,7 @@ def _explain(content: bytes, error: Exception) -> InputError:
         return InputError("This is source, not plan JSON", "", "Review its folder:\n  plangate review FOLDER")
     if isinstance(error, UnicodeError):
         return InputError("The JSON is not valid text", "It is cut short, or is not UTF-8 or UTF-16.", MAKE_PLAN)
-    if isinstance(error, msgspec.ValidationError) and head.startswith((b"[", b'"')):
+    if isinstance(error, msgspec.ValidationError) and re.match(rb'[\["]|null\s*$', head):
         return InputError("This JSON is not a plan", "A plan is one JSON object.", MAKE_PLAN)
     if "truncated" in str(error):
         return InputError("The JSON is cut short", f"It stops after {len(content):,} bytes, unfinished.", MAKE_PLAN)

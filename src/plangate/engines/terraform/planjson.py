@@ -6,12 +6,13 @@ it goes, with a gap that blocks.
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct, field
 
+from plangate.changes.address import pieces, without_keys
 from plangate.changes.errors import InputError
 from plangate.changes.masking import Secrets, environment_secrets
 from plangate.changes.plan import Action, Change, Gap, OutputChange, Plan, Resource, State
@@ -20,9 +21,7 @@ from plangate.engines.terraform.configuration import (
     Configuration,
     Scope,
     add_provider_secrets,
-    pieces,
     provider_regions,
-    without_keys,
 )
 from plangate.engines.terraform.marks import sensitive_paths, with_unknowns
 
@@ -40,6 +39,7 @@ _ACTIONS: dict[tuple[str, ...], Action] = {
 _NEEDS_BEFORE = (Action.UPDATE, Action.DELETE, Action.REPLACE)
 _NEEDS_AFTER = (Action.CREATE, Action.UPDATE, Action.REPLACE, Action.CREATE_AND_FORGET)
 _READS = {"read", "no-op", "open", "renew", "close"}
+_STATE_KEYS = {"format_version", "terraform_version", "values", "checks"}
 _Mirror = dict[str, Any] | bool | None
 
 
@@ -88,7 +88,7 @@ class _Invocation(Struct):
 
 
 class _Deferred(Struct):
-    resource_change: _Entry
+    resource_change: dict[str, Any] = {}
 
 
 class _Stored(Struct, gc=False):
@@ -119,8 +119,8 @@ class _Values(Struct):
             modules += module.child_modules or ()
             yield from ((module.address, resource) for resource in module.resources or ())
 
-    def managed(self) -> int:
-        return sum(resource.mode == "managed" for _, resource in self.resources())
+    def managed(self) -> list[str]:
+        return [resource.address for _, resource in self.resources() if resource.mode == "managed"]
 
 
 class _State(Struct):
@@ -154,9 +154,9 @@ class _Sections:
 def _reading(part: str) -> Iterator[None]:
     try:
         yield
-    except UnicodeError:
-        raise document.damaged(f"{part} is not UTF-8 text.") from None
     except ValueError as error:
+        if re.search("utf-8|unicode", str(error), re.IGNORECASE):
+            raise document.damaged(f"{part} is not UTF-8 text.") from None
         missing = re.match(r"Object missing required field (`\w+`)", str(error))
         fault = f"has no {missing[1]}" if missing else "holds a value of the wrong type"
         raise document.damaged(f"{part} {fault}.") from None
@@ -200,7 +200,7 @@ def _masked_values(change: Change, secrets: Secrets) -> dict[str, Any]:
 def _plan(sections: _Sections) -> Plan:
     _check_is_plan(sections)
     plan = Plan(secrets=environment_secrets(), version=sections.get("terraform_version", str) or "")
-    entries = _add_changes(sections, plan)
+    _add_changes(sections, plan)
     plan.drift = [_change(each, plan.secrets) for each in sections.entries("resource_drift") if each.mode == "managed"]
     _add_effects(sections, plan)
     prior = (sections.skim("prior_state", _State) or _State()).values or _Values()
@@ -212,10 +212,7 @@ def _plan(sections: _Sections) -> Plan:
     complete = sections.get("complete", bool)
     plan.errored = bool(sections.get("errored", bool))
     plan.targeted = complete is False and not plan.errored and not plan.deferred
-    # Every object is listed among the changes, the untouched ones too. Only a refresh-only plan lists none.
-    listed = len(plan.changes) + len(plan.deferred)
-    hollow = not entries and plan.is_empty and not plan.drift and sections.get("applyable", bool) and prior.managed()
-    if planned.managed() > listed or (complete and 0 < listed < prior.managed()) or (hollow and not plan.errored):
+    if _omits_changes(plan, prior, planned, complete=bool(complete)):
         plan.gaps.append(Gap("", "The plan holds resources that its list of changes leaves out.", blocks=True))
     _spare(plan.secrets, plan.changes + plan.data)
     plan.secrets.spare(plan.configured)
@@ -224,6 +221,9 @@ def _plan(sections: _Sections) -> Plan:
 
 def _check_is_plan(sections: _Sections) -> None:
     keys = sections.raw.keys()
+    if "plan_format_version" in keys:
+        detail = "HCP Terraform's redacted JSON is made for display, and leaves out values that the rules need."
+        raise InputError("This is a redacted plan", detail, "Download the plan's `json-output` instead.")
     if not keys & {"planned_values", "resource_changes"}:
         if keys & {"@level", "@message"}:
             raise document.log_stream()
@@ -240,9 +240,6 @@ def _check_is_plan(sections: _Sections) -> None:
         raise document.damaged("Both `planned_values` and `resource_changes` are empty of any value.")
 
 
-_STATE_KEYS = {"format_version", "terraform_version", "values", "checks"}
-
-
 def _check_format(sections: _Sections) -> None:
     version = re.fullmatch(r"([0-9]{1,4})\.[0-9]+", sections.get("format_version", str) or "")
     if not version:
@@ -252,8 +249,16 @@ def _check_format(sections: _Sections) -> None:
         raise InputError("The plan's format is newer than this plangate", detail, "Upgrade plangate.")
 
 
-def _add_changes(sections: _Sections, plan: Plan) -> int:
-    """Returns how many entries there were, of any mode."""
+def _omits_changes(plan: Plan, prior: _Values, planned: _Values, *, complete: bool) -> bool:
+    """A plan lists every object among its changes, the untouched ones too."""
+    listed = len(plan.changes) + len(plan.deferred)
+    if listed or not complete:
+        return listed < len(planned.managed()) or (complete and listed < len(prior.managed()))
+    # Only a refresh-only plan lists none. One whose source has lost a block looks like a destroy with its list cut out.
+    return bool(planned.managed()) or any(without_keys(address) not in plan.configured for address in prior.managed())
+
+
+def _add_changes(sections: _Sections, plan: Plan) -> None:
     seen: set[tuple[str, str]] = set()
     for entry in sections.entries("resource_changes"):
         change = _change(entry, plan.secrets)
@@ -265,9 +270,8 @@ def _add_changes(sections: _Sections, plan: Plan) -> int:
             plan.changes.append(change)
             repeated = (change.address, change.deposed) in seen
             if fault := "is listed twice" if repeated else _fault(entry, change):
-                plan.gaps.append(Gap(change.address, f"The plan's entry for {change.address} {fault}.", blocks=True))
+                plan.gaps.append(Gap(change.address, f"its entry in the plan {fault}", blocks=True))
         seen.add((change.address, change.deposed))
-    return len(seen)
 
 
 def _is_read(entry: _Entry) -> bool:
@@ -288,6 +292,9 @@ def _fault(entry: _Entry, change: Change) -> str:
         return "does not say what it was before"
     if change.action in _NEEDS_AFTER and change.after is None:
         return "does not say what it will be"
+    before, after = change.before or {}, change.after or {}
+    if change.action is Action.UPDATE and (before or after) and before.keys().isdisjoint(after):
+        return "has no attribute that is there both before and after"
     if change.action is Action.NO_OP and change.before is not None and change.before != change.after:
         return "claims no change, yet its values differ"
     return ""
@@ -338,7 +345,12 @@ def _add_effects(sections: _Sections, plan: Plan) -> None:
         sensitive_paths("", [invocation.config_values], [invocation.config_sensitive], plan.secrets)
         plan.invocations.append(invocation.address)
     deferred = sections.get("deferred_changes", list[_Deferred]) or ()
-    plan.deferred = [_change(each.resource_change, plan.secrets).address for each in deferred]
+    for each in deferred:
+        # However little a deferred change says, it makes the plan incomplete.
+        with suppress(msgspec.ValidationError):
+            _change(msgspec.convert(each.resource_change, _Entry), plan.secrets)
+        address = each.resource_change.get("address")
+        plan.deferred.append(address if isinstance(address, str) else "a resource")
     if sections.get("deferred_action_invocations", list[Any]):
         plan.gaps.append(Gap("", "The plan puts off actions that a later apply will run.", blocks=True))
 
