@@ -183,10 +183,10 @@ class RejectsTools(IgnoresTools):
 
 
 def check_turns(messages, calls_in, results_in):
-    """Anthropic and Bedrock want roles in turn, and each call answered in the very next message."""
+    """Anthropic and Bedrock want no empty message, and each call answered in the very next message."""
     unanswered = []
-    for number, message in enumerate(messages):
-        assert message["role"] == ("user", "assistant")[number % 2] and message["content"]
+    for message in messages:
+        assert message["role"] in ("user", "assistant") and message["content"]
         assert all(block.get("text", "x").strip() for block in message["content"]), "text must not be blank"
         assert results_in(message["content"]) == unanswered
         unanswered = calls_in(message["content"])
@@ -250,6 +250,7 @@ class Bedrock(Scripted):
     def check(self, path, headers, request):
         assert path.startswith("/model/") and path.endswith("/converse")
         assert headers["Authorization"].startswith(("AWS4-HMAC-SHA256 ", "Bearer "))
+        assert all(each["role"] == ("user", "assistant")[n % 2] for n, each in enumerate(request["messages"]))
         check_turns(
             request["messages"],
             lambda blocks: [block["toolUse"]["toolUseId"] for block in blocks if "toolUse" in block],

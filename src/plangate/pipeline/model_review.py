@@ -1,0 +1,140 @@
+"""Two model reviewers read the masked evidence side by side. They can add findings or block, and clear nothing."""
+
+import time
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from plangate.changes.errors import InputError, PlangateError
+from plangate.changes.masking import Secrets, environment_secrets
+from plangate.changes.plan import Plan
+from plangate.changes.review import Finding, Outcome, Review, Reviewer, Severity
+from plangate.models.actions import json_objects
+from plangate.models.choose import Choice, choose
+from plangate.review.judge import add_reviewer
+from plangate.views.wording import clip
+
+if TYPE_CHECKING:
+    from plangate.models.chat import Chat
+
+RULE = "model-review"
+CONCERNS = {
+    "security": "exposure to the internet, excess privilege, weakened encryption or auditing, and leaked secrets",
+    "reliability": "lost data, downtime, lost redundancy or backups, and changes that cannot be undone",
+}
+MAX_EVIDENCE = 400_000  # bytes: about what the smaller hosted models can read at once
+MAX_FINDINGS = 20
+SECONDS = 300
+
+
+class Remark(Struct):
+    address: str
+    severity: Severity
+    summary: str
+    remedy: str = ""
+
+
+class Answer(Struct):
+    verdict: Literal["PASS", "FAIL"]
+    reason: str = ""
+    findings: list[Remark] = []
+
+
+def hosted_choice() -> Choice:
+    """Call this before any slow work, so that a missing model is reported at once."""
+    choice = choose()
+    if not choice.hosted:
+        remedy = "Set PLANGATE_MODEL to anthropic:NAME, bedrock:NAME or openai:NAME, or leave out --model-review."
+        raise InputError(
+            "--model-review needs a hosted model", "The embedded one is too small to judge a plan.", remedy
+        )
+    return choice
+
+
+def with_model_reviewers(review: Review, diff: str = "", plan: Plan | None = None) -> Review:
+    """`diff` is masked. With `plan`, the reviewers also see the values of what is created or destroyed."""
+    choice = hosted_choice()
+    from multiprocessing.pool import ThreadPool  # its threads do not hold up Ctrl-C
+
+    from plangate.models.chat import Chat
+
+    secrets = plan.secrets if plan else environment_secrets()
+    evidence = _evidence(review, secrets.scrub(diff), plan)
+    instructions = (files("plangate.models") / "prompts/review.md").read_text(encoding="utf-8")
+    chats = {role: Chat(choice, instructions.format(role=role, concerns=CONCERNS[role]), secrets) for role in CONCERNS}
+    addresses = {change.address for change in review.changes}
+    with ThreadPool(len(chats)) as pool:
+        answers = pool.map(lambda chat: _consult(chat, evidence, addresses), chats.values())
+    for role, answer in zip(chats, answers, strict=True):
+        review = add_reviewer(review, *_judgement(f"{role}-model", answer, secrets))
+    return review
+
+
+def _evidence(review: Review, diff: str, plan: Plan | None) -> str:
+    evidence: dict[str, Any] = {
+        "changes": review.changes,
+        "outputs": review.outputs,
+        "invocations": review.invocations,
+        "found_by_rules": [finding.summary for finding in (*review.findings, *review.waived)],
+        "there_before": [finding.summary for finding in review.existing],
+        "diff": diff,
+    }
+    if plan:
+        changed = (change for change in plan.changes if change.does_something)
+        masked = {each.address: plan.secrets.mask(each.after or each.before, each.sensitive) for each in changed}
+        evidence["values"] = {plan.secrets.scrub(address): _set_only(values) for address, values in masked.items()}
+    return msgspec.json.encode(evidence).decode()
+
+
+def _set_only(values: Any) -> Any:
+    return {name: value for name, value in values.items() if value is not None} if isinstance(values, dict) else values
+
+
+def _consult(chat: "Chat", evidence: str, addresses: set[str]) -> Answer | str:
+    """The answer, or why there is none. An unusable one is sent back once."""
+    deadline, fault = time.monotonic() + SECONDS, ""
+    with chat:
+        if len(evidence) > MAX_EVIDENCE:
+            return f"The evidence is larger than {MAX_EVIDENCE // 1000} kB, and a part of it is no basis for a pass."
+        for _ in range(2):
+            chat.say(f"That answer cannot be used: {fault}. Reply again with the JSON object." if fault else evidence)
+            try:
+                return _read(chat.reply(deadline - time.monotonic()).text, addresses)
+            except PlangateError as error:
+                return ". ".join(part.rstrip(".") for part in (error.summary, error.detail, error.remedy)) + "."
+            except (ValueError, msgspec.ValidationError) as error:
+                fault = str(error)
+    return f"The model's answer could not be used: {fault}."
+
+
+def _read(text: str, addresses: set[str]) -> Answer:
+    # With two verdicts, one may be quoted from the evidence, and code cannot tell which.
+    verdicts = [found for found in json_objects(text) if "verdict" in found]
+    if len(verdicts) != 1:
+        raise ValueError("it does not hold exactly one JSON object with a verdict")
+    answer = msgspec.convert(verdicts[0], Answer)
+    if any(remark.address not in addresses for remark in answer.findings):
+        raise ValueError("it cites an address that is not among the changes")
+    return answer
+
+
+def _judgement(name: str, answer: Answer | str, secrets: Secrets) -> tuple[Reviewer, list[Finding]]:
+    def shown(text: str) -> str:
+        return clip(secrets.scrub(text.encode(errors="replace").decode()), 600)
+
+    if isinstance(answer, str):
+        return Reviewer(name, Outcome.INCOMPLETE, [shown(answer)], by_model=True), []
+    findings = [
+        Finding(
+            rule=RULE,
+            severity=each.severity,
+            address=each.address,
+            summary=shown(each.summary),
+            remedy=shown(each.remedy),
+        )
+        for each in sorted(answer.findings, key=lambda each: each.severity.rank)[:MAX_FINDINGS]
+    ]
+    reasons = [shown(answer.reason or "It gave no reason.")] if answer.verdict == "FAIL" else []
+    return Reviewer(name, Outcome(answer.verdict), reasons, by_model=True), findings
