@@ -120,6 +120,7 @@ class Block(Body):
         self.line = line
         self.span = span
         self.start, self.body_start, self.end = span
+        self.overridden = False  # if so, its text is not all of it
 
     @property
     def text(self) -> str:
@@ -133,7 +134,9 @@ class Block(Body):
 
     def holding(self, attributes: dict[str, Attribute], blocks: list["Block"]) -> "Block":
         """A block in the same place, with other contents."""
-        return Block(self.kind, self.labels, self.source, self.line, self.span, lambda: (attributes, blocks))
+        block = Block(self.kind, self.labels, self.source, self.line, self.span, lambda: (attributes, blocks))
+        block.overridden = True
+        return block
 
     def __repr__(self) -> str:
         return f"<{self.address} at {self.file}:{self.line}>"

@@ -21,6 +21,7 @@ Kind = Literal[
     "operation",  # value: the operator
     "for",  # value: a Loop; parts: collection, condition, value and, for an object, key
     "unreadable",
+    "marked",  # never in source: a text that `choices` has put together
 ]
 ITEM = "*"
 _WORDS_IN_ADDRESS = {"data": 3, "ephemeral": 3, "action": 3, "list": 3, "resource": 3, "module": 3}

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any
+from unicodedata import normalize
 
 import tree_sitter_hcl
 from tree_sitter import Language, Node, Parser
@@ -14,6 +16,8 @@ MAX_DEPTH = 100
 BOM = b"\xef\xbb\xbf"
 
 _EXPONENT = re.compile(rb"\b\d+[eE][+-]?\d+")
+# After `a = b`, the grammar takes `(key) = c` on the next line for a call of `b`.
+_COMPUTED_KEY = re.compile(rb"(?:(?<=\w\n)|(?<=\w\r\n))[ \t](?=[ \t]*\([^\n=]{1,200}\)[ \t]*=[^=>])")
 _ESCAPE = re.compile(r'\\(?:[nrt"\\]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|\$\$\{|%%\{')
 _ESCAPED = {"\\n": "\n", "\\r": "\r", "\\t": "\t", '\\"': '"', "\\\\": "\\", "$${": "${", "%%{": "%{"}
 _PRECEDENCE = (("||",), ("&&",), ("==", "!="), ("<", ">", "<=", ">="), ("+", "-"), ("*", "/", "%"))
@@ -33,10 +37,12 @@ def syntax_tree(content: bytes) -> Node:
     """What the grammar lacks is overwritten with as many bytes of something that it has, so offsets hold."""
     if content.startswith(BOM):
         content = b"   " + content[3:]
+    content = content.replace(b"$$${", b"_$${").replace(b"%%%{", b"_%%{")
     root = Parser(_language()).parse(content).root_node
-    if root.has_error and _EXPONENT.search(content):
-        root = Parser(_language()).parse(_EXPONENT.sub(lambda match: b"1" * len(match[0]), content)).root_node
-    return root
+    if not root.has_error:
+        return root
+    mended = _COMPUTED_KEY.sub(b",", _EXPONENT.sub(lambda match: b"1" * len(match[0]), content))
+    return root if mended == content else Parser(_language()).parse(mended).root_node
 
 
 def children(node: Node, kind: str) -> list[Node]:
@@ -61,6 +67,9 @@ def _flatten(node: Node) -> list[Node]:
         child = pending.pop()
         if child.type in _FLAT:
             pending.extend(child.children[::-1])
+        elif child.type == "conditional":
+            for part in child.children[::-1]:
+                pending.extend(part.children[::-1] if part.type == "expression" else [part])
         elif child.type not in ("comment", "(", ")"):
             flat.append(child)
     return flat
@@ -97,8 +106,8 @@ class _Reader:
                 kind, value = "literal", {"true": True, "false": False}.get(self.text(node))
             case "variable_expr":
                 kind, value = "name", self.text(node)
-            case "tuple" | "conditional":
-                kind, parts = "tuple" if node.type == "tuple" else "conditional", self.inside(node)
+            case "tuple":
+                kind, parts = "tuple", self.inside(node)
             case "object":
                 kind, parts = "object", [part for item in children(node, "object_elem") for part in self.pair(item)]
             case "function_call":
@@ -138,6 +147,12 @@ class _Reader:
             return self.read(nodes[0])
         start, end = nodes[0].start_byte, nodes[-1].end_byte
         kinds = [node.type for node in nodes]
+        if "?" in kinds:
+            open_questions = list(accumulate((kind == "?") - (kind == ":") for kind in kinds))
+            ask = kinds.index("?")
+            otherwise = open_questions.index(0, ask)
+            parts = map(self.operation, (nodes[:ask], nodes[ask + 1 : otherwise], nodes[otherwise + 1 :]))
+            return Expression("conditional", None, tuple(parts), start, end)
         between = [at for at in range(1, len(nodes)) if kinds[at] in _BINARY and nodes[at - 1].is_named]
         for level in _PRECEDENCE if between else ():
             if cuts := [at for at in between if kinds[at] in level]:
@@ -206,7 +221,7 @@ class _Reader:
             else:
                 text = re.sub(rf"\r?\n[ \t]{{0,{indent}}}", "\n", text).replace("$${", "${").replace("%%{", "%{")
             if stop > start:
-                parts.append(Expression("literal", text, (), start, stop))
+                parts.append(Expression("literal", normalize("NFC", text), (), start, stop))
             if node:
                 directive = node.type == "template_directive"
                 parts.append(self.directive(node.children[0], indent) if directive else self.inside(node)[0])
@@ -217,7 +232,7 @@ class _Reader:
         marks = [child for child in node.children if child.type.endswith(("_intro", "_start", "_end"))]
         bodies = [
             Expression("template", None, tuple(self.pieces(node.children, first.end_byte, then.start_byte, indent)))
-            for first, then in zip(marks, marks[1:], strict=False)
+            for first, then in pairwise(marks)
         ]
         subject, span = self.inside(marks[0])[0], (node.start_byte, node.end_byte)
         if node.type == "template_if":

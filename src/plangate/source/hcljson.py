@@ -10,13 +10,13 @@ from plangate.source.blocks import Attribute, Block, Contents, File
 from plangate.source.expressions import Expression
 from plangate.source.grammar import BOM, MAX_DEPTH, join
 from plangate.source.hcl import parse
+from plangate.source.lexing import disagreement
 
 _TOKEN = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}]|[^\s\[\]{},:"]+')
 _LABELS = dict.fromkeys(("resource", "data", "ephemeral", "action", "list"), 2) | dict.fromkeys(
     ("variable", "output", "module", "provider", "check", "provisioner", "dynamic", "backend", "provider_meta"), 1
 )
 # Without a provider's schema, only the language's own nested blocks can be told from attributes.
-_IN_RESOURCE = ("lifecycle", "provisioner", "connection", "dynamic", "_")
 _NESTED = {
     "terraform": ("backend", "cloud", "required_providers", "provider_meta", "encryption", "state_store"),
     "lifecycle": ("precondition", "postcondition", "action_trigger"),
@@ -25,10 +25,15 @@ _NESTED = {
     "output": ("precondition",),
     "dynamic": ("content",),
     "content": ("dynamic",),
-    "action": ("config",),
+    "action": ("config", "_"),
     "module": ("_",),
     "cloud": ("workspaces",),
-} | dict.fromkeys(("resource", "data", "ephemeral", "removed", "provisioner", "provider", "config"), _IN_RESOURCE)
+    "config": ("dynamic",),
+    "data": ("lifecycle", "dynamic", "_"),
+    "ephemeral": ("lifecycle", "dynamic", "_"),
+    "resource": ("lifecycle", "provisioner", "connection", "dynamic", "_"),
+    "removed": ("lifecycle", "provisioner", "connection"),
+}
 _BARE = {  # where a string holds a reference with no `${ }` around it
     "lifecycle": ("ignore_changes", "replace_triggered_by"),
     "action_trigger": ("actions", "events"),
@@ -101,7 +106,7 @@ class _Reader:
         return bisect_left(self.breaks, value.start) + 1
 
     def contents(self, kind: str, body: Expression) -> Contents:
-        attributes, blocks = {}, []
+        attributes, blocks = dict[str, Attribute](), list[Block]()
         for key, value in _properties(body):
             name = key.value
             if name == "//":
@@ -142,7 +147,7 @@ def _expression(value: Expression, mode: str) -> Expression:
         return Expression(value.kind, None, parts, value.start, value.end)
     if mode == "text" or not isinstance(value.value, str):
         return value
-    if mode == "bare" and (bare := _native(value.value)).kind != "unreadable":
+    if mode == "bare" and "{" not in value.value and (bare := _native(value.value)).kind != "unreadable":
         return bare
     return read_template(value.value, value.start, value.end)
 
@@ -172,4 +177,5 @@ def read_template(text: str, start: int = 0, end: int = 0) -> Expression:
 
 def _native(text: str) -> Expression:
     file = parse("", f"value = {text}\n".encode())
-    return file.attributes["value"].expression if len(file.attributes) == 1 else Expression("unreadable", text)
+    readable = len(file.attributes) == 1 and disagreement(file.content) is None
+    return file.attributes["value"].expression if readable else Expression("unreadable", text)

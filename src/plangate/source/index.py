@@ -139,6 +139,16 @@ def named_type(attribute: Attribute) -> str:
     return "" if words[0] == "module" else words[-2] if len(words) > 1 else ""
 
 
+def implied_providers(block: Block) -> list[str]:
+    """The local names of the providers that an `import` needs, or that a module call hands on."""
+    if block.kind == "module" and (handed := block.attributes.get("providers")):
+        return [part.value for value in handed.expression.parts[1::2] for part in value.walk() if part.kind == "name"]
+    if block.kind != "import" or (target := block.attributes.get("to")) is None:
+        return []
+    name = provider_name(block) or ("" if target.text.lstrip('"').startswith("module.") else named_type(target))
+    return [name if "provider" in block.attributes else name.partition("_")[0]] if name else []
+
+
 class Index:
     """A snapshot of the source: it is read when the index is made."""
 
@@ -172,7 +182,7 @@ class Index:
         return self._loaded[folder]
 
     def _load_calls(self) -> None:
-        pending = [("", (self.root,))]
+        pending: list[tuple[str, tuple[Module, ...]]] = [("", (self.root,))]
         for parent, chain in pending:
             for call in chain[-1].of("module"):
                 address = absolute(parent, call.address)
@@ -217,15 +227,10 @@ class Index:
         found: dict[str, list[str]] = {}
         for module in self.distinct():
             needs = list(module.requirements.values())
-            for block in (*module.named.values(), *module.of("import")):
-                if block.kind in TYPED:
-                    needs.append((module.provider(provider_name(block)), ""))
-                elif block.kind == "provider":
-                    needs.append((module.provider(block.labels[0]), block.string("version")))
-                elif block.kind == "import" and (target := block.attributes.get("to")):
-                    name = provider_name(block) or named_type(target).partition("_")[0]
-                    if name and not target.text.lstrip('"').startswith("module."):
-                        needs.append((module.provider(name), ""))
+            names = [provider_name(block) for block in module.named.values() if block.kind in TYPED]
+            names += [name for block in module.blocks for name in implied_providers(block)]
+            needs += [(module.provider(name), "") for name in names]
+            needs += [(module.provider(b.labels[0]), b.string("version")) for b in module.of("provider") if b.labels]
             for source, constraint in needs:
                 constraints = found.setdefault(source, [])
                 if constraint and constraint not in constraints:

@@ -4,7 +4,7 @@ import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -69,14 +69,14 @@ class Tree(ABC):
             pending += target.split("/")[::-1]
         return here, links
 
-    def walk(self, folder: str) -> Iterator[str]:
-        """Everything below a folder. Links are listed, not entered."""
+    def walk(self, folder: str, skip: Callable[[str], bool] | None = None) -> Iterator[str]:
+        """Everything below a folder. Links and skipped folders are listed, not entered."""
         pending = [folder]
         while pending:
             parent = pending.pop()
             for name in self.names(parent):
                 yield (path := join(parent, name))
-                if not self.is_link(path) and self.is_folder(path):
+                if not self.is_link(path) and self.is_folder(path) and not (skip and skip(path)):
                     pending.append(path)
 
 

@@ -1,0 +1,114 @@
+"""Whether a block, or anything that flows into it, differs between two versions of the source."""
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from plangate.source.evaluation import Evaluation
+from plangate.source.graph import REPETITION, inputs_of, reach
+from plangate.source.hcl import Attribute, Block
+from plangate.source.index import Index, split
+from plangate.source.partial import Partial
+from plangate.source.paths import inputs, named_in
+from plangate.source.protected import is_private_folder
+from plangate.source.scopes import caller, given
+from plangate.source.tree import join
+
+
+def shape(block: Block) -> tuple[Any, ...]:
+    """Equal for blocks that differ only in layout, comments and the order of attributes."""
+    return tuple(
+        (
+            each.kind,
+            each.labels,
+            len(each.blocks),
+            *sorted((a.name, a.expression.shape()) for a in each.attributes.values()),
+        )
+        for each in (block, *block.walk())
+    )
+
+
+class Difference:
+    def __init__(self, before: Index, after: Index) -> None:
+        self.before = before
+        self.after = after
+        self._changes: dict[str, str] = {}
+
+    @cached_property
+    def written(self) -> set[str]:
+        return inputs(self.after).written
+
+    def same_file(self, path: str) -> bool:
+        before, after = self.before.tree, self.after.tree
+        return before.link(path) == after.link(path) and before.read(path) == after.read(path)
+
+    def same_folder(self, module: str) -> bool:
+        """Whether the module is called at the same address, from the same place."""
+        earlier, now = self.before.modules.get(module), self.after.modules[module]
+        return earlier is not None and (earlier.folder == now.folder or (earlier.remote and now.remote))
+
+    def upstream(self, starts: Iterable[str]) -> str:
+        """A changed block or file among these blocks and all that flows into them; empty if there is none."""
+        starts = set(starts)
+        found = starts | reach(starts, lambda each: inputs_of(self.after, each))
+        return next(filter(None, map(self._change, sorted(found))), "")
+
+    def changed_file(self, module: str, attributes: Iterable[Attribute]) -> str:
+        """A changed file that the attributes name, such as a script, or one beside it that it could import."""
+        if self.after.modules[module].remote:
+            return ""
+        texts = (text for attribute in attributes for text in _texts(self.after, module, attribute))
+        for path in sorted(named_in(self.after, self.after.modules[module].folder, texts) - self.written):
+            for each in self._covered(path):
+                if each not in self.written and not is_private_folder(each) and not self.same_file(each):
+                    return each
+        return ""
+
+    def _covered(self, path: str) -> Iterator[str]:
+        before, after = self.before.tree, self.after.tree
+        if after.is_folder(path):  # below the top, what the base lacks is more likely installed than written
+            yield from before.walk(path)
+            yield from (join(path, name) for name in after.names(path) if not name.startswith("."))
+            return
+        yield path
+        folder, suffix = posixpath.dirname(path) or ".", posixpath.splitext(path)[1]
+        if suffix in (".py", ".sh", ".js", ".mjs", ".rb", ".ps1"):
+            yield from (join(folder, name) for name in after.names(folder) if name.endswith(suffix))
+
+    def _change(self, address: str) -> str:
+        if address not in self._changes:
+            module, block = split(address)[0], self.after.find(address)
+            same = self.same_folder(module) and _signature(self.before, address) == _signature(self.after, address)
+            self._changes[address] = self._changed_in(module, block) if same and block else "" if same else address
+        return self._changes[address]
+
+    def _changed_in(self, module: str, block: Block) -> str:
+        if block.kind != "variable":
+            own = (each for each in block.all_attributes() if block.kind != "module" or each.name != "source")
+            return self.changed_file(module, own)
+        if argument := given(self.after, module, block.labels[0]):
+            return self.changed_file(caller(self.after, module)[0], [argument])
+        return self.changed_file(module, (value for name, value in block.attributes.items() if name == "default"))
+
+
+def _signature(index: Index, address: str) -> Any:
+    block = index.find(address)
+    if block is None:
+        return None
+    if block.kind == "variable":
+        kept = {name: block.attributes.get(name) for name in ("default", "type", "nullable")}
+        kept["given"] = given(index, split(address)[0], block.labels[0])
+        return {name: value.expression.shape() for name, value in kept.items() if value}
+    if block.kind == "module" and address in index.modules:  # its arguments count where they are used
+        own = {name: value for name, value in block.attributes.items() if name in ("source", "providers", *REPETITION)}
+        return shape(block.holding(own, block.blocks))
+    return shape(block)
+
+
+def _texts(index: Index, module: str, attribute: Attribute) -> Iterator[str]:
+    for part in attribute.expression.walk():
+        if part.kind in ("literal", "template") and not part.is_attribute:
+            value = Evaluation(index).value(module, part, {})
+            if isinstance(value, str | Partial):
+                yield value.filled("${}") if isinstance(value, Partial) else value

@@ -1,0 +1,202 @@
+"""Finds the secrets that are written out in source, and hides them in a way that an edit can undo."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from plangate.changes.errors import Refused
+from plangate.changes.masking import looks_secret
+from plangate.source.expressions import Expression, as_text
+from plangate.source.hcl import Attribute, Block, File, parse
+from plangate.source.index import SUFFIXES, Index, absolute
+from plangate.source.protected import is_private_folder, is_var_file
+from plangate.source.scopes import caller, given
+from plangate.source.tokens import is_value_of, secrets_in_text
+from plangate.source.tree import join
+
+_PLACEHOLDER = re.compile(r"__secret_[0-9a-f]{10}__")
+_PASSES_ON = frozenset(
+    "base64decode base64encode bcrypt chomp coalesce jsonencode lookup merge nonsensitive sensitive tolist tomap "  # noqa: SIM905
+    "toset tostring trimspace try urlencode yamlencode".split()
+)
+_Key = str | None  # None is any key
+
+
+def secret_literals(index: Index) -> set[str]:
+    """The secrets in the source and in the var files in and just below the stack's folder, as values and as written."""
+    tree = index.tree
+    inside = [join(index.folder, name) for name in tree.names(index.folder)]
+    inside += [join(path, name) for path in inside if not is_private_folder(path) for name in tree.names(path)]
+    files = {file.name: file for file in index.values}
+    files |= {path: parse(path, text) for path in inside if is_var_file(path) and (text := tree.read(path))}
+    return _search(index, list(files.values()), index.files())
+
+
+def file_literals(index: Index, path: str) -> set[str]:
+    """The secrets in any one file of the repository: a template, a script, another stack's source or var file."""
+    content = index.tree.read(path) or b""
+    if is_var_file(path):
+        return _search(index, [parse(path, content)], [])
+    if path.endswith(SUFFIXES):
+        return secret_literals(Index(index.tree, join(path, ".."), "tofu" if ".tofu" in path else "terraform"))
+    return set(secrets_in_text(content.decode(errors="replace")))
+
+
+def hide(text: str, secrets: set[str]) -> str:
+    """Put a placeholder for each secret. It stays the same within one process, and tells nothing of the secret."""
+    present = sorted((secret for secret in secrets if secret and secret in text), key=len, reverse=True)
+    if not present:
+        return text
+    pattern = "|".join((_PLACEHOLDER.pattern, *map(_occurrence, present)))
+    return re.sub(pattern, lambda match: _placeholder(match[0]) if match[0] in secrets else match[0], text)
+
+
+def restore(text: str, secrets: set[str]) -> str:
+    """Undo `hide`. A placeholder that stands for nothing is refused, since it would take a real secret's place."""
+    known = {_placeholder(secret): secret for secret in secrets}
+    for placeholder in set(_PLACEHOLDER.findall(text)) - known.keys():
+        remedy = "Read the file again, and copy each placeholder exactly."
+        raise Refused("A hidden value is not known", f"{placeholder} stands for nothing.", remedy)
+    return _PLACEHOLDER.sub(lambda match: known[match[0]], text)
+
+
+@cache
+def _key() -> bytes:
+    return os.urandom(16)
+
+
+def _placeholder(secret: str) -> str:
+    digest = hashlib.blake2s(secret.encode(errors="replace"), key=_key(), digest_size=5).hexdigest()
+    return f"__secret_{digest}__"
+
+
+def _occurrence(secret: str) -> str:
+    """A password such as `admin` is not hidden inside other words, nor where it is a name in the code."""
+    plain = re.fullmatch(r"[a-z_]{1,16}|\w{1,5}", secret)
+    return rf"(?<![\w.]){secret}(?!\w|[ \t]+=|\.\w)" if plain else re.escape(secret)
+
+
+def _search(index: Index, var_files: list[File], sources: list[File]) -> set[str]:
+    search = _Search(index, var_files)
+    for file in (*var_files, *sources):
+        search.found.update(secrets_in_text(file.text))
+    for file in var_files:
+        for attribute in file.attributes.values():
+            search.attribute("", attribute, secret=False)
+    for address, module in index.modules.items():
+        for block in module.blocks:
+            search.block(address, block)
+    return search.found
+
+
+class _Search:
+    def __init__(self, index: Index, var_files: list[File]) -> None:
+        self.index = index
+        self.var_files = var_files
+        self.found: set[str] = set()
+        self.seen: set[tuple[str, tuple[_Key, ...]]] = set()
+
+    def block(self, module: str, top: Block) -> None:
+        if top.kind == "variable" and top.labels:
+            marked = top.literal("sensitive") in (True, "true") or top.literal("ephemeral") is True
+            if marked or is_value_of(top.labels[0]):
+                self.trace(module, None, Expression("name", "var"), (top.labels[0], *[None] * 4 * marked))
+        for block in (top, *top.walk()):
+            for name, attribute in block.attributes.items():
+                self.attribute(module, attribute, secret=name in ("value", "data") and _holds_secret(block))
+
+    def attribute(self, module: str, attribute: Attribute, *, secret: bool) -> None:
+        if secret or is_value_of(attribute.name):
+            self.trace(module, attribute, attribute.expression, (None,) * secret, attribute.name)
+        if "{" not in attribute.text and "sensitive" not in attribute.text:
+            return
+        for part in attribute.expression.walk():
+            if part.kind == "call" and part.value == "sensitive" and part.parts:
+                self.trace(module, attribute, part.parts[0], (None,) * 4)
+            elif part.kind == "object":
+                fields = {key.value: value for key, value in part.pairs() if isinstance(key.value, str)}
+                label = next((fields[key].value for key in ("name", "key", "Name") if key in fields), None)
+                for key, value in fields.items():
+                    if is_value_of(label if key.lower() == "value" and isinstance(label, str) else key):
+                        self.trace(module, attribute, value, (), key)
+
+    def trace(
+        self, module: str, attribute: Attribute | None, start: Expression, keys: tuple[_Key, ...], name: str = "secret"
+    ) -> None:
+        """Take every literal that can become the value at these keys."""
+        pending = [(module, attribute, start, keys)]
+        while pending:
+            module, attribute, expression, keys = pending.pop()
+            base, steps = expression.traversal()
+            keys = (*(as_text(step.value) if step.kind == "literal" else None for step in steps), *keys)[:16]
+            if base.kind == "name":
+                pending += self.definitions(module, base.value, keys)
+            elif base.kind == "literal" and attribute:
+                self.take(attribute, base, name)
+            else:
+                pending += [(module, attribute, *inner) for inner in _carriers(base, keys)]
+
+    def definitions(
+        self, module: str, root: str, keys: tuple[_Key, ...]
+    ) -> Iterator[tuple[str, Attribute, Expression, tuple[_Key, ...]]]:
+        if root == "module" and len(keys) > 1:
+            module, root, keys = absolute(module, f"module.{keys[0]}"), "output", keys[1:]
+        block = self.index.find(address := absolute(module, f"{root}.{keys[0]}")) if keys else None
+        if block is None or root not in ("var", "local", "output") or (address, keys) in self.seen:
+            return
+        self.seen.add((address, keys))
+        places = [(module, block.attributes.get("default" if root == "var" else "value"))]
+        if root == "var" and module:
+            places.append((caller(self.index, module)[0], given(self.index, module, block.labels[0])))
+        elif root == "var":
+            places += [("", file.attributes.get(block.labels[0])) for file in self.var_files]
+        yield from ((where, value, value.expression, keys[1:]) for where, value in places if value)
+
+    def take(self, attribute: Attribute, literal: Expression, name: str) -> None:
+        if literal.value is None or isinstance(literal.value, bool) or attribute.file.startswith("/"):
+            return
+        value = as_text(literal.value)
+        if not is_value_of(name if looks_secret(name) else "secret", value) or (value.isdigit() and len(value) < 4):
+            return
+        written = attribute.content[literal.start : literal.end].decode(errors="replace")
+        lines = (
+            written.splitlines()[1:-1] if written.startswith("<<") else [written.removeprefix('"').removesuffix('"')]
+        )
+        if attribute.file.endswith(".json") and not written.startswith('"'):
+            lines = []  # a part of a template in JSON has no place of its own
+        # A diff puts a sign before each line, so each is a secret of its own.
+        self.found.update(line.strip() for line in (value, *lines, *value.splitlines()) if re.search(r"\w.*\w", line))
+
+
+def _carriers(expression: Expression, keys: tuple[_Key, ...]) -> Iterator[tuple[Expression, tuple[_Key, ...]]]:
+    """The parts that can end up in the value."""
+    kind, parts = expression.kind, expression.parts
+    if kind == "object" and keys:
+        wanted = (item for key, item in expression.pairs() if keys[0] is None or key.value == keys[0])
+        yield from ((item, keys[1:]) for item in wanted)
+    elif kind == "tuple":
+        yield from ((part, keys[1:]) for part in parts)
+    elif kind == "conditional":
+        yield from ((part, keys) for part in parts[1:])
+    elif kind == "template":  # not the `Bearer ` or the `://` around a secret
+        yield from ((part, ()) for part in parts if part.kind != "literal" or re.fullmatch(r"[^\s/:]{6,}", part.value))
+    elif kind == "call" and expression.value == "lookup" and len(parts) > 1:
+        yield parts[0], (parts[1].value if parts[1].kind == "literal" else None, *keys)
+        yield from ((part, keys) for part in parts[2:])
+    elif kind == "call" and expression.value in _PASSES_ON:
+        yield from ((part, (None,) * 4 if expression.value.endswith("encode") else keys) for part in parts)
+
+
+def _holds_secret(block: Block) -> bool:
+    """Whether the block's `value` or `data` is a secret, by what the block is or by the name beside it."""
+    if block.kind == "output":
+        return block.literal("sensitive") is True or is_value_of("".join(block.labels))
+    kind = block.labels[0] if block.kind == "resource" and block.labels else block.kind
+    if re.search(r"(secret|sensitive)(_v1)?$", kind):
+        return True
+    if "value" not in block.attributes:
+        return False
+    label = block.attributes.get("name") or block.attributes.get("key")
+    return block.string("type") == "SecureString" or (label is not None and is_value_of(label.text))

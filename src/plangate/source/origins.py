@@ -1,0 +1,276 @@
+"""Finds the place where a value is really set, so that a fix edits that and not a reference to it."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from plangate.changes.plan import UNKNOWN, AttributePath
+from plangate.source import edits
+from plangate.source.evaluation import Evaluation, Names, instance_keys
+from plangate.source.expressions import Expression, as_text
+from plangate.source.functions import to_set
+from plangate.source.graph import dependents, inputs_of, reach
+from plangate.source.hcl import Attribute, Block, render
+from plangate.source.index import Index, absolute, split, without_keys
+from plangate.source.partial import Encoded, concatenate, document, is_known
+from plangate.source.scopes import caller, given, iterator
+
+_KEEPS_VALUE = ("toset", "tolist", "tomap", "sensitive")
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    file: str
+    line: int
+    place: str  # in words: `var.port in prod.tfvars`
+    name: str  # of the attribute
+    block: Block | None  # that holds the attribute; a var file has none
+    span: tuple[int, int] | None  # the bytes of the value; None if the attribute has to be added
+    shared: tuple[str, ...] = ()  # other resources that take their value from the same place
+    repeated: bool = False  # every instance of the resource takes it
+
+    def rewrite(self, text: str, value: Any) -> str:
+        """The file's text, as it was indexed, with this value in place."""
+        if self.span:
+            return edits.splice(text, *self.span, render(value))
+        if self.block:
+            return edits.set_attribute(text, self.block, self.name, render(value))
+        return edits.append_block(text, f"{self.name} = {render(value)}")
+
+
+class _Unsure(Exception):
+    pass
+
+
+class _Place(Struct, frozen=True):
+    """A part of an attribute."""
+
+    module: str
+    owner: str  # the address of the top-level block
+    block: Block | None
+    attribute: Attribute
+    expression: Expression
+    names: Names
+    loops: dict[str, "_Item"] = {}
+
+    def at(self, expression: Expression) -> "_Place":
+        return _Place(self.module, self.owner, self.block, self.attribute, expression, self.names, self.loops)
+
+
+_Item = tuple[_Place, Any]  # a collection, and the key of the item in hand
+
+
+def origin(
+    index: Index, address: str, path: AttributePath, *, planned: Any = None, base: Index | None = None
+) -> Origin | None:
+    """Where the value at a path in a resource is set, or None unless that is sure.
+
+    `planned` is the resource's values in the plan. A plan orders sets its own way, so with it an item is found by its
+    value, and the result is checked. With `base`, a value that now falls to a variable's default is put back where
+    the base gave it.
+    """
+    search = _Search(index, address, base)
+    try:
+        found = search.resource(path, UNKNOWN if planned is None else planned)
+    except (_Unsure, RecursionError):
+        return None
+    return None if found.file.endswith(".json") or found.file.startswith("/") else found
+
+
+class _Search:
+    def __init__(self, index: Index, address: str, base: Index | None) -> None:
+        self.index = index
+        self.base = base
+        self.address = without_keys(address)
+        self.keys = instance_keys(address)
+        self.evaluation = Evaluation(index, self.keys)
+        self.apart: set[str] = set()  # repeated blocks in which the value belongs to one instance
+
+    def resource(self, path: Sequence[str | int], planned: Any) -> Origin:
+        module, block = split(self.address)[0], self.index.find(self.address)
+        if block is None or not path:
+            raise _Unsure
+        names, loops = self.evaluation.names_in(module, block), self.repetition(module, block)
+        while (name := str(path[0])) not in block.attributes:
+            kinds = [each for each in block.blocks if name in (each.kind, *each.labels[: each.kind == "dynamic"])]
+            if len(path) == 1 and not kinds:
+                return self.found(self.address, block, name, None)
+            if len(path) < 3:
+                raise _Unsure
+            planned = _step(_step(planned, name), path[1])
+            options = [(each, *item) for each in kinds for item in self.evaluation.expand(module, each, names)]
+            bodies = [self.evaluation.body(module, content, inner) for _, content, inner in options]
+            written, block, inner = options[_choose(bodies, path[1], planned)]
+            if written.kind == "dynamic":
+                source = written.attributes["for_each"]
+                collection = _Place(module, self.address, written, source, source.expression, names, loops)
+                loops = loops | {iterator(written): (collection, inner[iterator(written)]["key"])}
+            names, path = inner, path[2:]
+        attribute = block.attributes[name]
+        place = _Place(module, self.address, block, attribute, attribute.expression, names, loops)
+        value, planned, keys = self.value(place), _step(planned, name), []
+        for key in path[1:]:
+            if isinstance(value, Encoded):
+                value, planned = value.value, document(planned) if isinstance(planned, str) else planned
+            planned = _step(planned, key)
+            keys.append(_choose(value, key, planned) if isinstance(value, list) else key)
+            value = _step(value, keys[-1])
+            if isinstance(key, int) and isinstance(value, str):
+                keys[-1] = value  # a set's member has no position, so it is looked for by its value
+        if not _matches(value, planned):
+            raise _Unsure
+        return self.follow(place, keys)
+
+    def repetition(self, module: str, block: Block) -> dict[str, _Item]:
+        owner, source = absolute(module, block.address), block.attributes.get("for_each")
+        if source is None or owner not in self.keys:
+            return {}
+        return {"each": (_Place(module, owner, block, source, source.expression, {}), self.keys[owner])}
+
+    def value(self, place: _Place) -> Any:
+        return self.evaluation.value(place.module, place.expression, place.names)
+
+    def follow(self, place: _Place, path: list[Any]) -> Origin:
+        expression = place.expression
+        parts = expression.parts
+        if not path and (expression.constant() is not UNKNOWN):
+            return self.found(place.owner, place.block, place.attribute.name, place)
+        match expression.kind, expression.value:
+            case ("name" | "step", _):
+                base, keys = expression.traversal()
+                path = [*(self.value(place.at(key)) for key in keys), *path]
+                if not all(isinstance(key, str | int) for key in path):
+                    raise _Unsure
+                return self.named(place, base.value, path) if base.kind == "name" else self.follow(place.at(base), path)
+            case ("tuple", _) if path:
+                by_value = isinstance(path[0], str)
+                at = [n for n, part in enumerate(parts) if path[0] == (self.value(place.at(part)) if by_value else n)]
+                return self.follow(place.at(parts[_only(at)]), path[1:])
+            case ("object", _) if path:
+                found = [item for key, item in expression.pairs() if self.value(place.at(key)) == as_text(path[0])]
+                return self.follow(place.at(_only(found)), path[1:])
+            case ("conditional", _) if isinstance(test := self.value(place.at(parts[0])), bool):
+                return self.follow(place.at(parts[1 if test else 2]), path)
+            case ("call", name) if parts and (name in _KEEPS_VALUE or (name == "jsonencode" and path)):
+                return self.follow(place.at(parts[0]), path)
+            case ("call", "merge") if path:
+                for part in reversed(parts):
+                    if not isinstance(value := self.value(place.at(part)), dict):
+                        raise _Unsure
+                    if path[0] in value:
+                        return self.follow(place.at(part), path)
+            case ("call", "concat") if path and isinstance(path[0], str):
+                lists = [(part, self.value(place.at(part))) for part in parts]
+                holders = [part for part, value in lists if isinstance(value, list) and path[0] in value]
+                return self.follow(place.at(_only(holders)), path)
+            case ("call", "lookup") if len(parts) == 3:
+                mapping, key = self.value(place.at(parts[0])), self.value(place.at(parts[1]))
+                if isinstance(mapping, dict) and isinstance(key, str) and key in mapping:
+                    return self.follow(place.at(parts[0]), [key, *path])
+        raise _Unsure
+
+    def named(self, place: _Place, name: str, path: list[Any]) -> Origin:
+        if not path:
+            raise _Unsure
+        module, (first, *rest) = place.module, path
+        if name in place.loops and first == "value":
+            collection, key = place.loops[name]
+            if name == "each":
+                self.apart.add(collection.owner)
+            return self.follow(collection, [key, *rest])
+        if name == "module" and rest:
+            module, name, first, rest = absolute(module, f"module.{first}"), "output", rest[0], rest[1:]
+        owner = absolute(module, f"{name}.{first}")
+        block = self.index.find(owner)
+        if block and block.kind == "variable":
+            return self.variable(module, block, rest)
+        if block is None or block.kind not in ("local", "output") or "value" not in block.attributes:
+            raise _Unsure
+        value = block.attributes["value"]
+        return self.follow(_Place(module, owner, block, value, value.expression, {}), rest)
+
+    def variable(self, module: str, variable: Block, path: list[Any]) -> Origin:
+        name, owner = variable.labels[0], absolute(module, variable.address)
+        parent, call = caller(self.index, module)
+        if argument := given(self.index, module, name):
+            names, loops = (self.evaluation.names_in(parent, call), self.repetition(parent, call)) if call else ({}, {})
+            return self.follow(_Place(parent, owner, call, argument, argument.expression, names, loops), path)
+        earlier = given(self.base, module, name) if self.base and module in self.base.modules else None
+        if call and not path and (earlier or self.index.modules[module].remote):
+            return self.found(owner, call, name, None)
+        if earlier and not call and not path and earlier.file in (file.name for file in self.index.values):
+            return self.found(owner, None, name, None, earlier.file)
+        if "default" not in variable.attributes or (not module and f"TF_VAR_{name}" in os.environ):
+            raise _Unsure
+        default = variable.attributes["default"]
+        return self.follow(_Place(module, owner, variable, default, default.expression, {}), path)
+
+    def found(self, owner: str, block: Block | None, name: str, place: _Place | None, file: str = "") -> Origin:
+        file = place.attribute.file if place else block.file if block else file
+        module, inner = split(owner)
+        written_in = caller(self.index, module)[0] if block and block.kind == "module" and module else module
+        return Origin(
+            file=file,
+            line=place.attribute.line_of(place.expression) if place else block.line if block else 1,
+            place=owner if inner.startswith(("var.", "local.", "output.")) else f"{name} of {owner}",
+            name=name,
+            block=block,
+            span=(place.expression.start, place.expression.end) if place else None,
+            shared=self.sharers(owner, written_in, block),
+            repeated=bool(self.keys.keys() - self.apart),
+        )
+
+    def sharers(self, owner: str, written_in: str, block: Block | None) -> tuple[str, ...]:
+        """The other resources that the same lines reach, also through other calls of the module that holds them."""
+        index, within = self.index, owner.removeprefix(written_in).removeprefix(".")
+        twins = {absolute(name, within) for name, each in index.modules.items() if each is index.modules[written_in]}
+        if block and block.kind == "variable":  # a default holds only where no argument is given
+            twins = {twin for twin in twins if not given(index, split(twin)[0], block.labels[0])}
+        candidates = {each for twin in twins if not self.is_resource(twin) for each in dependents(index, twin)}
+        users: dict[str, list[str]] = {}
+        for each in candidates:
+            for needed in inputs_of(index, each):
+                users.setdefault(needed, []).append(each)
+        reached = twins | reach(twins, lambda each: () if self.is_resource(each) else users.get(each, ()))
+        return tuple(sorted(each for each in reached - {self.address} if self.is_resource(each)))
+
+    def is_resource(self, address: str) -> bool:
+        block = self.index.find(address)
+        return block is not None and (block.kind == "resource" or address in self.index.missing)
+
+
+def _only(options: list[Any]) -> Any:
+    if len(options) != 1:
+        raise _Unsure
+    return options[0]
+
+
+def _step(value: Any, key: Any) -> Any:
+    try:
+        return value[key] if isinstance(value, dict | list) else UNKNOWN
+    except (LookupError, TypeError):
+        return UNKNOWN
+
+
+def _choose(items: list[Any], position: str | int, planned: Any) -> int:
+    """Which written item is the one at a position in the plan."""
+    if planned is not UNKNOWN:
+        return int(_only([at for at, item in enumerate(items) if _matches(item, planned)]))
+    in_any_order = len(items) == 1 or (all(isinstance(item, str) for item in items) and to_set(items) == items)
+    return int(_only([at for at in range(len(items)) if at == position and in_any_order]))
+
+
+def _matches(written: Any, planned: Any) -> bool:
+    """Whether nothing that both sides know tells them apart."""
+    if planned is UNKNOWN or written is None:
+        return True
+    if isinstance(written, Encoded):
+        return _matches(written.value, document(planned) if isinstance(planned, str) else planned)
+    if isinstance(written, dict):
+        return isinstance(planned, dict) and all(_matches(v, planned.get(k, UNKNOWN)) for k, v in written.items())
+    if isinstance(written, list):
+        others = planned if isinstance(planned, list) else []
+        same_size = len(written) == len(others) or not is_known(written)
+        return same_size and all(any(_matches(item, other) for other in others) for item in written)
+    return not is_known(written) or str(concatenate([written])).lower() == str(concatenate([planned])).lower()

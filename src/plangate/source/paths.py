@@ -1,0 +1,89 @@
+"""The files that a stack's source names, and those that planning it writes."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from plangate.source.choices import WORD, Term, Unsure, choices, locate
+from plangate.source.evaluation import Evaluation
+from plangate.source.index import Index
+from plangate.source.partial import Partial
+from plangate.source.protected import is_private_folder
+from plangate.source.scopes import path_value
+from plangate.source.sites import Site, sites
+from plangate.source.tree import is_outside, is_within, join
+
+_QUOTED = re.compile(rb'"((?:[^"\\\n]|\\.){1,1000})"')
+_SEPARATORS = re.compile(r"""[\s"'`=;|&<>(),\\]+""")
+
+
+class Inputs(Struct, frozen=True):
+    """Paths are inside the repository. Source and var files are in the index, not here."""
+
+    read: set[str]  # files and folders that exist
+    written: set[str]  # files, or a folder where the name is not known
+    certain: bool  # whether every path that the source reads or writes is known, and inside the repository
+
+
+def inputs(index: Index) -> Inputs:
+    read, written, certain = set[str](), set[str](), True
+    for site in sites(index):
+        if site.use in ("string", "reveal") or is_own_file(index, site):
+            continue
+        try:
+            paths = {join(path) for path in places(index, site.path)}
+            certain &= not any(map(is_outside, paths))
+        except Unsure:
+            paths, certain = {known_start(index, site.path)} - {""}, False
+        inside = [path for path in paths if not is_outside(path)]
+        if site.use == "write":
+            written.update(posixpath.dirname(path) or "." if WORD in path else path for path in inside)
+        else:
+            read.update(inside)
+    for module in index.distinct():
+        for file in () if module.remote else (*module.files, *(index.values if module is index.root else ())):
+            texts = (text.decode(errors="replace") for text in set(_QUOTED.findall(file.content)))
+            read.update(named_in(index, module.folder, texts))
+    return Inputs({path for path in read - written if index.tree.exists(path)}, written, certain)
+
+
+def places(index: Index, term: Term) -> set[str]:
+    """Every path that the term could name, from the repository's root and not yet made normal. Raises `Unsure`."""
+    found = {locate(index, text) for text in choices(index, term) if re.search(r"[^\x03]", text)}
+    for folder, pattern in [posixpath.split(path) for path in found if WORD in path]:
+        pattern = re.sub(rf"[{WORD}\[]", "*", pattern).casefold()
+        names = index.tree.names(folder) if not is_outside(join(folder)) else ()
+        found.update(f"{folder}/{name}" for name in names if fnmatchcase(name.casefold(), pattern))
+    return found
+
+
+def known_start(index: Index, term: Term) -> str:
+    """The path as far as it is known: the file, the folder that it starts with, or nothing."""
+    value = Evaluation(index).value(term.module, term.expression, {}) if term.module is not None else None
+    start = posixpath.dirname(value.prefix) if isinstance(value, Partial) else value
+    return join(index.folder, start) if isinstance(start, str) and start and not start.startswith("~") else ""
+
+
+def is_own_file(index: Index, site: Site) -> bool:
+    """Whether an installed module names one of its own files, with nothing that its caller could steer."""
+    module, parts = site.path.module, site.path.expression.parts
+    if module is None or path_value(index, module, "module") or site.path.expression.kind != "template":
+        return False
+    return len(parts) == 2 and list(parts[0].references()) == ["path.module"] and parts[1].kind == "literal"
+
+
+def named_in(index: Index, folder: str, texts: Iterator[str]) -> set[str]:
+    """The existing paths that these strings name, whole or as a word of a command. A module's folder is not one."""
+    tree, found = index.tree, set[str]()
+    modules = [module.folder for module in index.distinct() if not module.remote]
+    nearby = {place: {".", "..", *tree.names(place)} for place in (index.folder, folder)}
+    for text in texts:
+        text = re.sub(r"\$\{\s*(?:abspath\()?path\.(?:module|root|cwd)\)?\s*\}", ".", text)
+        for word in {text, *_SEPARATORS.split(text)}:
+            word = posixpath.dirname(word.partition("${")[0]) if "${" in word else word
+            paths = (join(place, word) for place, names in nearby.items() if word.partition("/")[0] in names)
+            found.update(path for path in paths if not is_outside(path) and not is_private_folder(path))
+    return {path for path in found if tree.exists(path) and not any(is_within(each, path) for each in modules)}

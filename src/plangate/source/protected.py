@@ -1,0 +1,52 @@
+"""The files that hold state or credentials. Names are compared without case, as macOS does."""
+
+import re
+
+from plangate.changes.stack import HOME
+from plangate.source.index import Index
+from plangate.source.tree import is_outside, join
+
+_FOLDERS = frozenset(
+    f"{HOME} .git .terraform .terraform.d .terragrunt-cache terraform.tfstate.d .aws .azure .config .docker .gnupg "
+    ".kube .oci .pulumi .secrets .ssh".split()
+)
+_FILES = re.compile(
+    r"""
+    .*\.tfstate(\..*|~)? | (.*\.)?tfplan(\..*)? | .*\.plan | plan\.(out|json|bin) | crash(\..*)?\.log
+    | \.env(rc)?(?!\.(example|sample|template)$)([._-].*)? | .*\.env
+    | .*\.(tfbackend|tfrc|tfrc\.json) | backend.*\.(hcl|conf)
+    | \.(terraformrc|tofurc|netrc|npmrc|pypirc|pgpass|htpasswd|boto|s3cfg|git-credentials|vault-token|my\.cnf)
+    | (terraform|tofu)\.rc | _netrc | (.*[._-])?kubeconfig([._-].*)? | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
+    | \.?(.*[._-])?(credentials?|creds|secrets?|passwords?|tokens?|access_?keys?)
+      (\.(json|ya?ml|csv|txt|ini|toml|cfg|conf))?
+    | client_secret.*\.json | (.*[._-])?(service[._-]?account|sa|key)([._-]key)?\.json
+    | .*\.(key|p8|p12|pfx|jks|keystore|ppk|kdbx) | (?!(?!.*(key|priv)).*(cert|chain|bundle|pub|\bca\b)).*\.pem
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_VAR_FILE = re.compile(r".*\.tfvars(\..*|~)?", re.DOTALL)
+
+
+def readable(path: str) -> bool:
+    """Whether a model may read the file at this path in the repository. A var file needs its secrets hidden first."""
+    path = join(path.replace("\\", "/")).casefold()
+    return not is_outside(path) and not is_private_folder(path) and not _FILES.fullmatch(path.rpartition("/")[2])
+
+
+def is_private_folder(path: str) -> bool:
+    """Whether the path is, or is inside, a folder that programs keep their own data or credentials in."""
+    return not _FOLDERS.isdisjoint(path.casefold().split("/"))
+
+
+def is_var_file(path: str) -> bool:
+    return _VAR_FILE.fullmatch(path.casefold()) is not None
+
+
+def is_protected(index: Index, path: str) -> bool:
+    """Whether source must not read or write this file."""
+    if "protected" not in index.memo:
+        backend = index.backend()
+        state = [backend.string(name) for name in ("path", "workspace_dir")] if backend else []
+        names = filter(None, (*index.var_files, *state))
+        index.memo["protected"] = tuple(join(index.folder, name).casefold() for name in names)
+    return not readable(path) or is_var_file(path) or path.casefold().startswith(index.memo["protected"])

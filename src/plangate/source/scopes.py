@@ -1,0 +1,52 @@
+"""Where a name gets its value: the one step that every way of following a value is made of."""
+
+import posixpath
+from collections.abc import Iterator
+
+from plangate.source.blocks import Body
+from plangate.source.hcl import Attribute, Block
+from plangate.source.index import Index, absolute
+from plangate.source.tree import join
+
+
+def caller(index: Index, module: str) -> tuple[str, Block | None]:
+    """The module that calls this one, and the call. The root has none."""
+    parent, _, name = f".{module}".rpartition(".module.")
+    parent = parent.removeprefix(".")
+    return parent, index.modules[parent].find(f"module.{name}") if module else None
+
+
+def given(index: Index, module: str, variable: str) -> Attribute | None:
+    """The module argument or the var file's line that sets a variable."""
+    call = caller(index, module)[1]
+    bodies: list[Body] = [call] if call else [*index.values]
+    return next((body.attributes[variable] for body in reversed(bodies) if variable in body.attributes), None)
+
+
+def targets(index: Index, module: str, reference: str) -> Iterator[str]:
+    """The absolute addresses of the blocks that a reference reads."""
+    words = reference.split(".")
+    if words[0] != "module":
+        if index.modules[module].find(reference):
+            yield absolute(module, reference)
+        return
+    call = absolute(module, ".".join(words[:2]))
+    if called := index.modules.get(call):
+        named = [f"output.{words[2]}"] if len(words) > 2 and called.find(f"output.{words[2]}") else []
+        yield from (absolute(call, output) for output in named or (block.address for block in called.of("output")))
+    elif index.find(call):
+        yield call
+
+
+def iterator(dynamic: Block) -> str:
+    """The name that a `dynamic` block gives to each item."""
+    named = dynamic.attributes.get("iterator")
+    return str(named.expression.value) if named else "".join(dynamic.labels[:1])
+
+
+def path_value(index: Index, module: str, name: str) -> str | None:
+    """`path.module` and the like, relative to the stack's folder, where Terraform runs."""
+    if name != "module":
+        return "." if name in ("root", "cwd") else None
+    called = index.modules[module]
+    return None if called.remote else posixpath.relpath(join("/", called.folder), join("/", index.folder))

@@ -1,0 +1,229 @@
+"""Planning runs code, so what a change adds or alters is vetted before Terraform sees it.
+
+Two versions of the source are compared by meaning, not by line: a block is vetted when it differs, and also when
+anything that flows into it does.
+"""
+
+import re
+from collections.abc import Iterator
+
+from plangate.changes.settings import Allow
+from plangate.source import allowed, vet_files
+from plangate.source.choices import Term, Unsure, choices, repeated
+from plangate.source.difference import Difference, shape
+from plangate.source.graph import read_by
+from plangate.source.hcl import Attribute, Block
+from plangate.source.held import ASK, Held, hold
+from plangate.source.index import (
+    TYPED,
+    Index,
+    Module,
+    absolute,
+    implied_providers,
+    is_local,
+    provider_name,
+    source_names,
+)
+from plangate.source.protected import is_private_folder, readable
+from plangate.source.scopes import caller
+from plangate.source.tree import join
+from plangate.source.vet_paths import vet_paths
+
+__all__ = ["Held", "readable", "vet"]
+
+_SETTING = {"data": "data", "ephemeral": "ephemeral", "action": "actions"}
+_RUNS = ("provisioner", "connection", "postrender")
+
+
+def vet(before: Index, after: Index, allow: Allow) -> list[Held]:
+    """What must not run without a person's word. `allow` has to come from the base, like `before`."""
+    held = set(_vet(before, after, allow))
+    folders = [(after.tree.names(module.folder)) for module in after.distinct() if not module.remote]
+    if any(source_names(names, "tofu") != source_names(names, "terraform") for names in folders):
+        other = "terraform" if after.program == "tofu" else "tofu"  # which loads other files
+        twins = [Index(each.tree, each.folder, other, each.installed, each.var_files) for each in (before, after)]
+        held.update(_vet(twins[0], twins[1], allow))
+    return sorted(held)
+
+
+def _vet(before: Index, after: Index, allow: Allow) -> Iterator[Held]:
+    change = Difference(before, after)
+    yield from vet_files.links(change)
+    if unreadable := list(vet_files.unreadable(change)):
+        yield from unreadable
+        return
+    vetting = _Vetting(change, allow)
+    yield from vet_files.overrides(change)
+    yield from vet_files.others(change, vetting.allows_provider)
+    yield from vet_paths(change)
+    yield from vetting.removals()
+    for address, module in after.modules.items():
+        yield from vetting.module(address, module)
+
+
+def _allow_it(setting: str) -> str:
+    return f"Use something else, or have a person add it to `allow.{setting}` in plangate.toml."
+
+
+def _configuration(module: Module) -> list[Block]:
+    """The blocks that decide where state and credentials go."""
+    settings = [inner for outer in module.of("terraform") for inner in outer.blocks]
+    return module.of("provider") + [block for block in settings if block.kind != "required_providers"]
+
+
+def _typed(module: Module) -> list[Block]:
+    return [block for block in module.named.values() if block.kind in TYPED]
+
+
+class _Vetting:
+    def __init__(self, change: Difference, allow: Allow) -> None:
+        self.change, self.before, self.after, self.allow = change, change.before, change.after, allow
+        self.providers = set(map(allowed.provider_id, self.before.providers()))
+        self.types = {self.type_of(each, block) for each in self.before.distinct() for block in _typed(each)}
+        self.sources = {call.string("source") for each in self.before.distinct() for call in each.of("module")}
+
+    def allows_provider(self, source: str) -> bool:
+        return allowed.provider_id(source) in self.providers or allowed.allows_provider(self.allow, source)
+
+    def type_of(self, module: Module, block: Block) -> tuple[str, str, str]:
+        return allowed.provider_id(module.provider(provider_name(block))), block.kind, block.labels[0]
+
+    def removals(self) -> Iterator[Held]:
+        for address in self.before.modules.keys() & self.after.modules.keys():
+            kept = {block.address for block in _configuration(self.after.modules[address])}
+            for block in _configuration(self.before.modules[address]):
+                if block.address not in kept and not _is_empty_provider(block):
+                    yield hold(block, f"Removing {block.address} changes where the plan lands.")
+
+    def module(self, address: str, module: Module) -> Iterator[Held]:
+        if not module.remote:  # what an allowed module is made of is allowed; what it runs, and on what, is not
+            yield from self.requirements(address, module)
+            yield from (held for block in _typed(module) for held in self.typed(address, module, block))
+        for call in module.of("module"):
+            yield from self.call(address, module, call)
+        for block in _configuration(module):
+            if not _is_empty_provider(block):
+                yield from self.unaltered(address, block, "decides where state and credentials go")
+        for block in (*_typed(module), *module.of("removed")):
+            if self.executes(block):
+                yield from self.unaltered(address, block, "runs a program or calls out")
+
+    def requirements(self, address: str, module: Module) -> Iterator[Held]:
+        earlier = self.before.modules.get(address)
+        for block in module.of("terraform"):
+            for name in block.attributes.keys() - {"required_version"}:
+                if not self.change.same_file(block.file):
+                    yield from self.setting(earlier, block.attributes[name])
+        for entry in (each for block in module.settings("required_providers") for each in block.attributes.values()):
+            if entry.name in module.requirements and not _is_plain_requirement(entry):
+                yield hold(
+                    entry, f"The source of the provider `{entry.name}` is not written out.", "Use a plain string."
+                )
+        places: list[tuple[str, Block | Attribute]] = [(provider_name(block), block) for block in _typed(module)]
+        places += [(block.labels[0], block) for block in module.of("provider") if block.labels]
+        places += [pair for block in module.settings("required_providers") for pair in block.attributes.items()]
+        places += [(name, block) for block in module.blocks for name in implied_providers(block)]
+        for name, place in dict(places).items():
+            source = allowed.provider_id(module.provider(name))
+            known = earlier is not None and name in earlier.requirements
+            was = allowed.provider_id(earlier.provider(name) if earlier and known else name)
+            if not self.allows_provider(source):
+                yield hold(place, f"The provider {source} is not allowed.", _allow_it("providers"))
+            elif source != was and (known or name in allowed.PROVIDERS) and not self.was_named(name, source, known):
+                yield hold(place, f"The name `{name}` meant the provider {was}, and now means {source}.")
+
+    def was_named(self, name: str, source: str, here: bool) -> bool:
+        """Whether a new module only follows the base in what it calls a provider."""
+        return not here and any(allowed.provider_id(each.provider(name)) == source for each in self.before.distinct())
+
+    def setting(self, earlier: Module | None, attribute: Attribute) -> Iterator[Held]:
+        same = (block.attributes.get(attribute.name) for block in (earlier.of("terraform") if earlier else ()))
+        if attribute.expression.shape() not in (each.expression.shape() for each in same if each):
+            yield hold(attribute, f"`{attribute.name}` changes how Terraform reads the source.")
+
+    def typed(self, address: str, module: Module, block: Block) -> Iterator[Held]:
+        provider, kind, name = key = self.type_of(module, block)
+        if kind == "resource" or key in self.types or allowed.is_listed(self.allow, kind, name):
+            return
+        its_own = provider == f"hashicorp/{name.partition('_')[0]}" or provider == "hashicorp/google-beta"
+        if not (its_own and (allowed.is_default_type(kind, name) or self.is_public_parameter(address, block))):
+            yield hold(block, f"The {kind} type {name} is not allowed.", _allow_it(_SETTING.get(kind, kind)))
+
+    def is_public_parameter(self, address: str, block: Block) -> bool:
+        """AWS publishes the ids of its images as parameters."""
+        if block.address.rpartition(".")[0] != "data.aws_ssm_parameter" or "name" not in block.attributes:
+            return False
+        try:
+            names = choices(self.after, Term(block.attributes["name"].expression, address, repeated(address, block)))
+        except Unsure:
+            return False
+        return all(name.startswith("/aws/service/") and ".." not in name for name in names)
+
+    def executes(self, block: Block) -> bool:
+        inner = {name for each in block.blocks for name in (each.kind, *each.labels[: each.kind == "dynamic"])}
+        if not (inner | block.attributes.keys() & {"postrender"}).isdisjoint(_RUNS):
+            return True
+        if not block.labels or allowed.is_listed(self.allow, block.kind, block.labels[0]):
+            return False
+        if block.kind == "resource":
+            return block.labels[0].startswith("shell_")
+        return block.kind == "action" or allowed.matches(block.labels[0], allowed.EXECUTING)
+
+    def unaltered(self, address: str, block: Block, does: str) -> Iterator[Held]:
+        """Holds the block unless the base has it, with the same inputs."""
+        name, earlier = absolute(address, block.address), self.before.modules.get(address)
+        alike = (*earlier.blocks, *_configuration(earlier), *_typed(earlier)) if earlier else ()
+        shapes = [shape(each) for each in alike if each.address == block.address]
+        if shape(block) not in shapes or not self.change.same_folder(address):
+            yield hold(self.visible(address, block), f"{name} {does}, and is {'changed' if shapes else 'new'}.")
+            return
+        tags = [each for tags in block.nested("default_tags") for each in tags.all_attributes()]
+        inputs = [each for each in block.all_attributes() if each.name != "depends_on" and each not in tags]
+        starts = [*read_by(self.after, address, inputs), *([address] if address else ())]
+        if cause := self.change.upstream(starts) or self.change.changed_file(address, inputs):
+            yield hold(self.visible(address, block), f"{name} {does}, and its input {cause} has changed.")
+
+    def visible(self, address: str, block: Block) -> Block:
+        """The block, or for one in an installed module the call in the repository that leads to it."""
+        while self.after.modules[address].remote:
+            address, call = caller(self.after, address)
+            block = call or block
+        return block
+
+    def call(self, address: str, module: Module, call: Block) -> Iterator[Held]:
+        name, source = absolute(address, call.address), call.string("source")
+        if not source or not isinstance(call.literal("version", ""), str):
+            yield from self.unaltered(address, call, "has a source or version that is not written out")
+        elif is_local(source) and not module.remote:
+            folder = self.after.tree.follow(join(module.folder, source.replace("\\", "/")))[0]
+            if folder is None or is_private_folder(folder) or re.search(r"(?<=.)//|[?\\]|::", source):
+                yield from self.unaltered(address, call, "is not a plain folder of this repository")
+            elif name not in self.after.modules:
+                reason = f"{name} calls itself, or a folder that does not exist."
+                yield hold(call, reason, "Write the module's files together with the call.")
+        elif not (module.remote or source in self.sources or _is_listed_module(source, self.allow)):
+            yield hold(call, f"The source of {name} is not allowed.", _allow_it("modules"))
+        elif name not in self.after.modules:
+            for held in self.unaltered(address, call, "may run programs"):
+                yield Held(held.file, held.line, f"{held.reason} Its source is not installed.", ASK, True)
+
+
+def _is_listed_module(source: str, allow: Allow) -> bool:
+    return ".." not in source and "%" not in source and allowed.matches(source, allow.modules)
+
+
+def _is_empty_provider(block: Block) -> bool:
+    return (
+        block.kind == "provider"
+        and block.labels[0] in allowed.WITHOUT_SETTINGS
+        and not (block.attributes or block.blocks)
+    )
+
+
+def _is_plain_requirement(entry: Attribute) -> bool:
+    value = entry.expression
+    if value.kind != "object":
+        return value.kind == "literal"
+    names = [key.constant() for key, _ in value.pairs()]
+    sources = [item.kind for key, item in value.pairs() if key.constant() == "source"]
+    return all(isinstance(name, str) for name in names) and sources in ([], ["literal"])
