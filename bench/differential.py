@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ STACKS = Path(__file__).parents[1] / "tests" / "stacks"
 PROGRAMS = {"terraform": "terraform", "tofu": "opentofu"}
 PLAN = ("plan", "-input=false", "-no-color", "-out=saved.tfplan")
 SHOW = ("show", "-json", "saved.tfplan")
+UNORDERED = {"relevant_attributes": repr, "child_modules": itemgetter("address")}
 
 
 class Stack:
@@ -100,12 +102,8 @@ def environment(folder: Path) -> dict[str, str]:
 
 
 def differences(stock: Any, relayed: Any) -> list[str]:
-    """Where two plans differ, apart from the time and the one list whose order changes between any two plans."""
-    steady = [
-        plan | {"timestamp": None, "relevant_attributes": sorted(plan.get("relevant_attributes", ()), key=repr)}
-        for plan in (stock, relayed)
-    ]
-    return list(_differences(*steady, ""))
+    """Where two plans differ, apart from the time and the orders that change between two stock plans too."""
+    return list(_differences(stock | {"timestamp": None}, relayed | {"timestamp": None}, ""))
 
 
 def _differences(one: Any, other: Any, path: str) -> Iterator[str]:
@@ -113,6 +111,8 @@ def _differences(one: Any, other: Any, path: str) -> Iterator[str]:
         for key in one:
             yield from _differences(one[key], other[key], f"{path}.{key}")
     elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        if order := UNORDERED.get(path.rpartition(".")[2]):
+            one, other = sorted(one, key=order), sorted(other, key=order)
         for place, pair in enumerate(zip(one, other, strict=True)):
             yield from _differences(*pair, f"{path}[{place}]")
     elif one != other or type(one) is not type(other):
