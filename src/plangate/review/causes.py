@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
-from plangate.changes.plan import Action, Change, Plan
-from plangate.review.values import has_unknown, is_set
+from plangate.changes.plan import UNKNOWN, Action, Change, Plan
+from plangate.review.values import at, has_unknown, is_set
 
 # The first of these that a resource has is its name in the cloud.
 NAMES = (
@@ -65,8 +66,11 @@ class Causes:
 
     def forced_by(self, change: Change) -> Change | None:
         """The destroyed resource that takes this one with it."""
+        return next(self._takers(change), None)
+
+    def _takers(self, change: Change) -> Iterator[Change]:
         forcing = [str(path[0]) for path in change.replace_paths if path]
-        return next(self.owners(change, forcing if change.action is Action.REPLACE else None), None)
+        return self.owners(change, forcing if change.action is Action.REPLACE else None)
 
     def _pair_renames(self) -> None:
         deleted: dict[str, list[Change]] = defaultdict(list)
@@ -107,7 +111,59 @@ class Causes:
             for fingerprint, candidates in shapes[keys].items():
                 if (keys or only) and len(candidates) == len(alike[fingerprint]) == 1:
                     old, new = alike[fingerprint][0], candidates[0]
-                    self.successors[old.address], self.predecessors[new.address] = new, old
+                    if not self._changes_owner(old, new):
+                        self.successors[old.address], self.predecessors[new.address] = new, old
+
+    def _changes_owner(self, old: Change, new: Change) -> bool:
+        """Whether the new one points at something yet to be made, where the old one pointed at something that stays."""
+        configured = self._plan.configured.get(new.block)
+        return any(
+            at(new.after, (argument,)) is UNKNOWN
+            and _is_comparable(at(old.before, (argument,)))
+            and not any(self.owners(old, [argument]))
+            for argument in (configured.references if configured else ())
+        )
+
+    @cached_property
+    def parts(self) -> dict[str, list[Change]]:
+        """What goes with each destroyed resource."""
+        parts = defaultdict(list)
+        for change in self.destroyed:
+            for address in {owner.address for owner in self._takers(change)}:
+                parts[address].append(change)
+        return parts
+
+    @cached_property
+    def shifts(self) -> list[list[Change]]:
+        """For each block whose instances take one another's places, the instances that this destroys."""
+        blocks = defaultdict(list)
+        for change in self.destroyed:
+            if change.block != change.address and not self.forced_by(change):
+                blocks[change.block].append(change)
+        return [shifted for changes in blocks.values() if (shifted := _shifted(changes))]
+
+    @cached_property
+    def explained(self) -> set[str]:
+        """The destroys that come only from a change of address."""
+        return {*self.successors, *(change.address for shifted in self.shifts for change in shifted)}
+
+
+def _shifted(changes: list[Change]) -> list[Change]:
+    forcing = tuple(sorted({str(path[0]) for change in changes for path in change.replace_paths if path}))
+
+    def identity(kind: str, values: dict[str, Any] | None) -> str:
+        return (name_of(kind, values) if not forcing or set(forcing) & set(NAMES) else "") or _fingerprint(
+            values or {}, forcing
+        )
+
+    olds = {change.address: identity(change.type, change.before) for change in changes}
+    news = {change.address: identity(change.type, change.after) for change in changes if change.after}
+    moving = {address for address, old in olds.items() if old != news.get(address)}
+    shared = {olds[address] for address in moving} & {news.get(address) for address in moving}
+    shifted = [
+        each for each in changes if each.address in moving and shared & {olds[each.address], news.get(each.address)}
+    ]
+    return shifted if any(change.action is Action.REPLACE for change in shifted) else []
 
 
 def _is_comparable(value: Any) -> bool:

@@ -1,9 +1,8 @@
 """What a verdict does and does not speak for."""
 
-from plangate.review.evidence import Evidence
+from plangate.review.evidence import CLOUDS, Evidence
 from plangate.review.values import listed
 
-CLOUDS = ("aws_", "google_", "azurerm_")
 # These providers change nothing outside the state, so there is nothing for a rule to know.
 INERT = ("terraform_data", "null_", "random_", "time_", "tls_", "archive_")
 

@@ -13,6 +13,15 @@ if TYPE_CHECKING:
     from plangate.source.index import Index
 
 T = TypeVar("T")
+CLOUDS = ("aws_", "google_", "azurerm_")
+# These give back whatever text was put in.
+ANY_TEXT = (
+    "aws_ssm_",
+    "aws_secretsmanager_secret_version",
+    "aws_s3_object",
+    "aws_cloudformation_",
+    "aws_lambda_invocation",
+)
 
 
 class Evidence:
@@ -62,11 +71,31 @@ class Evidence:
         if block is not None:
             return _block_sets(block, path)
         configured = self.plan.configured.get(change.block)
-        return configured is not None and path[0] in configured.arguments
+        if configured is None or path[0] not in configured.arguments:
+            return False
+        # The plan does not say what is set inside a block, but a block that reads nothing holds nothing unknown.
+        return len(path) == 1 or bool(self.references(change, path[0]))
+
+    def written(self, change: Change) -> dict[str, Any] | None:
+        """The arguments as far as the source decides them, which can be further than the plan shows."""
+        if self.source is None:
+            return None
+        from plangate.source.values import evaluate_block
+
+        return evaluate_block(self.source, change.address)
 
     def references(self, change: Change, argument: str | int) -> tuple[str, ...]:
         configured = self.plan.configured.get(change.block)
         return configured.references.get(str(argument), ()) if configured else ()
+
+    def reads_only_ids(self, change: Change, argument: str | int) -> bool:
+        """Whether the argument's unknown parts can only be names that a cloud gives out, and so never a wildcard."""
+        kinds = [self._types.get(block, "") for block in self.references(change, argument)]
+        return bool(kinds) and all(kind.startswith(CLOUDS) and not kind.startswith(ANY_TEXT) for kind in kinds)
+
+    @cached_property
+    def _types(self) -> dict[str, str]:
+        return {change.block: change.type for change in (*self.plan.changes, *self.plan.data)}
 
 
 def _block_sets(block: Any, path: AttributePath) -> bool:

@@ -1,14 +1,13 @@
-"""Turns what rules saw into findings: masked, placed in the source, and with their blast radius."""
+"""Turns what rules saw into findings, with nothing secret left in them."""
 
 from typing import Any
 
 from msgspec.structs import replace
 
-from plangate.changes.masking import Secrets
+from plangate.changes.masking import MASK, Secrets
 from plangate.changes.plan import AttributePath, Change
 from plangate.changes.review import Finding
 from plangate.review.evidence import Evidence
-from plangate.review.radius import BlastRadius
 from plangate.review.rule import Risk, Rule
 from plangate.review.values import at
 
@@ -20,13 +19,12 @@ def finding_of(rule: Rule, risk: Risk, evidence: Evidence) -> Finding:
     before = after = None
     if change:
         marked = _marks(change, evidence)
-        paths = (risk.attribute, *risk.quotes) if risk.attribute else risk.quotes
-        hidden = any(_overlap(path, mark) for path in paths for mark in marked)
-        if hidden:
-            says, meaning = rule.title, ""
+        paths = [path for path in (risk.attribute, *risk.other_attributes) if path] + list(risk.quotes)
         if risk.attribute:
             whole = (at(evidence.before(change), risk.attribute), at(change.after, risk.attribute))
             before, after = _masked(risk, whole, marked, evidence.plan.secrets)
+        if MASK in (before, after) or any(_overlap(path, mark) for path in paths for mark in marked):
+            says, meaning = rule.title, ""
     return Finding(
         rule=rule.name,
         severity=risk.severity or rule.severity,
@@ -62,20 +60,6 @@ def _masked(risk: Risk, whole: tuple[Any, Any], marked: tuple[AttributePath, ...
     if any(_overlap(risk.attribute, mark) for mark in marked):
         marked = ((),)
     return [secrets.mask(value, marked, risk.attribute) for value in risk.values or whole]
-
-
-def placed(finding: Finding, evidence: Evidence, radius: BlastRadius | None) -> Finding:
-    dependents = radius.of(finding.address) if radius and not finding.dependents else finding.dependents
-    file, line = (finding.file, finding.line) if finding.file else _place(finding, evidence)
-    return replace(finding, file=file, line=line, dependents=dependents)
-
-
-def _place(finding: Finding, evidence: Evidence) -> tuple[str, int]:
-    for index in (evidence.source, evidence.base):
-        block = index.find(finding.address) if index and finding.address else None
-        if block is not None:
-            return block.file, block.line
-    return "", 0
 
 
 def scrubbed(finding: Finding, secrets: Secrets) -> Finding:

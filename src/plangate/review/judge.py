@@ -11,7 +11,8 @@ from plangate.changes.review import Finding, Outcome, Review, Reviewer, Verdict
 from plangate.changes.settings import ReviewSettings
 from plangate.review.coverage import coverage
 from plangate.review.evidence import Evidence
-from plangate.review.findings import finding_of, placed, scrubbed
+from plangate.review.findings import finding_of, scrubbed
+from plangate.review.places import place
 from plangate.review.radius import BlastRadius
 from plangate.review.rule import RELIABILITY, SECURITY, Risk, Rule
 from plangate.review.rules import RULES
@@ -44,11 +45,13 @@ def judge(
     evidence = Evidence(plan, settings, source, base, model_wrote)
     new, existing, incomplete = _run_rules(evidence)
     new += [replace(finding, reviewer=finding.reviewer or SECURITY) for finding in extra]
-    radius, scrub = BlastRadius(plan), plan.secrets.scrub
-    standing, waived = waive([placed(each, evidence, radius) for each in new], settings.waivers, today or date.today())
+    radius, scrub = BlastRadius(evidence), plan.secrets.scrub
+    for finding in new:
+        finding.dependents = finding.dependents or radius.of(finding.address)
+    place([*new, *existing], evidence)
+    standing, waived = waive(new, settings.waivers, today or date.today())
     findings, waived, existing = (
-        _worst_first([scrubbed(finding, plan.secrets) for finding in group])
-        for group in (standing, waived, [placed(each, evidence, None) for each in existing])
+        _worst_first([scrubbed(finding, plan.secrets) for finding in group]) for group in (standing, waived, existing)
     )
     reviewers = [_reviewer(name, findings, list(map(scrub, reasons))) for name, reasons in incomplete.items()]
     covered, not_covered = coverage(evidence)

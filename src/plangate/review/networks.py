@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from plangate.changes.plan import UNKNOWN, AttributePath
+from plangate.changes.plan import UNKNOWN, AttributePath, Unknown
 from plangate.review.values import at, find, items, number
 
 Network = IPv4Network | IPv6Network
@@ -70,7 +70,7 @@ FIREWALLS = {
     "aws_lightsail_instance_public_ports": Firewall(rules="port_info", sources="cidrs ipv6_cidrs"),
     "aws_gamelift_fleet": Firewall(rules="ec2_inbound_permission", sources="ip_range"),
     "google_compute_firewall": Firewall(
-        rules="allow", sources="source_ranges", port_ranges="ports", inbound=("direction", "ingress"), target="network"
+        rules="allow", sources="source_ranges", port_ranges="ports", inbound=("direction", "ingress")
     ),
     **dict.fromkeys(
         (
@@ -85,11 +85,10 @@ FIREWALLS = {
             port_ranges="ports",
             inbound=("direction", "ingress"),
             action="action",
-            target="firewall_policy",
         ),
     ),
     "azurerm_network_security_group": Firewall(rules="security_rule", **_AZURE),
-    "azurerm_network_security_rule": Firewall(target="network_security_group_name", **_AZURE),
+    "azurerm_network_security_rule": Firewall(**_AZURE),
 }
 
 
@@ -102,6 +101,10 @@ class Opening(Struct, gc=False):
     ports: list[Ports] | None  # None when they, or the protocol, are unknown
     allows: bool = True
     order: float = 0
+
+    @property
+    def is_known(self) -> bool:
+        return self.network is not None and self.ports is not None
 
 
 @lru_cache(maxsize=4096)
@@ -186,6 +189,8 @@ def _read(firewall: Firewall, values: dict[str, Any], rule: AttributePath) -> It
     for name in firewall.sources.split():
         path, sources = locate(name)
         for source in items(sources):
+            if not isinstance(source, str | Unknown | None):
+                source = _stand_in(source)
             network = internet(source) if isinstance(source, str) else None
             if network or source is UNKNOWN:
                 protocol, ports = _traffic(firewall, at(values, rule))
@@ -196,20 +201,33 @@ def _read(firewall: Firewall, values: dict[str, Any], rule: AttributePath) -> It
                 )
 
 
+def _stand_in(partial: Any) -> str | Unknown:
+    """For a range that the source gives only in part, one of the same width, or a private one if it starts so."""
+    parts = getattr(partial, "parts", (UNKNOWN,))
+    address, slash, length = str(parts[-1]).rpartition("/")
+    if slash and length.isdecimal() and int(length) < 8:
+        return f"0.0.0.0/{length}"
+    if str(parts[0]).startswith(("10.", "192.168.", "fd")):
+        return PRIVATE[0]
+    return PRIVATE[0] if slash and length.isdecimal() and int(length) > WIDE[6 if ":" in address else 4] else UNKNOWN
+
+
 def _traffic(firewall: Firewall, rule: dict[str, Any]) -> tuple[str, list[Ports] | None]:
     written = rule.get(firewall.protocol)
-    if written is UNKNOWN:
+    if not isinstance(written, str | int | None):
         return "all", None
     protocol = PROTOCOLS.get(str(written).lower(), str(written).lower())
     if protocol not in ("all", "tcp", "udp", "sctp", "132"):
         return protocol, []
     if firewall.port_ranges:
         ranges = [text for name in firewall.port_ranges.split() for text in items(rule.get(name))]
-        return protocol, None if UNKNOWN in ranges else [_range(str(text)) for text in ranges] or [EVERY_PORT]
+        return protocol, None if not all(isinstance(text, str | int) for text in ranges) else [
+            _range(str(text)) for text in ranges
+        ] or [EVERY_PORT]
     if protocol == "all":  # AWS then ignores the ports
         return protocol, [EVERY_PORT]
     low, high = (rule.get(name) for name in firewall.ports.split())
-    if UNKNOWN in (low, high):
+    if not all(isinstance(port, str | int | float | None) for port in (low, high)):
         return protocol, None
     return protocol, [EVERY_PORT if low in (None, -1) or high in (None, -1) else (int(low), int(high))]
 

@@ -4,21 +4,21 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import chain
 
-from plangate.changes.plan import Plan
+from plangate.review.evidence import Evidence
 
 MOST_DEPENDENTS = 50  # the nearest ones; a bound keeps a plan of many findings linear
 MOST_STEPS = 1000
 
 
 class BlastRadius:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, evidence: Evidence) -> None:
+        self._plan, self._base = evidence.plan, evidence.base
         self._found: dict[str, list[str]] = {}
 
     def of(self, address: str) -> list[str]:
         block = self._blocks.get(address, "")
         if block not in self._found:
-            self._found[block] = self._search(block)
+            self._found[block] = self._search(block) if block in self._plan.configured else self._search_base(block)
         return self._found[block]
 
     @cached_property
@@ -50,3 +50,11 @@ class BlastRadius:
                 if len(found) == MOST_DEPENDENTS or steps == MOST_STEPS:
                     return found
         return found
+
+    def _search_base(self, block: str) -> list[str]:
+        """Nothing can still read a block that is gone, so this is what read it before."""
+        if self._base is None or not block:
+            return []
+        from plangate.source.graph import dependents
+
+        return sorted(dependents(self._base, block) & self._managed)[:MOST_DEPENDENTS]

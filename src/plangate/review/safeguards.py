@@ -15,7 +15,7 @@ from plangate.changes.review import Severity
 from plangate.review.evidence import Evidence
 from plangate.review.rule import Risk
 from plangate.review.unknowns import unchecked
-from plangate.review.values import at, is_set, items, listed, named, number, spoken
+from plangate.review.values import at, find, is_set, items, listed, named, number, spoken
 
 Lowers = Callable[[Any, Any], bool]
 Settings = Mapping[str, Lowers]
@@ -70,18 +70,15 @@ def never(before: Any, after: Any) -> bool:
     return False
 
 
-def each(lowers: Lowers, names: str) -> dict[str, Lowers]:
-    return dict.fromkeys(names.split(), lowers)
+def dropped(before: Any, after: Any) -> bool:
+    """For a key, a destination or a block: any other one will do, but not none."""
+    return is_set(before) and not is_set(after)
 
 
 def lowered(evidence: Evidence, settings: Settings, severity: Severity | None = None) -> Iterator[Risk]:
     """One risk for each resource that lowers any of the settings."""
     for found in lowerings(evidence, settings).values():
-        known = [each for each in found if each.after is not UNKNOWN]
-        if known:
-            yield risk_of(known, severity)
-        else:
-            yield unchecked(found[0].change, found[0].path)
+        yield risk_of(found, severity)
 
 
 def lowerings(evidence: Evidence, settings: Settings) -> dict[str, list[Difference]]:
@@ -96,14 +93,21 @@ def lowerings(evidence: Evidence, settings: Settings) -> dict[str, list[Differen
 
 
 def risk_of(found: list[Difference], severity: Severity | None = None) -> Risk:
-    first, *others = found
+    known = [difference for difference in found if difference.after is not UNKNOWN]
+    if not known:
+        return unchecked(found[0].change, found[0].path)
+    first, *others = known
     says = f"changes {named(first.path)} from {spoken(first.before)} to {spoken(first.after)}"
-    if isinstance(first.before, list) and not is_set(first.after):
+    if isinstance(at(first.before, (0,)), dict) and is_set(first.after):
+        says = f"removes a {named(first.path)} block"
+    elif first.block_removed or (isinstance(first.before, list) and not is_set(first.after)):
         says = f"removes {named(first.path)}"
     if others:
         says += f", and also lowers {listed([named(other.path) for other in others])}"
     paths = tuple(other.path for other in others)
-    return Risk(first.change, says, first.path, severity=severity, other_attributes=paths)
+    return Risk(
+        first.change, says, first.path, severity=severity, other_attributes=paths, values=(first.before, first.after)
+    )
 
 
 def _is_lowered(evidence: Evidence, settings: Settings, difference: Difference) -> bool:
@@ -116,7 +120,11 @@ def _is_lowered(evidence: Evidence, settings: Settings, difference: Difference) 
     if lowers is None:
         return False
     if difference.after is UNKNOWN:
-        return _may_lower(lowers, difference.before) and evidence.sets(difference.change, difference.path)
+        return (
+            lowers is not dropped
+            and _may_lower(lowers, difference.before)
+            and evidence.sets(difference.change, difference.path)
+        )
     return lowers(difference.before, difference.after)
 
 
@@ -165,7 +173,7 @@ def _pair_blocks(before: list[Any], after: Any) -> Iterator[tuple[int, dict[str,
 
 
 def removed(evidence: Evidence, guards: Mapping[str, str], what: str) -> Iterator[Risk]:
-    """Deleted resources that were themselves the safeguard. `guards` gives each type's attributes for what it guards."""
+    """Deleted resources that were themselves the safeguard. `guards` has the attributes that name what is guarded."""
     causes = evidence.causes
     kept = {
         (change.type, name, str(change.after.get(name)))
@@ -179,5 +187,18 @@ def removed(evidence: Evidence, guards: Mapping[str, str], what: str) -> Iterato
             continue
         names = guards[change.type].split()
         taken_over = any((change.type, name, str(at(change.before, (name,)))) in kept for name in names)
-        if not taken_over and not any(causes.owners(change, None if causes.teardown else names)):
-            yield Risk(change, f"is deleted, and {what} with it", remedy="Put the resource back in the source.")
+        goes_with_owner = any(causes.owners(change, None if causes.teardown else names))
+        if not taken_over and not goes_with_owner and _was_on(change):
+            yield Risk(change, f"is deleted, so {what}", remedy="Put the resource back in the source.")
+
+
+def _was_on(guard: Change) -> bool:
+    switches = (
+        "enable",
+        "enabled",
+        "is_enabled",
+        "enable_logging",
+        "versioning_configuration.status",
+        "backup_policy.status",
+    )
+    return all(value is None or is_on(value) for name in switches for _, value in find(guard.before, name))

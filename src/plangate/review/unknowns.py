@@ -1,11 +1,9 @@
-"""Values that are known only after apply, and what the source still tells of them."""
+"""The third outcome of a rule: a value that it could not judge."""
 
 from plangate.changes.plan import AttributePath, Change
 from plangate.changes.review import Severity
 from plangate.review.rule import Risk
 from plangate.review.values import named
-
-NOT_CHECKED = "not-checked"
 
 
 class Unchecked(Risk):

@@ -1,9 +1,11 @@
 """Reading a resource's values, any of which may be absent or unknown."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from plangate.changes.plan import UNKNOWN, AttributePath
+
+T = TypeVar("T")
 
 
 def at(value: Any, path: AttributePath) -> Any:
@@ -84,6 +86,11 @@ def listed(words: list[str], most: int = 4) -> str:
 
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def each(value: T, names: str) -> dict[str, T]:
+    """A table in which all of these names, separated by spaces, have one value."""
+    return dict.fromkeys(names.split(), value)
 
 
 def matches(pattern: str, text: str) -> bool:

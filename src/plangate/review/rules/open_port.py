@@ -1,5 +1,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
 
 from plangate.changes.plan import Change
 from plangate.changes.review import Severity
@@ -55,27 +58,40 @@ def open_port(evidence: Evidence) -> Iterator[Risk]:
     """
     earlier: dict[str, list[Opening]] = defaultdict(list)
     for change in evidence.of(FIREWALLS):
-        earlier[_target(change, "before")] += openings(FIREWALLS[change.type], change.before)
+        earlier[_target(change, change.before)] += openings(FIREWALLS[change.type], change.before)
     for change in evidence.of(FIREWALLS):
         firewall = FIREWALLS[change.type]
-        for opening in openings(firewall, change.after):
-            if opening.ports is not None and not _exposed(opening, firewall, change):
-                continue
-            if opening.network and opening.ports is not None:
-                yield from _judge(change, opening, firewall, earlier[_target(change, "after", evidence)])
-            elif evidence.sets(change, opening.path):
-                yield unchecked(change, opening.path, blocks=change.block in evidence.model_wrote)
+        known, unknown = _read(firewall, change, change.after)
+        # A group's rules are unknown as a whole whenever the source has none.
+        unknown = [each for each in unknown if each.path != each.rule or evidence.sets(change, each.path)]
+        if unknown and (written := evidence.written(change)):
+            literal, unread = _read(firewall, change, written)
+            seen = [(each.network, each.ports) for each in known]
+            known += [replace(each, path=unknown[0].path) for each in literal if (each.network, each.ports) not in seen]
+            unknown = unknown if unread else []
+        for opening in known:
+            yield from _judge(
+                change, opening, firewall, earlier[_target(change, change.after, evidence.before(change))]
+            )
+        if unknown:
+            path = unknown[0].path
+            blocks = change.block in evidence.model_wrote and (
+                path == unknown[0].rule or not evidence.reads_only_ids(change, path[0])
+            )
+            yield unchecked(change, path, blocks=blocks)
 
 
-def _target(change: Change, side: str, evidence: Evidence | None = None) -> str:
+def _read(firewall: Firewall, change: Change, values: dict[str, Any] | None) -> tuple[list[Opening], list[Opening]]:
+    """The openings that are sure to matter, and those that may."""
+    found = [each for each in openings(firewall, values) if each.ports is None or _exposed(each, firewall, change)]
+    return [each for each in found if each.is_known], [each for each in found if not each.is_known]
+
+
+def _target(change: Change, *sides: dict[str, Any] | None) -> str:
     """What the rules are attached to, so that a rule which only changes its spelling or address is not new."""
     name = FIREWALLS[change.type].target
-    values = getattr(change, side)
-    target = at(values, (name or "id",))
-    if not is_set(target) and evidence:
-        target = at(evidence.before(change), (name or "id",))
-    shared = not name or change.type.startswith("aws_")  # elsewhere, rules of one network pick different machines
-    return str(target) if is_set(target) and shared else change.address
+    targets = (at(values, (name or "id",)) for values in sides)
+    return next((str(target) for target in targets if is_set(target)), change.address)
 
 
 def _exposed(opening: Opening, firewall: Firewall, change: Change) -> list[Ports]:

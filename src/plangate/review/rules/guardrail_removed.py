@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+
+from plangate.changes.plan import Action, Change
+from plangate.changes.review import Severity
+from plangate.review.evidence import Evidence
+from plangate.review.policies import Kind, Policy, policies
+from plangate.review.rule import SECURITY, Risk, rule
+from plangate.review.safeguards import dropped, lowered, ranked, reduced, removed, turned_off, turned_on
+from plangate.review.statements import Statement
+from plangate.review.values import (
+    at,
+    each,
+    listed,
+)
+
+SETTINGS = {
+    **each(
+        dropped,
+        "permissions_boundary web_acl_id code_signing_config_arn google_compute_backend_service:security_policy",
+    ),
+    **each(turned_off, "advanced_security_options.enabled iam_database_authentication_enabled enable_shielded_nodes"),
+    **each(turned_on, "enable_legacy_abac"),
+    "mfa_configuration": ranked("ON", "OPTIONAL"),
+    "minimum_password_length": reduced,
+    "image_tag_mutability": lambda before, after: str(before).startswith("IMMUTABLE") and after == "MUTABLE",
+}
+GUARDS = {
+    **each(
+        "",
+        """aws_iam_account_password_policy aws_networkfirewall_firewall aws_controltower_control
+        google_org_policy_policy""",
+    ),
+    **each("resource_arn", "aws_wafv2_web_acl_association aws_wafregional_web_acl_association aws_shield_protection"),
+    "aws_organizations_policy_attachment": "target_id policy_id",
+    "aws_ssoadmin_permissions_boundary_attachment": "",
+    "azurerm_subnet_network_security_group_association": "subnet_id",
+}
+
+
+@rule(
+    "guardrail-removed",
+    Severity.HIGH,
+    SECURITY,
+    title="loses a guardrail",
+    danger="What it ruled out becomes possible.",
+    remedy="Put it back.",
+)
+def guardrail_removed(evidence: Evidence) -> Iterator[Risk]:
+    """A `Deny` statement, a permissions boundary, an organisation's policy, a firewall or an MFA demand is removed."""
+    yield from lowered(evidence, SETTINGS)
+    yield from removed(evidence, GUARDS, "what it rules out is allowed")
+    for change in evidence.of({"aws_network_acl_rule"}):
+        if _is_gone(change, evidence) and at(change.before, ("rule_action",)) == "deny":
+            yield Risk(change, "is deleted, so the traffic that it denies may pass")
+    for policy in evidence.shared(policies):
+        change = policy.change
+        if change.after is None and not (_is_gone(change, evidence) and _only_guards(policy)):
+            continue
+        lost = [old for old in policy.before if not old.allows and not _still_denied(old, policy.after)]
+        if lost and not any(statement.is_unread for statement in policy.after):
+            actions = listed(list(dict.fromkeys(action for old in lost for action in old.actions or ("*",))))
+            yield Risk(change, f"no longer has its Deny of {actions}", policy.path)
+
+
+def _is_gone(change: Change, evidence: Evidence) -> bool:
+    causes = evidence.causes
+    return change.action is Action.DELETE and change.address not in causes.successors and not causes.forced_by(change)
+
+
+def _only_guards(policy: Policy) -> bool:
+    """Whether deleting the whole resource takes away a limit, as opposed to what was limited."""
+    if policy.kind is Kind.IDENTITY:
+        return not any(statement.allows for statement in policy.before)
+    return policy.kind is not Kind.TRUST and policy.change.type.endswith("_policy")
+
+
+def _still_denied(old: Statement, policy: list[Statement]) -> bool:
+    """A condition's values may change, as when an address is added to a list. A further key narrows the Deny."""
+    keys = {test.key for test in old.tests}
+    denials = [each for each in policy if not each.allows and {test.key for test in each.tests} <= keys]
+    if old.not_actions:
+        return any(each.not_actions or each.covers("*") for each in denials)
+    return all(any(each.covers(action) for each in denials) for action in old.actions)

@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+
+from plangate.changes.plan import Action
+from plangate.changes.review import Severity
+from plangate.review.evidence import Evidence
+from plangate.review.rule import RELIABILITY, Risk, rule
+from plangate.review.stores import holds
+
+
+@rule(
+    "mostly-destroys",
+    Severity.MEDIUM,
+    RELIABILITY,
+    title="mostly destroys",
+    danger="That is how a wrong workspace, a missing variable or a lost file looks.",
+    remedy="Check the workspace, the variables and the source before you apply.",
+)
+def mostly_destroys(evidence: Evidence) -> Iterator[Risk]:
+    """Two or more resources are deleted, and they outnumber the other changes. Parts count with their owner.
+
+    A stack that is destroyed whole, and whose stores are already reported, does not get this as well.
+    """
+    causes = evidence.causes
+    deleted = [change for change in causes.destroyed if change.action is Action.DELETE]
+    separate = sum(not causes.forced_by(change) and change.address not in causes.explained for change in deleted)
+    others = len(evidence.active) - len(deleted)
+    if separate >= 2 and len(deleted) > others and not (causes.teardown and any(map(holds, deleted))):
+        yield Risk(None, f"This plan mostly destroys: {len(deleted)} of its {len(evidence.active)} changes are deletes")

@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from plangate.changes.review import Severity
+from plangate.review.audiences import open_actions
+from plangate.review.evidence import Evidence
+from plangate.review.policies import Kind, Policy, policies
+from plangate.review.rule import SECURITY, Risk, rule
+from plangate.review.statements import HOLE, Statement, fits
+from plangate.review.values import at, is_set, listed
+
+
+@rule(
+    "public-policy",
+    Severity.CRITICAL,
+    SECURITY,
+    title="has a policy that lets anyone in",
+    danger="Anyone, in any account or in none, can do that.",
+    remedy="Name the principals, or add a condition on the organisation, the account, the source or the network.",
+)
+def public_policy(evidence: Evidence) -> Iterator[Risk]:
+    """The policy of a bucket, queue, topic, key, secret, repository or other resource allows anyone.
+
+    A condition restricts only if the caller cannot choose its key's value and it has no `IfExists` or catch-all
+    wildcard. A `Deny` that shuts out everyone else counts. A new API or VPC endpoint may allow anyone.
+    """
+    for policy in evidence.shared(policies):
+        if not _matters(policy) or not (found := open_actions(policy.after)):
+            continue
+        earlier = open_actions(policy.before)
+        new = [
+            action
+            for statement, action in found
+            if not any(fits(old, action) and (_same_reach(was, statement)) for was, old in earlier)
+        ]
+        actions = listed(list(dict.fromkeys(new or [action for _, action in found])))
+        says = "lets anyone do anything" if actions == "*" else f"lets anyone call {actions}"
+        yield Risk(policy.change, says, policy.path, existing=not new)
+
+
+def _matters(policy: Policy) -> bool:
+    if policy.kind is Kind.FRONT_DOOR:
+        return bool(policy.before) and not open_actions(policy.before)
+    in_vpc = is_set(at(policy.change.after, ("vpc_options",)))  # a search domain there has no public endpoint
+    return policy.kind is Kind.RESOURCE and not in_vpc
+
+
+def _same_reach(old: Statement, new: Statement) -> bool:
+    return old.reaches(new.resources) or all(each.startswith(HOLE) for each in new.resources)
