@@ -67,6 +67,9 @@ class Secrets:
         """Never cut into these types and block addresses: they come from source, so they are no one's copy."""
         self._public.update(names)
 
+    def values(self) -> set[str]:
+        return set(self._values)
+
     def merge(self, other: "Secrets") -> None:
         self.add(other._values)
         self.spare(other._public)

@@ -24,6 +24,10 @@ class Status(StrEnum):
     EXPIRED = "expired"
     REVIEWED = "reviewed"
 
+    @property
+    def needs_a_person(self) -> bool:
+        return self in (Status.WAITING, Status.BLOCKED, Status.UNKNOWN)
+
 
 class Usage(Struct):
     model: str

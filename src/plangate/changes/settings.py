@@ -18,7 +18,7 @@ Text = Annotated[str, Meta(pattern=r"\S")]
 Positive = Annotated[int, Meta(gt=0)]
 
 
-class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Section(Struct, kw_only=True, forbid_unknown_fields=True):
     pass
 
 

@@ -8,10 +8,22 @@ from msgspec import Struct
 HOME = ".plangate"
 
 
+def home_folder(repository: Path, *parts: str) -> Path:
+    """A folder under `.plangate/`, which is private to the user and ignores itself in git."""
+    top = repository / HOME
+    if not (top / ".gitignore").exists():
+        top.mkdir(mode=0o700, exist_ok=True)
+        (top / ".gitignore").write_text("*\n")
+    folder = top.joinpath(*parts)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 class Stack(Struct, frozen=True, kw_only=True):
     """A folder with the settings that make it one environment."""
 
-    root: Path  # the repository
+    root: Path  # the repository, or without one the folder that holds all of the stack's modules
+    home: Path  # holds plangate.toml and .plangate/; the same as the root in a repository
     folder: Path  # absolute, inside the root
     name: str = ""
     workspace: str = "default"
@@ -48,3 +60,20 @@ class Target(Struct, frozen=True, kw_only=True):
     endpoints: tuple[str, ...] = ()
     sandbox: bool = False
     production: bool = False
+
+
+class StateMark(Struct, frozen=True):
+    """Tells one version of one state from every other."""
+
+    lineage: str = ""
+    serial: int = 0
+    resources: int = 0
+
+
+class Watched(Struct, frozen=True):
+    """The user's files that a plan came from, relative to the root."""
+
+    modules: list[str]  # folders in which any source or var file counts, a new one too
+    paths: list[str]  # files, and folders in which everything counts
+    ignored: list[str]  # what planning itself writes
+    hashes: dict[str, str]

@@ -35,7 +35,7 @@ async def _download(spec: str, title: str, prefix: Path) -> None:
     records = await rattler.solve(["conda-forge"], [spec], gateway=gateway, virtual_packages=virtual)
     size = sum(record.size or 0 for record in records)
     sys.stderr.write(f"Installing {title} from conda-forge ({size / 1e6:.0f} MB) into {prefix.parent}\n")
-    reporter = _Bar(size)
+    reporter = _Bar(size)  # type: ignore[abstract]  # the other callbacks default to doing nothing
     with reporter.bar:
         packages = cache_folder("downloads", "packages")
         await rattler.install(records, prefix, cache_dir=packages, show_progress=False, reporter=reporter)

@@ -42,3 +42,11 @@ def _token(found: re.Match[str]) -> str:
         return found[0]
     quoted = len(word) > 2 and word[0] == word[-1] == "`" and word.count("`") == 2
     return start + code(word[1:-1] if quoted else word) + stop
+
+
+def fenced(text: str, most: int) -> str:
+    """A Markdown code block of at most about this many characters. It says so when it is cut."""
+    text = lines(text.rstrip("\n"))
+    text = text if len(text) <= most else f"{text[: most // 2]}\n[cut to fit]\n{text[-most // 2 :]}"
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}\n{text}\n{fence}\n"

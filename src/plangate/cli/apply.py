@@ -1,0 +1,50 @@
+"""`plangate apply`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from plangate.changes.errors import InputError
+from plangate.changes.review import Review
+from plangate.changes.run import Decision
+from plangate.changes.settings import find_root
+from plangate.cli.options import add_format
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="the run's id, from `plangate runs`")
+    parser.add_argument("--digest", help="with no terminal, approves the plan that has this digest")
+    parser.add_argument("--confirm", default="", metavar="TARGET", help="the target's name, where the plan needs it")
+    parser.add_argument(
+        "--accept", action="append", default=[], metavar="RULE:ADDRESS=REASON", help="accept one blocking finding"
+    )
+    add_format(parser)
+
+
+def run(options: Namespace) -> int:
+    from plangate.cli.terminal import Terminal, show
+    from plangate.gate.approval import insist_on_digest, undecided
+    from plangate.pipeline.decide import ask_person, decide
+    from plangate.runs import artifacts
+    from plangate.runs.store import Run
+
+    run, terminal = Run.find(find_root(Path.cwd()), options.run), Terminal()
+    if terminal.present or options.digest is None:
+        if options.digest is not None:
+            insist_on_digest(undecided(run), options.digest)
+        return show(ask_person(run, terminal), options.format)
+    undecided(run)
+    accepted = dict(_acceptance(text, run.load(artifacts.REVIEW, Review)) for text in options.accept)
+    decision = Decision(digest=options.digest, confirmed=options.confirm, accepted=accepted, unattended=True)
+    return show(decide(run, decision, terminal), options.format)
+
+
+def _acceptance(text: str, review: Review) -> tuple[str, str]:
+    """An address may itself hold `:` and `=`, so the text is matched against the findings, not split."""
+    for finding in review.findings:
+        for rule in (finding.rule, *finding.aliases):
+            reason = text.removeprefix(f"{rule}:{finding.address}=")
+            if reason != text and reason.strip() not in ("", "REASON"):
+                return finding.key, reason.strip()
+    keys = ", ".join(finding.key for finding in review.blocking) or "none"
+    detail = f"{text!r} is not a finding of this plan followed by = and your own reason."
+    raise InputError("That acceptance cannot be used", detail, f"The blocking findings are: {keys}.")

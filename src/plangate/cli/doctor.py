@@ -1,0 +1,95 @@
+"""`plangate doctor`. It installs nothing and calls no service."""
+
+import shutil
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from plangate.changes.errors import PlangateError
+from plangate.changes.settings import FILE, find_root, load_settings
+from plangate.cli.options import add_format, emit
+from plangate.models.choose import choose
+from plangate.toolchain import packages, program, providers, sandbox
+from plangate.toolchain.cache import cache_folder
+from plangate.views import escape
+from plangate.views.review import as_json
+
+
+class Line(Struct):
+    name: str
+    state: str  # found, later or problem
+    detail: str
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_format(parser, ("text", "json"))
+
+
+def run(options: Namespace) -> int:
+    lines = [line for look in (_programs, _git, _settings, _model, _sandbox, _cache) for line in _safely(look)]
+    rows = (f"{line.state:<8} {line.name:<10} {escape.plain(line.detail)}\n" for line in lines)
+    emit(as_json(lines) if options.format == "json" else "".join(rows))
+    return int(any(line.state == "problem" for line in lines))
+
+
+def _safely(look: Callable[[], Iterator[Line]]) -> Iterator[Line]:
+    try:
+        yield from look()
+    except PlangateError as error:
+        yield Line(look.__name__.lstrip("_"), "problem", f"{error.summary}. {error.detail} {error.remedy}")
+
+
+def _programs() -> Iterator[Line]:
+    here = Path.cwd()
+    named = program.named(here)
+    found = [named] if named else list(filter(None, (program.on_path(name, here) for name in program.TITLES)))
+    for each in found:
+        yield Line(each.name, "found", f"{each.title} {each.version} at {each.path}")
+    if not found:
+        yield _package("tofu", "opentofu", "Neither terraform nor tofu is on the path, so OpenTofu")
+
+
+def _package(name: str, package: str, title: str) -> Line:
+    version = packages.PINNED[package]
+    if place := packages.installed(package):
+        return Line(name, "found", f"{title} {version} is used from {place}")
+    return Line(name, "later", f"{title} {version} is installed from conda-forge on first need")
+
+
+def _git() -> Iterator[Line]:
+    found = shutil.which("git")
+    yield Line("git", "found", found) if found else Line("git", "later", "Install git to use `review --base`")
+
+
+def _settings() -> Iterator[Line]:
+    root = find_root(Path.cwd())
+    load_settings(root)
+    yield Line(
+        "settings", "found", str(root / FILE) if (root / FILE).exists() else f"the defaults ({FILE} is optional)"
+    )
+
+
+def _model() -> Iterator[Line]:
+    choice = choose()
+    stronger = "For a stronger one, set PLANGATE_MODEL to anthropic:NAME, bedrock:NAME or openai:NAME"
+    if choice.hosted:
+        yield Line("model", "found", str(choice))
+    else:
+        from plangate.models.local import is_installed
+
+        state, how = ("found", "is installed") if is_installed() else ("later", "is downloaded on first need (3.4 GB)")
+        yield Line("model", state, f"The embedded model {how}. {stronger}")
+
+
+def _sandbox() -> Iterator[Line]:
+    yield _package("sandbox", f"{providers.PACKAGE}aws", "The AWS provider")
+    if found := sandbox.running():
+        yield Line("emulator", "found", f"running at {found.endpoint}; `plangate sandbox down` stops it")
+
+
+def _cache() -> Iterator[Line]:
+    free = shutil.disk_usage(cache_folder()).free / 1e9
+    advice = "" if free > 8 else ". The demo needs 8 GB: free some, or set PLANGATE_CACHE"
+    yield Line("cache", "later" if advice else "found", f"{cache_folder()}, {free:.0f} GB free{advice}")

@@ -1,0 +1,87 @@
+"""Parses the command line, runs one command, and turns its errors into messages and exit codes."""
+
+import argparse
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from plangate.changes.errors import PlangateError
+
+COMMANDS = {
+    "ask": "ask for a change, or about what exists, in plain language",
+    "plan": "plan and review a stack, and save the plan for approval",
+    "apply": "approve a saved plan and apply exactly it",
+    "review": "say what a plan or a folder's change does, and whether it is safe",
+    "runs": "list runs, those that need you first, or show one",
+    "audit": "show or verify the audit log",
+    "sandbox": "see or stop the local AWS emulator",
+    "doctor": "say what was found on this machine, and what to do about the rest",
+    "demo": "run the main job in a throwaway sandbox",
+}
+EXIT_CODES = "exit codes: 0 done or safe; 1 blocked, refused or failed; 2 unusable input; 3 waiting for a person"
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"plangate {version('plangate')}")
+        parser.exit()
+
+
+def parser_for(wanted: str) -> argparse.ArgumentParser:
+    """Only the wanted command's module is imported."""
+    description = "The safe and fast way to let an AI change infrastructure."
+    parser = argparse.ArgumentParser(prog="plangate", description=description, epilog=EXIT_CODES, allow_abbrev=False)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+        )
+        if name == wanted:
+            module = import_module(f"plangate.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(command=module.run)
+    return parser
+
+
+def dispatch(words: list[str]) -> int:
+    parser = parser_for(words[0] if words else "")
+    # Only commands that run an engine pass on what follows `--`.
+    split = words.index("--") if "--" in words and words[0] in ("plan", "review") else len(words)
+    options = parser.parse_args(words[:split], argparse.Namespace(passed=words[split + 1 :]))
+    if "command" not in options:
+        parser.print_help()
+        return 2
+    try:
+        return int(options.command(options))
+    except PlangateError as error:
+        from plangate.views import escape
+
+        print(f"plangate: {escape.lines(str(error))}", file=sys.stderr)
+        return error.exit_code
+
+
+def main() -> NoReturn:
+    for name in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(name, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    try:
+        code = dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("\nplangate: Interrupted. `plangate runs` shows where things stand.", file=sys.stderr)
+        code = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 1
+    except OSError as error:
+        print(
+            f"plangate: A file could not be used\n{error}\nCheck its permissions and the free space.", file=sys.stderr
+        )
+        code = 1
+    sys.exit(code)

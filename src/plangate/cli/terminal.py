@@ -1,0 +1,57 @@
+"""The person at the terminal. Questions and progress go to standard error, and results to standard output."""
+
+import sys
+
+from plangate.changes.run import Decision, RunReport, Status
+from plangate.cli.options import emit, in_colour
+from plangate.views import escape
+from plangate.views import run as run_view
+from plangate.views.text import DIM, paint
+
+DONE = (Status.APPLIED, Status.NO_CHANGES, Status.ANSWERED, Status.REVIEWED)
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self.present = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+    def tell(self, progress: str) -> None:
+        print(paint(progress, DIM, in_colour(sys.stderr)), file=sys.stderr, flush=True)
+
+    def answer(self, question: str) -> str | None:
+        if not self.present:
+            return None
+        import termios
+
+        # Whatever was typed before the question appeared is not an answer to it.
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        print(f"{escape.lines(question)} ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.buffer.readline().decode(errors="replace").strip()
+
+    def agree(self, question: str) -> bool | None:
+        answer = self.answer(f"{question}\nOnly `yes` goes ahead:")
+        return None if answer is None else answer == "yes"
+
+    def decide(self, card: RunReport) -> Decision | None:
+        if not self.present:
+            return None
+        assert card.digest and card.demands
+        print(f"\n{run_view.card(card, in_colour(sys.stderr))}", file=sys.stderr)
+        decision = Decision(digest=card.digest, approved=False)
+        for key in card.demands.accept:
+            reason = self.answer(f"To accept {escape.plain(key)}, give your reason. An empty line declines:")
+            if not reason or reason.lower() in ("n", "no"):
+                return decision
+            decision.accepted[key] = reason
+        word = card.demands.confirm or "yes"
+        decision.approved = self.answer(f"Apply exactly this plan? Only `{escape.plain(word)}` approves:") == word
+        decision.confirmed = card.demands.confirm if decision.approved else ""
+        return decision
+
+
+def show(run: RunReport, form: str) -> int:
+    """Print the run, and give the exit code that its status calls for."""
+    emit(run_view.render(run, form, colour=in_colour()))
+    if run.status in DONE:
+        return 0
+    return 3 if run.status is Status.WAITING and not run.error else 1

@@ -1,0 +1,130 @@
+"""Runs one Terraform command, through the relay where that is certain to give the stock result."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from plangate.changes.diagnostic import Diagnostic
+from plangate.changes.stack import Stack
+from plangate.engines.terraform import lockfile
+from plangate.engines.terraform.relay import Relay, Unservable
+from plangate.toolchain import process
+from plangate.toolchain.process import Done
+from plangate.toolchain.program import QUIET, Program
+
+# These could redirect a command, the state or a provider behind the approval's back.
+IGNORED = ("TF_CLI_ARGS", "TF_DATA_DIR", "TF_REATTACH_PROVIDERS", "TF_WORKSPACE")
+# What Terraform says when a schema lacks something. The cut may be the cause, and the stock run suggests a name.
+SCHEMA_DOUBT = re.compile(
+    rb"does not support (?:resource|data|ephemeral|action|list)|no schema|[Uu]nsupported resource|[Mm]issing (?:\w+ )?schema"
+)
+
+
+def environment(stack: Stack, outer: dict[str, str] | None = None) -> dict[str, str]:
+    given = os.environ if outer is None else outer
+    result = {name: value for name, value in given.items() if not name.startswith(IGNORED)} | QUIET
+    if stack.workspace != "default":
+        result["TF_WORKSPACE"] = stack.workspace
+    if stack.profile and not stack.sandbox:
+        result["AWS_PROFILE"] = stack.profile
+    return result
+
+
+class Commands:
+    def __init__(self, program: Program, cwd: Path, env: dict[str, str], relay: Relay, relayed: bool) -> None:
+        self.program = program
+        self.cwd = cwd
+        self.env = env
+        self.relay = relay
+        self.relayed = relayed
+        self.lock = cwd / lockfile.FILE
+        self.providers = cwd / ".terraform" / "providers"
+        self.stock_reasons: list[str] = []
+
+    def stock(self, arguments: Sequence[str], cwd: Path | None = None, extra: dict[str, str] | None = None) -> Done:
+        return process.run([self.program.path, *arguments], cwd=cwd or self.cwd, env=self.env | (extra or {}))
+
+    def fast(self, arguments: Sequence[str], types: set[str], cwd: Path | None = None) -> Done:
+        """`types` are those whose schemas the command needs."""
+        reason = "the relay is turned off"
+        if self.relayed:
+            try:
+                with self.relay.attach(self.lock, self.providers, types) as attached:
+                    done = self.stock(arguments, cwd, attached.env)
+                unknown = done.code and SCHEMA_DOUBT.search(done.out + done.err.encode())
+                reason = attached.doubt or ("a type was not in the provider's cut schema" if unknown else "")
+                if not reason:
+                    return done
+            except Unservable as error:
+                reason = str(error)
+        self.note_stock(reason)
+        return self.stock(arguments, cwd)
+
+    def note_stock(self, reason: str) -> None:
+        if reason not in self.stock_reasons:
+            self.stock_reasons.append(reason)
+
+
+class _Position(msgspec.Struct):
+    line: int = 0
+
+
+class _Range(msgspec.Struct):
+    filename: str = ""
+    start: _Position = msgspec.field(default_factory=_Position)
+
+
+class _Snippet(msgspec.Struct):
+    context: str | None = None
+
+
+class _Reported(msgspec.Struct):
+    severity: str
+    summary: str
+    detail: str = ""
+    range: _Range = msgspec.field(default_factory=_Range)
+    snippet: _Snippet = msgspec.field(default_factory=_Snippet)
+
+
+class _Message(msgspec.Struct):
+    diagnostic: _Reported | None = None  # one line of a log stream
+    diagnostics: list[_Reported] = []  # the whole output of `validate`
+
+
+def diagnostics(done: Done) -> list[Diagnostic]:
+    """What a `-json` command reported, not yet masked. Quoted source and values are left out."""
+    reported: list[_Reported] = []
+    whole = done.out.startswith(b"{\n")
+    for line in [done.out] if whole else [line for line in done.out.splitlines() if b'"diagnostic"' in line]:
+        with suppress(msgspec.DecodeError):
+            message = msgspec.json.decode(line, type=_Message)
+            reported += [message.diagnostic] if message.diagnostic else message.diagnostics
+    found = [
+        Diagnostic(
+            severity=each.severity,
+            summary=each.summary,
+            detail=each.detail,
+            file=each.range.filename,
+            line=each.range.start.line,
+            context=each.snippet.context or "",
+        )
+        for each in reported
+    ]
+    if done.code and not errors(found):
+        found.append(Diagnostic(severity="error", summary=_plain_error(done)))
+    return list(dict.fromkeys(found))
+
+
+def errors(found: list[Diagnostic]) -> list[Diagnostic]:
+    return [each for each in found if each.severity == "error"]
+
+
+def _plain_error(done: Done) -> str:
+    text = re.sub(r"\x1b\[[0-9;]*m|[╷│╵]", "", done.err)
+    text = text[max(text.find("Error: "), 0) :].removeprefix("Error: ")
+    lines = [line.rstrip() for line in text.splitlines() if line.strip() and not re.match(r"\s+\d+: ", line)]
+    return "\n".join(lines)[:4000] or f"The program ended with status {done.code}."

@@ -1,0 +1,245 @@
+"""Validates, plans and reads one stack. Whatever leaves here as text is masked."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from threading import Thread
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from plangate.changes.diagnostic import Diagnostic, Failed
+from plangate.changes.errors import PlangateError, ProgramError, Refused
+from plangate.changes.masking import Secrets, environment_secrets, looks_secret
+from plangate.changes.plan import Plan, State
+from plangate.changes.stack import StateMark, Target, Watched
+from plangate.engines.terraform import arguments as passed
+from plangate.engines.terraform import probe, target
+from plangate.engines.terraform.commands import diagnostics, errors
+from plangate.engines.terraform.planjson import read_plan, read_state
+from plangate.engines.terraform.relay import Unservable
+from plangate.engines.terraform.watch import watch
+from plangate.engines.terraform.workspace import Workspace
+from plangate.source.index import Index
+from plangate.source.literals import secret_literals
+from plangate.source.tree import join
+from plangate.toolchain.process import Done
+
+
+class Planned(msgspec.Struct, kw_only=True):
+    plan: Plan
+    file: bytes  # the saved plan
+    json: bytes
+    target: Target
+    state: StateMark
+    watched: Watched
+    files: dict[str, bytes | None]  # what an approval writes to the user's repository
+    probe: dict[str, bytes]
+    notes: list[str]
+    stock: bool
+
+
+def known_secrets(index: Index, arguments: Sequence[str] = ()) -> Secrets:
+    """The secrets that are known before any command has run."""
+    secrets = environment_secrets()
+    secrets.add(secret_literals(index))
+    given = [each.partition("=")[::2] for each in passed.values(arguments, "var")]
+    given += [(name.removeprefix("TF_VAR_"), value) for name, value in os.environ.items() if name.startswith("TF_VAR_")]
+    for name, value in given:
+        variable = index.root.find(f"var.{name}")
+        if looks_secret(name) or (variable and variable.literal("sensitive") is True):
+            secrets.add_marked(value)
+    return secrets
+
+
+class Engine:
+    def __init__(self, workspace: Workspace, arguments: Sequence[str] = ()) -> None:
+        self.workspace = workspace
+        self.commands = workspace.commands
+        self.arguments = [*(f"-var-file={name}" for name in workspace.stack.var_files), *passed.allowed(arguments)]
+        self.secrets = Secrets()
+        self._warming: Thread | None = None
+        self._secrets_from: Index | None = None
+        self._identities: dict[bytes, list[probe.Identity]] = {}
+
+    def warm_up(self) -> None:
+        """Install and start the providers in the background, while a model thinks."""
+
+        def prepare() -> None:
+            with suppress(PlangateError), self.workspace.held():  # the first real command reports it
+                self.workspace.prepare()
+
+        self._warming = Thread(target=prepare, daemon=True)
+        self._warming.start()
+
+    def settle(self) -> None:
+        if self._warming:
+            self._warming.join()
+
+    def learn_secrets(self) -> Secrets:
+        if self._secrets_from is not self.workspace.index:
+            self._secrets_from = self.workspace.index
+            self.secrets.merge(known_secrets(self.workspace.index, self.arguments))
+        return self.secrets
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Hold the stack's data folder, and mask whatever goes wrong meanwhile."""
+        self.settle()
+        with self.workspace.held():
+            try:
+                yield
+            except Failed as failure:
+                raise Failed(failure.summary, self.masked(failure.diagnostics), failure.remedy) from None
+
+    def masked(self, found: list[Diagnostic]) -> list[Diagnostic]:
+        scrub = self.learn_secrets().scrub
+
+        def clean(text: str) -> str:
+            return scrub(text.replace(str(self.workspace.scratch.root), str(self.workspace.stack.root)))
+
+        return [replace(each, summary=clean(each.summary), detail=clean(each.detail)) for each in found]
+
+    def validate(self) -> list[Diagnostic]:
+        with self.turn():
+            self.workspace.prepare()
+            # Test files can load other modules, and older programs that ignore them reject the flag.
+            done = self.commands.fast(["validate", "-json", *["-no-tests"] * self._has_tests()], self._types())
+            return self.masked(diagnostics(done))
+
+    def state(self) -> State:
+        with self.turn():
+            raw = self.workspace.ready_state()
+            if not raw.resources and not raw.outputs:
+                return State([], {}, Secrets())
+            state = read_state(self._output(self.commands.fast(["show", "-json"], self._types() | raw.types), "state"))
+        self.secrets.merge(state.secrets)
+        mask = self.learn_secrets().mask
+        resources = [replace(resource, values=mask(resource.values)) for resource in state.resources]
+        return State(resources, mask(state.outputs), self.secrets)
+
+    def schema(self, kind: str, type: str) -> dict[str, Any] | None:
+        with self._providers():
+            return self.commands.relay.schema(self.commands.lock, self.commands.providers, kind, type)
+
+    def type_names(self, kind: str) -> list[str]:
+        with self._providers():
+            return list(self.commands.relay.type_names(self.commands.lock, self.commands.providers, kind))
+
+    def plan(self, extra: Sequence[str] = (), *, final: bool = False, to_apply: bool = True) -> Planned:
+        """A `final` plan for production is made the stock way. One that is not `to_apply` takes no state lock."""
+        workspace, stack = self.workspace, self.workspace.stack
+        with self.turn(), ThreadPoolExecutor(1) as side:
+            state = workspace.ready_state()
+            asking = {} if stack.sandbox or not (to_apply or stack.account) else probe.probe_files(workspace.index)
+            identities = side.submit(self._identify, asking)
+            if stack.account and not stack.sandbox:
+                target.insist_on_account(stack, identities.result())
+            var_files = [join(stack.path, name) for name in passed.values(self.arguments, "var-file")]
+            watched = watch(stack, workspace.index, [*workspace.overlay, *var_files])
+            side.submit(self.learn_secrets)
+            stock = final and target.looks_like_production(stack)
+            options = [*self.arguments, *extra, *([] if to_apply else ["-lock=false"])]
+            file, content = self._plan(options, self._types() | state.types, stock=stock, side=side)
+            plan = read_plan(content)
+            if to_apply and self._names_the_copy(plan, content):
+                file, content = self._plan_in_place(options)
+                plan, stock = read_plan(content), True
+            where = target.resolve(workspace, identities.result(), target.hints(content), plan.regions)
+        if final and where.production and not stock:
+            workspace.stack = replace(stack, production=True)
+            return self.plan(extra, final=True)
+        self.secrets.merge(plan.secrets)
+        plan.secrets = self.secrets
+        plan.gaps += workspace.sealed.gaps
+        plan.targeted = plan.targeted or bool(passed.values(options, "target"))
+        return Planned(
+            plan=plan,
+            file=file,
+            json=content,
+            target=where,
+            state=state.mark,
+            watched=watched,
+            files=workspace.to_write(),
+            probe=probe.with_values(asking, content) if identities.result() else {},
+            notes=list(workspace.sealed.notes),
+            stock=stock,
+        )
+
+    def _plan(
+        self, options: list[str], types: set[str], *, stock: bool, side: ThreadPoolExecutor
+    ) -> tuple[bytes, bytes]:
+        def command(arguments: list[str]) -> Done:
+            return self.commands.stock(arguments) if stock else self.commands.fast(arguments, types)
+
+        if stock:
+            self.commands.note_stock("a plan for production is always made the stock way")
+        file = self.workspace.scratch.top / "plan.tfplan"
+        done = command(["plan", "-json", "-input=false", f"-out={file}", *options])
+        if done.code:
+            side.submit(self.learn_secrets).result()
+            with suppress(PlangateError):
+                self.state()  # an error may quote a secret that only the state marks as one
+            raise Failed("The plan failed", errors(diagnostics(done)), "Correct that, then plan again.")
+        return file.read_bytes(), self._output(command(["show", "-json", str(file)]), "plan")
+
+    def _names_the_copy(self, plan: Plan, content: bytes) -> bool:
+        top = str(self.workspace.scratch.top)
+        return top.encode() in content and any(top in repr(change.after) for change in plan.changes)
+
+    def _plan_in_place(self, options: list[str]) -> tuple[bytes, bytes]:
+        """For source that puts its own absolute path into a resource, which no copy can get right."""
+        workspace, folder = self.workspace, self.workspace.stack.folder
+        if workspace.overlay or workspace.sandbox or workspace.lock_path in workspace.to_write():
+            raise Refused(
+                "This stack can be planned only in its own folder",
+                "A resource holds the folder's absolute path (abspath or path.cwd), which differs in a private copy.",
+                "Use path.module in its place. Or run `terraform init`, edit by hand and use `plangate plan`.",
+            )
+        self.commands.note_stock("a resource holds the folder's absolute path, so the plan was made in place")
+        workspace.data.lend_modules()
+        file, data = workspace.scratch.top / "plan.tfplan", {"TF_DATA_DIR": str(workspace.data.path)}
+        self._output(
+            self.commands.stock(["plan", "-json", "-input=false", f"-out={file}", *options], folder, data), "plan"
+        )
+        return file.read_bytes(), self._output(self.commands.stock(["show", "-json", str(file)], folder, data), "plan")
+
+    def _identify(self, files: dict[str, bytes]) -> list[probe.Identity]:
+        """Empty if it cannot be told. A plan that needs the same credentials then fails with the better message."""
+        if not files:
+            return []
+        key = files[probe.SOURCE]
+        if key not in self._identities:
+            variables = [each for each in self.arguments if each.startswith("-var")]
+            try:
+                self._identities[key] = probe.ask(self.workspace, files, variables)
+            except Failed:
+                if self.workspace.stack.account:
+                    raise
+                return []
+        return self._identities[key]
+
+    @contextmanager
+    def _providers(self) -> Iterator[None]:
+        with self.turn():
+            self.workspace.prepare()
+            try:
+                yield
+            except Unservable as error:
+                raise ProgramError(
+                    "The provider's schema cannot be read", str(error), "Run `plangate doctor`."
+                ) from None
+
+    def _types(self) -> set[str]:
+        return self.workspace.index.types()
+
+    def _has_tests(self) -> bool:
+        cwd = self.workspace.cwd
+        return any(cwd.glob("*.t*test.*")) or any(cwd.glob("tests/*.t*test.*"))
+
+    def _output(self, done: Done, what: str) -> bytes:
+        if done.code:
+            raise Failed(f"The {what} could not be read", errors(diagnostics(done)), "Correct that, then try again.")
+        return done.out[max(done.out.find(b'{"format_version"'), 0) :]  # a CLI configuration warning may come first

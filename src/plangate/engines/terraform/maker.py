@@ -1,0 +1,63 @@
+"""Which program made a stack. The other one must not take it over: they name providers differently, and each may
+write a state that the other cannot read."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from plangate.changes.errors import Refused
+from plangate.changes.stack import Stack
+from plangate.engines.terraform import lockfile
+from plangate.engines.terraform.state import local_file, read_raw
+from plangate.toolchain.program import TITLES, Program, choose
+from plangate.toolchain.providers import REGISTRIES
+
+RECORD = "applied-with"
+
+
+def program_for(stack: Stack, data: Path) -> Program:
+    signs = _signs(stack)
+    if (data / RECORD).exists():
+        signs = {(data / RECORD).read_text(): "an earlier apply"} | ({} if stack.sandbox else signs)
+    program = choose(stack.folder, next(iter(signs), ""))
+    # The sandbox has a lock and a state of its own, so only what was applied there binds it.
+    if not stack.sandbox or (data / RECORD).exists():
+        _insist(program, signs)
+    return program
+
+
+def insist_on_state(program: Program, providers: Iterable[str]) -> None:
+    _insist(program, dict.fromkeys(_maker(providers), "its state"))
+
+
+def record(program: Program, data: Path) -> None:
+    (data / RECORD).write_text(program.name)
+
+
+def _signs(stack: Stack) -> dict[str, str]:
+    """The strongest sign of the stack's maker: the program's name, and where it shows."""
+    state = stack.folder / local_file(stack.workspace)
+    places = {
+        "its state": read_raw(state.read_bytes()).providers if state.is_file() else [],
+        "its lock file": [locked.address for locked in lockfile.read_lock(stack.folder / lockfile.FILE)],
+        "its .terraform folder": [host.name for host in stack.folder.glob(".terraform/providers/*")],
+    }
+    for place, addresses in places.items():
+        if makers := _maker(addresses):
+            return {makers[0]: place}
+    return {"tofu": "its .tofu files"} if any(stack.folder.glob("*.tofu")) else {}
+
+
+def _maker(addresses: Iterable[str]) -> list[str]:
+    """OpenTofu stacks may name Terraform's registry outright; the reverse is not seen."""
+    hosts = {address.partition("/")[0] for address in addresses}
+    return [name for name in ("tofu", "terraform") if REGISTRIES[name] in hosts][:1]
+
+
+def _insist(program: Program, signs: dict[str, str]) -> None:
+    for maker, place in signs.items():
+        if maker != program.name:
+            raise Refused(
+                f"This stack belongs to {TITLES[maker]}",
+                f"That shows in {place}, but the program found is {program.title} ({program.path}).",
+                f"Install {TITLES[maker]} and set PLANGATE_TERRAFORM={maker}. To switch programs, migrate by hand first.",
+            )

@@ -1,0 +1,117 @@
+"""Asks each AWS provider configuration which account and region it reaches.
+
+Profiles, SSO, assumed roles and computed settings are the provider's business, so the provider answers: a small root
+module holds the stack's provider blocks, what they refer to, and two data sources for each.
+"""
+
+import json
+import re
+import shutil
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from plangate.changes.diagnostic import Failed
+from plangate.changes.stack import HOME
+from plangate.engines.terraform import lockfile
+from plangate.engines.terraform.commands import diagnostics, errors
+from plangate.engines.terraform.scratch import is_state
+from plangate.engines.terraform.workspace import Workspace
+from plangate.source.graph import dependencies
+from plangate.source.hcl import Block
+from plangate.source.index import SUFFIXES, Index
+
+SOURCE, VALUES = "probe.tf", "zz.auto.tfvars.json"
+ASKED = ("aws_caller_identity", "aws_region")
+
+
+class Identity(msgspec.Struct, frozen=True):
+    account: str
+    region: str
+
+
+def aws_blocks(index: Index) -> list[Block]:
+    """The default configuration first."""
+    blocks = [block for block in index.root.of("provider") if index.root.provider(block.labels[0]).endswith("/aws")]
+    return sorted(blocks, key=lambda block: "alias" in block.attributes)
+
+
+def probe_files(index: Index) -> dict[str, bytes]:
+    """Empty if there is no configuration that can be asked on its own."""
+    source = next((source for source in index.providers() if source.endswith("/aws")), None)
+    if source is None:
+        return {}
+    parts, asked, names = dict[str, str](), list[str](), {"aws"}
+    for block in aws_blocks(index):
+        needs = [block, *(index.root.find(address) for address in sorted(dependencies(index, block.address)))]
+        texts = {each.address: _text(each) for each in needs if each}
+        skipped = block.literal("skip_requesting_account_id") in (True, "true") or "for_each" in block.attributes
+        if not skipped and None not in needs and all(texts.values()):
+            parts |= texts
+            names.add(block.labels[0])
+            asked.append(block.address.removeprefix("provider."))
+    if not any(block.kind == "provider" and block.labels[0] == "aws" for _, block in index.blocks()):
+        asked.append("aws")
+    if not asked:
+        return {}
+    # Every variable is declared, because a -var for one that is not would be an error.
+    unused = [block for block in index.root.of("variable") if block.address not in parts]
+    text = [*parts.values(), *(f'variable "{block.labels[0]}" {{ default = null }}' for block in unused)]
+    required = "\n".join(f'{name} = {{ source = "{source}" }}' for name in sorted(names))
+    text.append(f"terraform {{\nrequired_providers {{\n{required}\n}}\n}}")
+    for number, provider in enumerate(asked):
+        text += [f'data "{kind}" "plangate{number}" {{ provider = {provider} }}' for kind in ASKED]
+    pairs = ", ".join(
+        f"[data.{ASKED[0]}.plangate{n}.account_id, data.{ASKED[1]}.plangate{n}]" for n in range(len(asked))
+    )
+    text.append(f'output "plangate" {{ value = base64encode(jsonencode([{pairs}])) }}')
+    return {SOURCE: "\n".join([*text, ""]).encode()}
+
+
+def _text(block: Block) -> str:
+    """Empty for a block that needs the rest of the stack."""
+    if block.source.is_json or block.kind not in ("provider", "variable", "local", "data"):
+        return ""
+    if block.kind == "variable":
+        kept = [each for name, each in block.attributes.items() if name in ("type", "default", "sensitive", "nullable")]
+        return f'variable "{block.labels[0]}" {{\n' + "".join(f"{each.name} = {each.text}\n" for each in kept) + "}"
+    return f"locals {{\n{block.text}\n}}" if block.kind == "local" else block.text
+
+
+class _Variables(msgspec.Struct):
+    variables: dict[str, dict[str, Any]] = {}
+
+
+def variables(plan_json: bytes) -> dict[str, Any]:
+    return {name: each.get("value") for name, each in msgspec.json.decode(plan_json, type=_Variables).variables.items()}
+
+
+def with_values(files: dict[str, bytes], plan_json: bytes) -> dict[str, bytes]:
+    """The probe with the plan's own variables, so that it asks the same question at apply time."""
+    used = {name: value for name, value in variables(plan_json).items() if f"var.{name}".encode() in files[SOURCE]}
+    return files | {VALUES: msgspec.json.encode(used)}
+
+
+def ask(workspace: Workspace, files: dict[str, bytes], arguments: Sequence[str] = ()) -> list[Identity]:
+    # Beside the stack and with its other files, so that relative paths in locals still resolve.
+    folder = workspace.cwd.with_name(HOME)
+    (folder / ".terraform").mkdir(parents=True)
+    try:
+        (folder / ".terraform" / "providers").symlink_to(workspace.commands.providers.resolve())
+        for entry in workspace.cwd.iterdir():
+            plain = entry.name == lockfile.FILE or not entry.name.startswith(".terraform")
+            if plain and not entry.name.endswith(SUFFIXES) and not is_state(entry.name) and entry.name not in files:
+                (folder / entry.name).symlink_to(entry)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+        types = {kind.decode() for kind in re.findall(rb'data\s+"?(\w+)', files[SOURCE])}
+        done = workspace.commands.fast(["plan", "-no-color", "-input=false", "-lock=false", *arguments], types, folder)
+    finally:
+        shutil.rmtree(folder)
+    answer = re.search(rb'\+ plangate = "([\w+/=]+)"', done.out)
+    if not answer:
+        remedy = "Log in to AWS again, or correct the provider's settings."
+        raise Failed("The AWS account could not be confirmed", errors(diagnostics(done)), remedy)
+    pairs = json.loads(msgspec.convert(answer[1].decode(), bytes))
+    return [Identity(account, region.get("region") or region["name"]) for account, region in pairs]

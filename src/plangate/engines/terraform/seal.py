@@ -1,0 +1,160 @@
+"""Takes out of the source whatever could reach past the sandbox. Only the private copy is changed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from plangate.changes.errors import InputError
+from plangate.changes.plan import Gap
+from plangate.source.graph import dependents
+from plangate.source.hcl import Attribute, Block, File
+from plangate.source.index import BUILT_IN, TYPED, Index, Module, absolute, provider_name, requirement, split
+from plangate.source.versions import allows
+from plangate.toolchain.providers import REGISTRIES, VERSIONS
+
+SEALABLE = ("archive", "aws", "local", "null", "random", "time", "tls")
+REACH_OUTSIDE = ("local_command", "terraform_remote_state", "tls_certificate")
+# The rest of an AWS provider block is credentials, endpoints and proxies, which the sandbox's environment supplies.
+AWS_KEEPS = ("alias", "region", "default_tags", "ignore_tags", "for_each")
+
+Edit = tuple[Attribute | Block, str | None]  # a new value, or None to remove it
+
+
+class Sealed(Struct):
+    files: dict[str, bytes]  # those that differ
+    gaps: list[Gap]
+    notes: list[str]
+
+
+def seal(index: Index) -> Sealed:
+    for file in (file for module in index.distinct() for file in module.files if file.error):
+        detail = f"{file.name}:{file.error_line}: {file.error}."
+        raise InputError("The source cannot be read", detail, "Correct it; `terraform validate` gives the details.")
+    dropped = _dropped(index)
+    gaps = [Gap(address, why) for address, why in dropped.items() if split(address)[1].split(".")[0] not in _QUIET]
+    gaps += [
+        Gap(address, "its provisioner is not run in the sandbox")
+        for address, block in index.blocks()
+        if block.kind == "resource" and block.nested("provisioner") and address not in dropped
+    ]
+    by_folder = defaultdict(set)
+    for address in dropped:
+        module, inner = split(address)
+        by_folder[index.modules[module].folder].add(inner)
+    files = {
+        file.name: _edited(file, edits)
+        for module in index.distinct()
+        for file in module.files
+        if (edits := [edit for block in file.blocks for edit in _edits(block, module, by_folder[module.folder])])
+    }
+    notes = [
+        f"The sandbox runs {source} {VERSIONS[name]}, though the source asks for {', '.join(constraints)}."
+        for source, constraints in index.providers().items()
+        if (name := sealable(source)) and not all(allows(constraint, VERSIONS[name]) for constraint in constraints)
+    ]
+    return Sealed(files, gaps, notes)
+
+
+_QUIET = ("local", "var", "output", "provider")
+
+
+def sealable(source: str) -> str:
+    """The toolchain's name for a provider that the sandbox can run, or the empty string."""
+    *host, namespace, name = source.split("/")
+    public = all(each in REGISTRIES.values() for each in host)
+    return name if public and namespace == "hashicorp" and name in SEALABLE else ""
+
+
+def _foreign(module: Module, local_name: str) -> bool:
+    source = module.provider(local_name)
+    return source != BUILT_IN and not sealable(source)
+
+
+def _cause(module: Module, block: Block) -> str:
+    if block.kind in TYPED and block.labels[0] in REACH_OUTSIDE:
+        return f"{block.labels[0]} reaches outside the sandbox"
+    passed = block.attributes.get("providers") if block.kind == "module" else None
+    names = [provider_name(block)] if block.kind in TYPED else []
+    names += re.findall(r'[=:]\s*"?([\w-]+)', passed.text) if passed else []
+    name = next((name for name in names if _foreign(module, name)), None)
+    return f"the sandbox has no emulator for the {name} provider" if name else ""
+
+
+def _dropped(index: Index) -> dict[str, str]:
+    """The blocks that are left out, by address, with the reason."""
+    dropped = {
+        absolute(prefix, address): f"it is left out: {cause}"
+        for prefix, module in index.modules.items()
+        for address, block in module.named.items()
+        if (cause := _cause(module, block))
+    }
+    pending = list(dropped)
+    for address in pending:
+        module, inner = split(address)
+        # A module's copies share their files, so what is cut from one is cut from all.
+        twins = [name for name, other in index.modules.items() if other is index.modules[module]]
+        reached = dependents(index, address) | {absolute(name, inner) for name in twins}
+        for other in sorted(reached):
+            owner, name = split(other)
+            other = owner if name.startswith("var.") else other
+            if other and other not in dropped and index.find(other):
+                dropped[other] = f"it is left out: it depends on {address}, which the sandbox does not run"
+                pending.append(other)
+    return dropped
+
+
+def _edits(block: Block, module: Module, dropped: set[str]) -> Iterator[Edit]:
+    def names_dropped(attribute: Attribute) -> bool:
+        return any(f"{reference}.".startswith(f"{each}.") for reference in attribute.references for each in dropped)
+
+    if block.kind == "provider":
+        if _foreign(module, block.labels[0]):
+            yield block, None
+        elif sealable(module.provider(block.labels[0])) == "aws":
+            settings = block.attributes.values()
+            yield from ((each, None) for each in settings if each.name not in AWS_KEEPS or names_dropped(each))
+            for nested in block.blocks:
+                kind = nested.labels[0] if nested.kind == "dynamic" else nested.kind
+                if kind not in AWS_KEEPS or any(map(names_dropped, nested.all_attributes())):
+                    yield nested, None
+    elif block.kind == "terraform":
+        for nested in block.blocks:
+            if nested.kind == "required_providers":
+                yield from (_requirement(entry) for entry in nested.attributes.values())
+            else:
+                yield nested, None  # a backend, or the encryption of a real state
+    elif block.kind == "locals":
+        yield from ((value, None) for name, value in block.attributes.items() if f"local.{name}" in dropped)
+    elif (
+        block.kind in ("check", "import", "moved", "removed")
+        and (any(map(names_dropped, block.all_attributes())) or any(inner.address in dropped for inner in block.blocks))
+    ) or block.address in dropped:
+        yield block, None
+    elif block.kind in ("resource", "removed"):
+        yield from ((nested, None) for nested in block.blocks if nested.kind in ("provisioner", "connection"))
+
+
+def _requirement(entry: Attribute) -> Edit:
+    source, _ = requirement(entry)
+    if source == BUILT_IN:
+        return entry, entry.text
+    if not sealable(source):
+        # JSON has no way to blank an entry, so there it names a provider that does nothing.
+        return entry, '{"source": "hashicorp/null"}' if entry.file.endswith(".json") else None
+    text = re.sub(r'(^|\bversion"?\s*[=:]\s*)"[^"]*"', r'\1">= 0"', entry.text)
+    return entry, re.sub(r'"[^"/]+/(hashicorp/)', r'"\1', text, flags=re.IGNORECASE)
+
+
+def _edited(file: File, edits: list[Edit]) -> bytes:
+    """Every line keeps its number, so that a diagnostic points at the user's file."""
+    pieces, at = [], 0
+    for part, value in sorted(edits, key=lambda edit: edit[0].end):
+        start = part.value_start if isinstance(part, Attribute) else part.body_start
+        if value is None and not file.is_json:
+            start, value = part.start, ""
+        new = b"null" if value is None else value.encode()
+        pieces += [file.content[at:start], new, b"\n" * (file.content.count(b"\n", start, part.end) - new.count(b"\n"))]
+        at = part.end
+    return b"".join([*pieces, file.content[at:]])

@@ -1,0 +1,115 @@
+"""Resolves where a plan lands. It runs at plan time and again just before the apply."""
+
+import configparser
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from plangate.changes.errors import Refused
+from plangate.changes.stack import Stack, Target
+from plangate.engines.terraform.probe import Identity, aws_blocks, variables
+from plangate.engines.terraform.workspace import Workspace
+from plangate.toolchain import sandbox
+
+PRODUCTION = re.compile(r"(?<![a-z])(?<!non[-_])(?<!pre[-_])(?:prod|production|prd|live)(?![a-z])", re.IGNORECASE)
+# For each provider, the variables that point it somewhere else without changing the source or the saved plan.
+STEERING = {
+    "aws": r"AWS_(ENDPOINT_URL\w*|\w+_ENDPOINT|USE_\w+)",
+    "azurerm": r"ARM_(SUBSCRIPTION_ID|TENANT_ID|ENVIRONMENT|METADATA_HOST\w*)",
+    "google": r"(GOOGLE|GCLOUD|CLOUDSDK_CORE|CLOUDSDK_COMPUTE)_(\w*PROJECT|REGION|ZONE|\w+_CUSTOM_ENDPOINT)",
+    "helm": r"KUBE_(HOST|CTX\w*|CONFIG_PATHS?)",
+    "kubernetes": r"KUBE_(HOST|CTX\w*|CONFIG_PATHS?)",
+}
+# The backend settings that say where the state is, in the order of a path. The others may be credentials.
+LOCATION = (
+    *("address", "hostname", "organization", "storage_account_name", "container_name", "bucket", "schema_name"),
+    *("namespace", "secret_suffix", "prefix", "key", "path"),
+)
+
+
+def target_name(stack: Stack) -> str:
+    place = stack.name or (stack.folder.name if stack.folder == stack.home else stack.folder.relative_to(stack.home))
+    return str(place) if stack.workspace == "default" or stack.name else f"{place}:{stack.workspace}"
+
+
+def looks_like_production(stack: Stack, *more: str) -> bool:
+    if stack.sandbox or stack.production is not None:
+        return bool(stack.production) and not stack.sandbox
+    names = (target_name(stack), stack.workspace, stack.profile, *stack.var_files, *stack.backend_config, *more)
+    return any(map(PRODUCTION.search, names))
+
+
+def hints(plan_json: bytes) -> list[str]:
+    """The values of the variables that usually name the environment."""
+    return [str(value) for name, value in variables(plan_json).items() if name in ("env", "environment", "stage")]
+
+
+def insist_on_account(stack: Stack, identities: list[Identity]) -> None:
+    """Aliases may reach other accounts on purpose, so it is the first configuration that counts."""
+    if not identities or identities[0].account != stack.account:
+        found = f"reach account {identities[0].account}" if identities else "do not say which account they reach"
+        raise Refused(
+            "This is not the stack's account",
+            f"{target_name(stack)} belongs in account {stack.account}, but the credentials {found}.",
+            "Switch profile, or correct `account` in plangate.toml.",
+        )
+
+
+def resolve(workspace: Workspace, identities: list[Identity], hints: list[str], regions: list[str]) -> Target:
+    """`hints` are more names that may show production, and `regions` are those that the plan names."""
+    stack, env = workspace.stack, workspace.commands.env
+    providers = {source.rpartition("/")[2] for source in workspace.index.providers()}
+    if workspace.sandbox:
+        backend, accounts, endpoints = "the sandbox's own state", [sandbox.ACCOUNT], [workspace.sandbox.endpoint]
+    else:
+        backend = _backend(*workspace.data.backend())
+        accounts = [identity.account for identity in identities]
+        endpoints = [_without_login(endpoint) for endpoint in _endpoints(env, providers)]
+        if "aws" in providers and len(identities) < max(len(aws_blocks(workspace.index)), 1):
+            accounts.append(_unasked(workspace))
+    return Target(
+        name=target_name(stack),
+        folder=str(stack.folder),
+        workspace=stack.workspace,
+        backend=backend,
+        program=workspace.program.name,
+        version=workspace.program.version,
+        accounts=tuple(sorted(set(accounts))),
+        regions=tuple(sorted({*regions, *(identity.region for identity in identities)})),
+        endpoints=tuple(sorted(endpoints)),
+        sandbox=stack.sandbox,
+        production=looks_like_production(stack, backend, env.get("AWS_PROFILE", ""), *hints),
+    )
+
+
+def _backend(kind: str, settings: dict[str, object]) -> str:
+    path = "/".join(str(settings[name]) for name in LOCATION if settings.get(name))
+    return _without_login(f"{kind} ({path})" if path else kind)
+
+
+def _without_login(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@|\?[^\s)]*", "", text)
+
+
+def _endpoints(env: Mapping[str, str], providers: set[str]) -> Iterator[str]:
+    patterns = [STEERING[name] for name in providers & STEERING.keys()]
+    yield from (f"{name}={value}" for name, value in env.items() if any(re.fullmatch(p, name) for p in patterns))
+    if "aws" in providers:
+        shared, profile = configparser.RawConfigParser(strict=False), env.get("AWS_PROFILE", "default")
+        with suppress(configparser.Error, UnicodeDecodeError):  # the provider reports a broken file
+            shared.read(Path(env.get("AWS_CONFIG_FILE", "~/.aws/config")).expanduser())
+        for section in (profile, f"profile {profile}"):
+            if url := shared.get(section, "endpoint_url", fallback=""):
+                yield url
+
+
+def _unasked(workspace: Workspace) -> str:
+    """Where the account cannot be asked for, the credentials stand in for it."""
+    blocks = aws_blocks(workspace.index)
+    if blocks and all("access_key" in block.attributes for block in blocks):
+        return "not looked up (keys in the source)"
+    names = ("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_ROLE_ARN", "AWS_REGION", "AWS_DEFAULT_REGION")
+    given = repr([workspace.commands.env.get(name) for name in names])
+    return f"not looked up (credentials {hashlib.sha256(given.encode()).hexdigest()[:8]})"

@@ -1,0 +1,212 @@
+"""A stack, with a proposal laid over it, made ready for Terraform in a private copy."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Self
+
+from plangate.changes.diagnostic import Failed
+from plangate.changes.errors import InputError
+from plangate.changes.files import replace_file
+from plangate.changes.stack import Stack, home_folder
+from plangate.engines.terraform import lockfile, maker
+from plangate.engines.terraform.commands import Commands, diagnostics, environment, errors
+from plangate.engines.terraform.datafolder import DataFolder, module_fingerprint
+from plangate.engines.terraform.relay import Relay
+from plangate.engines.terraform.scratch import Scratch
+from plangate.engines.terraform.seal import Sealed, seal, sealable
+from plangate.engines.terraform.state import RawState, local_file, read_raw
+from plangate.source.index import Index
+from plangate.source.paths import inputs
+from plangate.source.tree import Folder, Tree, is_outside, join
+from plangate.toolchain import process, sandbox
+from plangate.toolchain.cache import locked
+
+
+class Workspace:
+    """Nothing here writes to the user's files. Errors are not yet masked."""
+
+    def __init__(self, stack: Stack, *, relay: bool = True, data: Path | None = None) -> None:
+        """`data` replaces the stack's own data folder, and with it the sandbox's state."""
+        self.stack = stack
+        self.sandbox = sandbox.up() if stack.sandbox else None
+        name = f"{stack.key}-{self.sandbox.id}" if self.sandbox else stack.key
+        self.data = DataFolder(stack, data or home_folder(stack.home, "stacks", name))
+        self.program = maker.program_for(stack, self.data.path)
+        self.overlay: dict[str, bytes | None] = {}
+        self.sealed = Sealed({}, [], [])
+        self.lock_path = join(stack.path, lockfile.FILE)
+        if not self.sandbox:
+            self.data.borrow_modules()
+        self.index = self.index_with({})
+        self._relayed = relay
+        self._exits = ExitStack()
+        self._placed: set[str] = set()
+        self._held = False
+
+    def __enter__(self) -> Self:
+        self.scratch = Scratch(self.stack.root)
+        self._exits.callback(self.scratch.close)
+        self.cwd = self.scratch.own(self.stack.path)
+        (self.cwd / ".terraform").symlink_to(self.data.path)
+        env = environment(self.stack, self.sandbox.environment(os.environ) if self.sandbox else None)
+        if self.sandbox:
+            self._link_sandbox_state()
+        relay = self._exits.enter_context(Relay(env, self.cwd))
+        self.commands = Commands(self.program, self.cwd, env, relay, self._relayed)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    def index_with(self, overlay: Mapping[str, bytes | None]) -> Index:
+        return self.index_of(Folder(self.stack.root, overlay))
+
+    def index_of(self, tree: Tree) -> Index:
+        installed = self.data.installed_modules()
+        return Index(tree, self.stack.path, self.program.name, installed, self.stack.var_files)
+
+    def propose(self, overlay: Mapping[str, bytes | None]) -> None:
+        """Replace the proposal. The caller has vetted it."""
+        self.overlay = dict(overlay)
+        self.index = self.index_with(overlay)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Runs on one stack share its data folder, so they take turns."""
+        with ExitStack() as turn:
+            if not self._held:
+                turn.enter_context(locked(self.data.path / "turn.lock"))
+                self._held = True
+                turn.callback(setattr, self, "_held", False)
+            yield
+
+    def prepare(self) -> None:
+        """Bring the copy, its modules, its providers and its backend up to date. Call it while `held`."""
+        self.fetch_modules()
+        if self.sandbox:
+            self._use_toolchain()
+            return
+        backend = self.data.backend_fingerprint(self.index)
+        has_backend = self.data.is_current("backend", backend) or self.data.borrow_backend(self.index)
+        if self._has_providers() and has_backend:
+            self.data.mark("backend", backend)
+        else:
+            self.init()
+        self.warm()
+
+    def fetch_modules(self) -> None:
+        """Copy the source and download its modules, which runs none of it."""
+        self._copy()
+        if not self.data.is_current("modules", module_fingerprint(self.index)) or self.index.missing:
+            self._get_modules()
+
+    def warm(self) -> None:
+        if self._relayed:
+            blocks = Counter(block.labels[0] for block in self.index.root.of("provider"))
+            self.commands.relay.warm(self.commands.lock, self.commands.providers, blocks)
+
+    def init(self) -> None:
+        settings = [f"-backend-config={each}" for each in self.stack.backend_config]
+        self._fetch(["init", "-input=false", *settings])
+        self.data.mark("backend", self.data.backend_fingerprint(self.index))
+        if self.commands.lock.exists():
+            replace_file(self.data.grown_lock(self.index.tree.read(self.lock_path)), self.commands.lock.read_bytes())
+
+    def ready_state(self) -> RawState:
+        """Prepare, and read the state, which may need a provider that the source no longer names."""
+        self.prepare()
+        state = self.raw_state()
+        if not self.sandbox and state.providers - {pin.address for pin in lockfile.read_lock(self.commands.lock)}:
+            self.init()
+        return state
+
+    def raw_state(self) -> RawState:
+        if self.sandbox or self.index.backend() is None:
+            file = self.cwd / local_file(self.stack.workspace)
+            return read_raw(file.read_bytes() if file.exists() else b"")
+        done = self.commands.stock(["state", "pull", "-no-color"])
+        if done.code:
+            found = errors(diagnostics(done))
+            raise Failed("The state could not be read", found, "Check your credentials and the backend's settings.")
+        state = read_raw(done.out)
+        maker.insist_on_state(self.program, state.providers)
+        return state
+
+    def to_write(self) -> dict[str, bytes | None]:
+        """What the user's repository lacks for an apply: the proposal, what planning made, and a lock that grew."""
+        made = {*self.scratch.made(), self.lock_path} - ({self.lock_path} if self.sandbox else set())
+        copy, real = Folder(self.scratch.root), Folder(self.stack.root)
+        files = {path: copy.read(path) for path in made} | self.overlay
+        return {path: content for path, content in files.items() if content != real.read(path)}
+
+    def _copy(self) -> None:
+        self.sealed = seal(self.index) if self.sandbox else self.sealed
+        named = inputs(self.index)
+        for path in (*named.read, *named.written, *([] if named.certain else [self.stack.path])):
+            if not is_outside(path):
+                self.scratch.take(path)
+        for module in self.index.distinct():
+            if not module.remote:
+                self.scratch.own(module.folder)
+        sources = {file.name: file.content for file in (*self.index.files(), *self.index.values)}
+        files = sources | self.overlay | self.sealed.files
+        for path in self._placed - files.keys():
+            self.scratch.put(path, self.index.tree.read(path))
+        for path, content in files.items():
+            if path.startswith("/") and path in self.sealed.files:
+                replace_file(Path(path), self.sealed.files[path])  # a module in the sandbox's own data folder
+            elif not is_outside(path):
+                self.scratch.put(path, content)
+        self._placed = {path for path in files if not is_outside(path)}
+        if not self.sandbox:
+            users = self.index.tree.read(self.lock_path)
+            grown = self.data.grown_lock(users)
+            self.scratch.put(self.lock_path, grown.read_bytes() if grown.exists() else users)
+
+    def _get_modules(self) -> None:
+        self.data.mark("modules", "changing")
+        self._fetch(["get"])
+        if self.index.missing and self.sandbox:
+            detail = f"{self.index.missing[0]} is outside {self.stack.root}, so it cannot be sealed."
+            raise InputError("A module is outside the repository", detail, "Move it inside, or plan for real.")
+
+    def _fetch(self, arguments: list[str]) -> None:
+        # Neither command starts a provider. In the sandbox, `get` needs the user's way to their module sources.
+        outer = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "GOOGLE_", "ARM_"))}
+        env = environment(self.stack, outer | {"AWS_EC2_METADATA_DISABLED": "true"}) if self.sandbox else None
+        command = [self.program.path, *arguments, "-no-color"]
+        done = process.run(command, cwd=self.cwd, env=env or self.commands.env, terminal=True)
+        self.data.settle_modules()
+        if done.code:
+            remedy = f"Check that `{self.program.name} init` works in {self.stack.folder}."
+            raise Failed(f"{self.program.title} could not set up the stack", errors(diagnostics(done)), remedy)
+        self.index = self.index_with(self.overlay)
+        self.data.mark("modules", module_fingerprint(self.index))
+        if self.sandbox:
+            self._copy()
+
+    def _needed(self) -> dict[str, list[str]]:
+        providers = self.index.providers().items()
+        return {at if at.count("/") == 2 else f"{self.program.registry}/{at}": wanted for at, wanted in providers}
+
+    def _has_providers(self) -> bool:
+        pins = lockfile.read_lock(self.commands.lock)
+        self.data.borrow_providers(pins)
+        return self.data.has_providers(pins, self._needed())
+
+    def _use_toolchain(self) -> None:
+        sealed = self.index_with(self.overlay | self.sealed.files) if self.sealed.files else self.index
+        names = {sealable(source) for source in (*sealed.providers(), *self.raw_state().providers)} - {""}
+        self.scratch.put(self.lock_path, self.data.use_toolchain(self.program.registry, sorted(names)))
+        self.warm()
+
+    def _link_sandbox_state(self) -> None:
+        for entry in self.cwd.glob("*.tfstate*"):
+            entry.unlink()
+        state = self.data.path / "sandbox.tfstate"
+        if not state.exists():
+            state.touch(mode=0o600)  # an empty file is an empty state
+        self.scratch.link(join(self.stack.path, local_file(self.stack.workspace)), state)

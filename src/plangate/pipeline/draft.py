@@ -1,0 +1,220 @@
+"""A proposal in the making. It lives in a private copy, and reaches the user's files only through the gate."""
+
+import os
+import posixpath
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, Self
+
+from plangate.changes.diagnostic import Diagnostic
+from plangate.changes.errors import PlangateError, Refused
+from plangate.changes.person import Person
+from plangate.changes.plan import State
+from plangate.changes.review import Review
+from plangate.changes.run import RunReport
+from plangate.changes.settings import Settings
+from plangate.changes.stack import Stack
+from plangate.engines.terraform.engine import Engine, Planned
+from plangate.engines.terraform.formatting import formatted
+from plangate.engines.terraform.workspace import Workspace
+from plangate.pipeline import guards, proposals
+from plangate.pipeline.decide import ask_person
+from plangate.pipeline.judging import review_plan
+from plangate.pipeline.saving import save_plan
+from plangate.pipeline.stacks import has_source
+from plangate.pipeline.vetting import vetted
+from plangate.runs.report import report
+from plangate.runs.store import Run
+from plangate.source.literals import file_literals, hide, restore, secret_literals
+from plangate.source.tree import Folder, join
+
+MAX_FILE_BYTES = 1 << 20
+
+
+class Draft:
+    """Names are relative to the stack's folder, and every result is masked."""
+
+    def __init__(self, stack: Stack, settings: Settings, run: Run, person: Person) -> None:
+        self.stack = stack
+        self.settings = settings
+        self.run = run
+        self.person = person
+        self.is_new = not has_source(stack.folder)
+        self._exits = ExitStack()
+        self._found: dict[str, bytes | None] = {}  # each written file as it was in the user's folder
+        self._trusted: set[str] = set()  # a catalog module's own files
+        self._latest: tuple[Planned, Review] | None = None
+        self._validated: list[Diagnostic] | None = None
+        self._destroy, self._requested = False, list[str]()
+
+    def __enter__(self) -> Self:
+        with self._exits as exits:
+            exits.enter_context(self.run.working())
+            self._workspace = exits.enter_context(Workspace(self.stack, relay=self.settings.terraform.relay))
+            self._engine = Engine(self._workspace)
+            self.reset()
+            self.original = self.index
+            self.secrets = self._engine.learn_secrets()
+            self._exits = exits.pop_all()
+        self._engine.warm_up()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._engine.settle()
+        self._exits.close()
+
+    def reset(self) -> None:
+        """Drop every edit."""
+        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+        start = {join(self.stack.path, "providers.tf"): proposals.provider_file("" if self.stack.sandbox else region)}
+        self._adopt(dict(start) if self.is_new else {})
+
+    def _adopt(self, files: dict[str, bytes | None]) -> None:
+        real = Folder(self.stack.root)
+        self._found = {path: self._found[path] if path in self._found else real.read(path) for path in files}
+        self._files = files
+        self.index = self._workspace.index_with(files)
+        self._latest = self._validated = None
+        # A file that the stack neither loads nor names has not been vetted, so it goes nowhere.
+        used = {path for path, content in files.items() if content is None or guards.uses(self.index, path)}
+        folders = {module.folder for module in self.index.distinct()}
+        used |= {path for path in self._trusted & files.keys() if posixpath.dirname(path) in folders}
+        with self._engine.turn():
+            self._workspace.propose({path: files[path] for path in used})
+
+    def names(self) -> list[str]:
+        return proposals.file_names(self.index, self._files)
+
+    def read(self, name: str) -> str:
+        path = guards.reachable(self.index, name)
+        content = self.index.tree.read(path)
+        if content is None:
+            raise Refused("No such file", f"There is no {name}.", f"The files are: {', '.join(self.names()[:50])}.")
+        if len(content) > MAX_FILE_BYTES or b"\0" in content:
+            raise Refused("That file is not read", f"{name} is not text, or is over 1 MB.", "Work from the source.")
+        text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return hide(text, self._hidden(path))
+
+    def _hidden(self, path: str) -> set[str]:
+        self.secrets.add(secret_literals(self.index) | file_literals(self.index, path))
+        return secret_literals(self.index) | file_literals(self.index, path) | self.secrets.values()
+
+    def diff(self) -> str:
+        after = self._workspace.overlay
+        for path in after:
+            self.secrets.add(file_literals(self.original, path) | file_literals(self.index, path))
+        return proposals.masked_diff({path: self._found[path] for path in after}, after, self._engine.learn_secrets())
+
+    def write(
+        self, files: Mapping[str, str | None], *, removing: Collection[str] = (), trusted: bool = False
+    ) -> list[Diagnostic]:
+        """All or nothing; None deletes. `trusted` is for a catalog module's own files, which are copied as they are."""
+        new: dict[str, bytes | None] = {}
+        for name, text in files.items():
+            path = guards.writable(self.index, self.original, name, trusted=trusted)
+            if text is not None and len(text) > MAX_FILE_BYTES:
+                raise Refused("The file is too large", f"{name} is over 1 MB.", "Split it into several files.")
+            new[path] = None if text is None else self._content(path, name, text, trusted)
+        proposed = self._workspace.index_with(self._files | new)
+        guards.insist_on_nothing_dropped(self.original, self.index, proposed, removing)
+        guards.insist_on_versions(self.original, proposed)
+        if trusted:
+            self._trusted |= {path for path in new if join(path, "..") != self.stack.path}
+        else:
+            guards.insist_on_vetted(vetted(self._engine, self.index.tree, self._files | new, self.settings.allow))
+            self._trusted -= new.keys()
+        self._adopt(self._files | new)
+        return self.validate()
+
+    def _content(self, path: str, name: str, text: str, trusted: bool) -> bytes:
+        old = self.index.tree.read(path) or b""
+        # Only a secret that this file held comes back, so a placeholder cannot carry one elsewhere.
+        text = restore(text, {secret for secret in self._hidden(path) if secret.encode() in old})
+        return text.encode() if trusted else formatted(self._engine, name, text, old)
+
+    def remove(self, address: str) -> list[Diagnostic]:
+        """Take one resource or module call out of the source."""
+        files = proposals.without(self.index, address)
+        names = {posixpath.relpath(path, self.stack.path): text for path, text in files.items()}
+        return self.write(names, removing=[address])
+
+    def validate(self) -> list[Diagnostic]:
+        if self._validated is None:
+            self._validated = self._engine.validate()
+            self.index = self._workspace.index_with(self._files)  # with any modules that were just fetched
+        return self._validated
+
+    def plan(self, *, destroy: bool = False, requested: Collection[str] = (), final: bool = False) -> Review:
+        """`requested` are the addresses whose deletion the person asked for."""
+        self._latest, self._destroy, self._requested = None, destroy, list(requested)
+        real = Folder(self.stack.root)
+        if changed := [path for path, content in self._found.items() if real.read(path) != content]:
+            raise Refused("A file was edited meanwhile", f"{changed[0]} changed on disk.", "Make the request again.")
+        self._adopt(self._files)
+        planned = self._engine.plan(["-destroy"] if destroy else [], final=final)
+        source = self._workspace.index
+        written = proposals.touched(self.original, source, skipping=self._trusted)
+        review = review_plan(
+            planned.plan,
+            planned.json,
+            self.stack.home,
+            self.settings,
+            source=source,
+            base=self.original,
+            model_wrote=frozenset(written),
+        )
+        self.run.record("planned", verdict=review.verdict, counts=review.counts)
+        self._latest = planned, review
+        return review
+
+    @property
+    def planned(self) -> bool:
+        return self._latest is not None
+
+    def change(self, address: str) -> dict[str, Any] | None:
+        for change in self._latest[0].plan.changes if self._latest else ():
+            if self.secrets.scrub(change.address) == address:
+                before, after = (self.secrets.mask(side, change.sensitive) for side in (change.before, change.after))
+                return {"address": address, "action": change.action.value, "before": before, "after": after}
+        return None
+
+    def state(self) -> State:
+        return self._engine.state()
+
+    def schema(self, kind: str, type: str) -> dict[str, Any] | None:
+        return self._engine.schema(kind, type)
+
+    def type_names(self, kind: str) -> list[str]:
+        return self._engine.type_names(kind)
+
+    def submit(self, model_summary: str, notes: Sequence[str] = ()) -> RunReport:
+        """Hand the plan to the gate. `notes` are written by code, for the card."""
+        if self._latest and self._latest[0].target.production and not self._latest[0].stock:
+            self.plan(destroy=self._destroy, requested=self._requested, final=True)
+        if not self._latest:
+            raise Refused("There is no plan to approve", "The source has not been planned as it is now.", "Plan first.")
+        planned, review = self._latest
+        unused = sorted(self._files.keys() - self._workspace.overlay.keys())
+        callouts = [
+            "" if self._destroy else proposals.outside_request(self.original, self._workspace.index, review),
+            f"Nothing in the stack uses {', '.join(unused)}, so it is left out." if unused else "",
+            *notes,
+        ]
+        save_plan(
+            self.run,
+            self.stack,
+            self.settings,
+            planned,
+            review,
+            stock_reasons=self._engine.commands.stock_reasons,
+            teardown=self._destroy and bool(self._requested),
+            requested=self._requested,
+            diff=self.diff(),
+            notes=[self.secrets.scrub(note) for note in callouts],
+            model_summary=self.secrets.scrub(model_summary)[:2000],
+        )
+        try:
+            return ask_person(self.run, self.person)
+        except PlangateError as error:
+            self.run.finish(error=str(error))
+            return report(self.run)

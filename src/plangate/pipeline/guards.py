@@ -1,0 +1,107 @@
+"""What a proposal may not do to the user's source."""
+
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from plangate.changes.errors import Refused
+from plangate.pipeline.saving import is_among
+from plangate.source.index import SUFFIXES, Index, absolute, without_keys
+from plangate.source.paths import inputs
+from plangate.source.tree import is_outside, is_within, join
+from plangate.source.versions import loosens
+from plangate.source.vetting import Held, readable
+
+# Besides source: a function's code, and what templates and policies are kept in.
+PAYLOADS = (".py", ".js", ".mjs", ".json", ".yaml", ".yml", ".tpl", ".tftpl", ".sh", ".html", ".css", ".txt")
+
+
+def reachable(index: Index, name: str) -> str:
+    """The path from the repository's root, for a name that a model may read."""
+    path = join(index.folder, name)
+    folders = [module.folder for module in index.distinct() if not module.remote]
+    inside = is_within(path, index.folder) or str(PurePosixPath(path).parent) in folders or uses(index, path)
+    if is_outside(path) or not inside or not name.isprintable() or "\\" in name or len(name) > 200:
+        raise Refused(
+            "That path is outside the stack", f"{name!r} is not in its folder or its modules.", "Use one that is."
+        )
+    real = index.tree.follow(path)[0]
+    if real is None or not readable(path) or not readable(real):
+        raise Refused("That file is private", f"{name} may hold state or credentials.", "Work from the source instead.")
+    return path
+
+
+def writable(index: Index, original: Index, name: str, *, trusted: bool) -> str:
+    path = reachable(index, name)
+    hidden = any(part.startswith(".") and part != ".." for part in PurePosixPath(name).parts)
+    if hidden or not (trusted or path.endswith((*SUFFIXES, *PAYLOADS))) or ".tfvars" in path:
+        raise Refused(
+            "That kind of file is not written", f"{name} is not source.", "Write a .tf file, or a file it reads."
+        )
+    if original.tree.follow(path)[1] or index.tree.is_folder(path) or any(map(index.tree.read, _above(path))):
+        raise Refused(
+            "That path is not a plain file", f"{name} is a folder, or leads through a link.", "Use another name."
+        )
+    if original.tree.exists(path) and not uses(original, path) and not uses(index, path) and not trusted:
+        raise Refused(
+            "That file is not part of this stack", f"Nothing here loads or reads {name}.", "Use another name."
+        )
+    return path
+
+
+def _above(path: str) -> list[str]:
+    return [str(parent) for parent in PurePosixPath(path).parents]
+
+
+def uses(index: Index, path: str) -> bool:
+    """Whether the stack loads the file as source, or names it."""
+    if path.endswith(SUFFIXES):
+        return any(file.name == path for file in index.files())
+    return any(is_within(path, named) for named in inputs(index).read)
+
+
+def insist_on_vetted(held: list[Held]) -> None:
+    if held:
+        detail = "\n".join(f"{each.file}:{each.line}: {each.reason}" for each in held)
+        raise Refused("That source is held, and nothing was written", detail, held[0].remedy)
+
+
+def insist_on_nothing_dropped(original: Index, current: Index, proposed: Index, removing: Collection[str]) -> None:
+    """What the proposal itself added earlier may go again."""
+    kept = {*removing, *_moved_away(proposed)}
+    dropped = (_managed(original) & _managed(current)) - _managed(proposed)
+    if lost := sorted(address for address in dropped if not is_among(address, kept)):
+        raise Refused(
+            "That would drop other resources, so nothing was written",
+            f"It leaves out {', '.join(lost[:10])}.",
+            "Keep what is there: add to the file, or write a new one. To rename, add a `moved` block.",
+        )
+
+
+def insist_on_versions(original: Index, proposed: Index) -> None:
+    before, after = original.providers(), proposed.providers()
+    pairs = [
+        (source, ", ".join(wanted), ", ".join(after[source])) for source, wanted in before.items() if source in after
+    ]
+    for what, old, new in [*pairs, ("Terraform", _required_version(original), _required_version(proposed))]:
+        if loosens(old, new):
+            detail = f"{what} is held to {old!r}, and this would allow {new or 'any version'!r}."
+            raise Refused(
+                "A version cannot be loosened, so nothing was written", detail, "Keep the constraint as it is."
+            )
+
+
+def _required_version(index: Index) -> str:
+    return ", ".join(filter(None, (block.string("required_version") for block in index.root.of("terraform"))))
+
+
+def _managed(index: Index) -> set[str]:
+    return {address for address, block in index.blocks() if block.kind in ("resource", "module")}
+
+
+def _moved_away(index: Index) -> set[str]:
+    return {
+        absolute(prefix, without_keys(block.attributes["from"].text.strip('"')))
+        for prefix, module in index.modules.items()
+        for block in (*module.of("moved"), *module.of("removed"))
+        if "from" in block.attributes
+    }

@@ -1,0 +1,49 @@
+"""`plangate plan`: the user's own source becomes a reviewed plan that waits."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from plangate.changes.errors import PlangateError
+from plangate.changes.run import RunReport
+from plangate.changes.settings import Settings
+from plangate.changes.stack import Stack
+from plangate.engines.terraform.arguments import allowed
+from plangate.engines.terraform.engine import Engine
+from plangate.engines.terraform.workspace import Workspace
+from plangate.pipeline.judging import review_plan
+from plangate.pipeline.saving import save_plan
+from plangate.pipeline.stacks import insist_on_source
+from plangate.runs.report import report
+from plangate.runs.store import Run
+from plangate.source.index import Index
+from plangate.source.tree import Commit
+
+
+def plan(stack: Stack, settings: Settings, arguments: Sequence[str] = ()) -> RunReport:
+    arguments = allowed(arguments)
+    insist_on_source(stack)
+    with Workspace(stack, relay=settings.terraform.relay) as workspace:
+        run = Run.create(stack.home, "plan")
+        with run.working():
+            try:
+                _plan(run, Engine(workspace, arguments), settings)
+            except PlangateError as error:
+                run.finish(error=str(error))
+    return report(run)
+
+
+def _plan(run: Run, engine: Engine, settings: Settings) -> None:
+    workspace, stack = engine.workspace, engine.workspace.stack
+    planned = engine.plan(final=True)
+    base = _committed(workspace)
+    review = review_plan(planned.plan, planned.json, stack.home, settings, source=workspace.index, base=base)
+    teardown = "-destroy" in engine.arguments
+    save_plan(run, stack, settings, planned, review, stock_reasons=engine.commands.stock_reasons, teardown=teardown)
+
+
+def _committed(workspace: Workspace) -> Index | None:
+    """The last commit shows what no plan does, such as a `prevent_destroy` that was taken out."""
+    if (workspace.stack.root / ".git").exists():
+        with suppress(PlangateError):  # nothing is committed yet
+            return workspace.index_of(Commit(workspace.stack.root, "HEAD"))
+    return None

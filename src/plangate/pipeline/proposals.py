@@ -1,0 +1,92 @@
+"""Facts about a proposal: what it touches, how it reads as a diff, and the source that plangate writes itself."""
+
+import posixpath
+from collections.abc import Collection, Iterable, Mapping
+
+from plangate.changes.errors import Refused
+from plangate.changes.masking import Secrets
+from plangate.changes.review import Review
+from plangate.pipeline.saving import is_among
+from plangate.source.edits import remove_block, unified_diff
+from plangate.source.graph import addresses, dependents
+from plangate.source.hcl import Block, render
+from plangate.source.index import Index, split, without_keys
+from plangate.source.paths import inputs
+from plangate.source.vetting import readable
+from plangate.toolchain.sandbox import REGION
+
+
+def provider_file(region: str | None) -> bytes:
+    return f"""\
+terraform {{
+  required_providers {{
+    aws = {{
+      source  = "hashicorp/aws"
+      version = "~> 6.0"
+    }}
+  }}
+}}
+
+provider "aws" {{
+  region = {render(region or REGION)}
+}}
+""".encode()
+
+
+def file_names(index: Index, written: Iterable[str]) -> list[str]:
+    paths = {*(file.name for file in index.files()), *inputs(index).read, *written}
+    plain = (path for path in paths if readable(path) and index.tree.exists(path) and not index.tree.is_folder(path))
+    return sorted(posixpath.relpath(path, index.folder) for path in plain)
+
+
+def masked_diff(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None], secrets: Secrets) -> str:
+    # A secret of several lines has a sign before each in a diff, so its lines are secrets too.
+    lines = Secrets(line.strip() for value in secrets.values() if "\n" in value for line in value.splitlines())
+    return lines.scrub(secrets.scrub(unified_diff(before, after)))
+
+
+def touched(original: Index, proposed: Index, skipping: Collection[str] = ()) -> set[str]:
+    """The blocks that were added, edited or removed, but for those in the files to skip."""
+
+    def words(block: Block | None) -> list[str]:
+        return block.text.split() if block else []
+
+    def differs(address: str) -> bool:
+        old, new = original.find(address), proposed.find(address)
+        return old is not new and words(old) != words(new) and not (new and new.file in skipping)
+
+    return set(filter(differs, {*addresses(original), *addresses(proposed)}))
+
+
+def outside_request(original: Index, proposed: Index, review: Review) -> str:
+    own = touched(original, proposed)
+    # An edit to a variable or a local is an edit to what reads it.
+    values = [address for address in own if split(address)[1].startswith(("var.", "local."))]
+    own.update(*(dependents(proposed, address) for address in values))
+    others = [change.address for change in review.changes if not is_among(change.address, own)]
+    if not others:
+        return ""
+    listed = ", ".join(others[:10]) + (f" and {len(others) - 10} more" if len(others) > 10 else "")
+    return f"Outside the request: this plan also changes {listed}, which the proposal did not touch."
+
+
+def without(index: Index, address: str) -> dict[str, str | None]:
+    """The files that change when a block goes, with the outputs and the `import` and `moved` blocks about only it."""
+    block = index.find(address)
+    prefix, inner = split(address)
+    if block is None or block.kind not in ("resource", "module", "data") or index.modules[prefix].remote:
+        raise Refused("No such resource", f"The source has no block {address}.", "Give a resource or a module call.")
+    if address != without_keys(address):
+        raise Refused("That is one instance of several", f"{address} has no block.", "Edit its count or for_each.")
+    module = index.modules[prefix]
+
+    def is_about(other: Block) -> bool:
+        attribute = other.attributes.get("value" if other.kind == "output" else "to")
+        references = attribute.references if attribute and other.kind in ("output", "import", "moved") else ()
+        return bool(references) and all(f"{reference}.".startswith(f"{inner}.") for reference in references)
+
+    texts: dict[str, str] = {}
+    for each in sorted([block, *filter(is_about, module.blocks)], key=lambda each: -each.start):
+        texts[each.file] = remove_block(texts.get(each.file, each.source.text), each)
+    others_remain = len(module.files) > len(texts)
+    return {path: None if others_remain and not text.strip("\ufeff \r\n") else text for path, text in texts.items()}

@@ -1,0 +1,74 @@
+"""What a run's folder holds. `Started.version` is the format of all of it."""
+
+import hashlib
+
+import msgspec
+from msgspec import Struct
+
+from plangate.changes.plan import Resource
+from plangate.changes.run import Usage
+from plangate.changes.stack import StateMark, Target, Watched
+
+STARTED = "run.json"
+PLAN = "plan.tfplan"  # holds secrets
+REVIEW = "review.json"
+PAYLOAD = "payload.json"  # holds secrets
+SAVED = "saved.json"
+DECISION = "decision.json"  # an approval here means that the apply has started
+OUTCOME = "outcome.json"
+ENDED = "ended.json"
+
+
+class Started(Struct):
+    version: int
+    kind: str
+    request: str
+    created: str
+
+
+class Payload(Struct):
+    """What an apply needs besides the plan. Paths are relative to the stack's root."""
+
+    files: dict[str, bytes | None]  # the proposal, and what planning made; None deletes
+    probe: dict[str, bytes]  # source that asks the providers where they point
+    regions: list[str]  # those that the plan itself names
+    secrets: list[str]  # to mask in the apply's output
+
+
+class Saved(Struct, kw_only=True):
+    """A reviewed plan that awaits a decision, with everything that the decision is about."""
+
+    hashes: dict[str, str]  # of the plan, the review and the payload
+    folder: str  # relative to the repository
+    stack: str
+    watched: Watched
+    target: Target
+    state: StateMark
+    expires: str
+    empty: bool
+    teardown: bool
+    requested: list[str]  # the deletions that the person asked for
+    diff: str
+    notes: list[str]
+    stock_reasons: list[str]
+    model_summary: str
+    digest: str = ""
+
+    def compute_digest(self) -> str:
+        content = msgspec.json.encode(msgspec.structs.replace(self, digest=""), order="sorted")
+        return hashlib.sha256(content).hexdigest()
+
+
+class Outcome(Struct, kw_only=True):
+    applied: bool
+    error: str = ""
+    resources: list[Resource] = []
+    gone: list[str] = []
+    unfinished: list[str] = []
+
+
+class Ended(Struct):
+    answer: str | None = None
+    by_model: bool = False
+    error: str = ""
+    usage: Usage | None = None

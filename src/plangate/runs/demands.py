@@ -1,0 +1,28 @@
+"""What an approval of a saved plan must hold. The card asks for it and the gate insists on it."""
+
+from plangate.changes.plan import Action
+from plangate.changes.review import Finding, Review
+from plangate.changes.run import Demands
+from plangate.runs.artifacts import Saved
+
+# A team wrote these down to be stopped by them, so asking for the removal does not answer them.
+NEVER_IMPLIED = ("protected-address", "rego-policy")
+
+
+def demands(saved: Saved, review: Review) -> Demands:
+    deleted = {change.address for change in review.changes if change.action is Action.DELETE}
+
+    def asked_for(finding: Finding) -> bool:
+        if finding.rule in NEVER_IMPLIED or finding.by_model:
+            return False
+        return saved.teardown or (finding.address in deleted and finding.address in saved.requested)
+
+    data_stores = [finding.address for finding in review.findings if finding.loses_data]
+    by_name = saved.target.production or data_stores or any(map(asked_for, review.blocking))
+    reasons = [reason for reviewer in review.incomplete for reason in reviewer.reasons]
+    return Demands(
+        confirm=saved.target.name if by_name else "",
+        accept=list(dict.fromkeys(finding.key for finding in review.blocking if not asked_for(finding))),
+        data_stores=list(dict.fromkeys(data_stores)),
+        impossible=" ".join(["The review is incomplete.", *dict.fromkeys(reasons)]) if review.incomplete else "",
+    )

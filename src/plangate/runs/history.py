@@ -1,0 +1,31 @@
+"""What earlier runs saw in a stack's state. A wrong backend or workspace looks like a fresh start without it."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+
+from plangate.changes.files import replace_file
+from plangate.changes.stack import StateMark, Target, home_folder
+
+
+def _file(repository: Path, target: Target) -> Path:
+    identity = repr((target.name, target.workspace, target.endpoints if target.sandbox else ()))
+    return home_folder(repository, "seen") / hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+
+def remember(repository: Path, target: Target, state: StateMark) -> None:
+    replace_file(_file(repository, target), msgspec.json.encode(state))
+
+
+def surprise(repository: Path, target: Target, state: StateMark) -> str:
+    """A warning for the card. It is repeated until an apply shows that a person has seen it."""
+    file = _file(repository, target)
+    seen = msgspec.json.decode(file.read_bytes(), type=StateMark) if file.exists() else StateMark()
+    earlier = f"an earlier run saw {seen.resources} resource{'s' * (seen.resources != 1)} here"
+    if seen.resources and not state.resources:
+        return f"The state is empty, but {earlier}. Check the backend and the workspace."
+    if seen.resources and seen.lineage != state.lineage:
+        return f"The state has another lineage than when {earlier}. Check the backend and the workspace."
+    remember(repository, target, state)
+    return ""

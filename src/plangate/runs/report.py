@@ -1,0 +1,108 @@
+"""The one function that derives a run's status from its artifacts."""
+
+import shlex
+from pathlib import Path
+
+from plangate.changes.errors import InputError, PlangateError
+from plangate.changes.review import Review, Verdict
+from plangate.changes.run import RUN_FORMAT, Decision, RunReport, Status
+from plangate.runs import artifacts
+from plangate.runs.artifacts import Ended, Outcome, Saved, Started
+from plangate.runs.audit import now
+from plangate.runs.demands import demands
+from plangate.runs.store import Run
+
+AFTER_A_CRASH = (
+    "The outcome is unknown: plangate stopped during the apply, and nothing will retry it. Terraform may still be "
+    "finishing. Once it has, plan again to see what is left to do:\nplangate plan"
+)
+
+
+def report(run: Run) -> RunReport:
+    working = run.is_working  # first, so that work which ends while we read is not taken for a crash
+    started = run.load(artifacts.STARTED, Started)
+    if started.version > RUN_FORMAT:
+        raise InputError("The run is from a newer plangate", f"Its format is {started.version}.", "Upgrade plangate.")
+    ended = run.load_if_any(artifacts.ENDED, Ended)
+    saved = run.load_if_any(artifacts.SAVED, Saved)
+    decision = run.load_if_any(artifacts.DECISION, Decision)
+    outcome = run.load_if_any(artifacts.OUTCOME, Outcome)
+    result = RunReport(
+        run=run.id,
+        kind=started.kind,
+        status=Status.RUNNING,
+        created=started.created,
+        request=started.request,
+        review=run.load_if_any(artifacts.REVIEW, Review),
+    )
+    if ended:
+        result.answer, result.answer_by_model = ended.answer, ended.by_model
+        result.error, result.usage = ended.error, ended.usage
+    if saved:
+        result.review = run.load(artifacts.REVIEW, Review)
+        result.digest, result.plan_file = saved.digest, str(run.folder / artifacts.PLAN)
+        result.diff, result.target, result.notes = saved.diff, saved.target, saved.notes
+        result.stock_reasons, result.model_summary = saved.stock_reasons, saved.model_summary
+        result.demands = demands(saved, result.review)
+    if outcome:
+        result.resources, result.gone, result.unfinished = outcome.resources, outcome.gone, outcome.unfinished
+        result.error = outcome.error
+        result.status = Status.APPLIED if outcome.applied else Status.FAILED
+    elif decision:
+        result.status = Status.DECLINED if not decision.approved else Status.RUNNING if working else Status.UNKNOWN
+    elif saved:
+        result.status = _undecided(result, saved)
+    elif result.review:
+        result.status = Status.REVIEWED if result.review.verdict is Verdict.SAFE_TO_SHIP else Status.BLOCKED
+    elif ended:
+        result.status = Status.FAILED if ended.error else Status.ANSWERED
+    elif not working:
+        result.status, result.error = Status.FAILED, "It stopped before it had a plan. Nothing was changed."
+    result.next_step = _next_step(result, attempted=outcome is not None)
+    return result
+
+
+def recent(repository: Path, most: int | None) -> list[RunReport]:
+    """The latest runs, and any older one that still needs a person. One damaged run hides no other."""
+    reports = []
+    for number, run in enumerate(Run.all(repository)):
+        latest = most is None or number < most
+        if latest or (run.has(artifacts.SAVED) and not run.has(artifacts.OUTCOME)):
+            try:
+                result = report(run)
+            except PlangateError as error:
+                result = RunReport(run=run.id, kind="damaged", status=Status.FAILED, created="", error=str(error))
+            if latest or result.status.needs_a_person:
+                reports.append(result)
+    return reports
+
+
+def _undecided(result: RunReport, saved: Saved) -> Status:
+    assert result.demands
+    blocked = result.demands.accept or result.demands.impossible
+    if saved.empty and not blocked:
+        return Status.NO_CHANGES
+    if now() > saved.expires:
+        return Status.EXPIRED
+    return Status.BLOCKED if blocked else Status.WAITING
+
+
+def _next_step(result: RunReport, attempted: bool) -> str:
+    sandbox = " --sandbox" if result.target and result.target.sandbox else ""
+    if result.status is Status.UNKNOWN:
+        return AFTER_A_CRASH + sandbox
+    if result.status is Status.FAILED and attempted:
+        return f"Correct the cause, then plan again to see what is left to do:\nplangate plan{sandbox}"
+    if result.status is Status.EXPIRED:
+        return "The plan is too old to apply. Ask or plan again."
+    if result.status in (Status.WAITING, Status.BLOCKED) and result.demands and result.target:
+        if result.demands.impossible:
+            return f"{result.demands.impossible} Correct that, then plan again."
+        words = ["plangate", "apply", result.run, "--digest", str(result.digest)]
+        if result.demands.confirm or result.demands.accept:
+            words += ["--confirm", result.target.name]
+        for key in result.demands.accept:
+            words += ["--accept", f"{key}=REASON"]
+        lead = "To go ahead all the same, give a reason for each finding" if result.demands.accept else "To apply it"
+        return f"{lead}:\n{shlex.join(words)}"
+    return ""

@@ -1,0 +1,128 @@
+"""A run is a folder of artifacts under `.plangate/runs/`. Each is owner-only, and its hash is in the audit log."""
+
+import fcntl
+import hashlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from plangate.changes.errors import InputError, Refused
+from plangate.changes.files import create_file, replace_file
+from plangate.changes.run import RUN_FORMAT, Usage
+from plangate.changes.stack import HOME, home_folder
+from plangate.runs import audit
+from plangate.runs.artifacts import ENDED, STARTED, Ended, Started
+from plangate.toolchain.cache import cache_folder
+
+T = TypeVar("T")
+ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}")
+
+
+class Run:
+    def __init__(self, repository: Path, id: str) -> None:
+        self.repository = repository
+        self.id = id
+        self.folder = repository / HOME / "runs" / id
+
+    @classmethod
+    def create(cls, repository: Path, kind: str, request: str = "") -> "Run":
+        run = cls(repository, f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}")
+        try:
+            (home_folder(repository, "runs") / run.id).mkdir(mode=0o700)
+        except FileExistsError:
+            return cls.create(repository, kind, request)
+        run.record("run", kind=kind, request=request)
+        run.store(STARTED, Started(RUN_FORMAT, kind, request, audit.now()))
+        # Lets `plangate apply RUN` find the run from any folder.
+        replace_file(cache_folder("runs") / run.id, os.fsencode(repository))
+        return run
+
+    @classmethod
+    def find(cls, repository: Path, id: str) -> "Run":
+        if ID.fullmatch(id):
+            pointer = cache_folder("runs") / id
+            for place in [repository, *([Path(os.fsdecode(pointer.read_bytes()))] if pointer.exists() else [])]:
+                if cls(place, id).has(STARTED):
+                    return cls(place, id)
+        raise InputError("No such run", f"There is no run {id!r} in {repository}.", "List them with:\nplangate runs")
+
+    @classmethod
+    def all(cls, repository: Path) -> list["Run"]:
+        """Newest first."""
+        files = sorted((repository / HOME).glob(f"runs/*/{STARTED}"), key=lambda file: -file.stat().st_mtime_ns)
+        return [cls(repository, file.parent.name) for file in files]
+
+    def record(self, event: str, /, **data: Any) -> None:
+        """Add an event to the audit log. The caller masks it."""
+        audit.append(self.repository, self.id, event, data)
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).exists()
+
+    def save(self, name: str, content: bytes) -> None:
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        replace_file(self.folder / name, content)
+        self._note(name, content)
+
+    def store(self, name: str, value: object) -> None:
+        self.save(name, msgspec.json.encode(value))
+
+    def claim(self, name: str, value: object) -> bool:
+        """Store the value unless the artifact exists. Only one of several processes succeeds."""
+        content = msgspec.json.encode(value)
+        won = create_file(self.folder / name, content)
+        if won:
+            self._note(name, content)
+        return won
+
+    def read(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except FileNotFoundError:
+            raise self._damaged(f"{name} is missing") from None
+
+    def load(self, name: str, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(self.read(name), type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise self._damaged(f"{name} cannot be read") from None
+
+    def load_if_any(self, name: str, kind: type[T]) -> T | None:
+        return self.load(name, kind) if self.has(name) else None
+
+    def finish(
+        self, answer: str | None = None, by_model: bool = False, error: str = "", usage: Usage | None = None
+    ) -> None:
+        """Record how the work of making the run ended. A later call adds to an earlier one."""
+        old = self.load_if_any(ENDED, Ended) or Ended()
+        self.record("ended", answer=answer, error=error, usage=usage)
+        ended = Ended(answer or old.answer, by_model or old.by_model, error or old.error, usage or old.usage)
+        self.store(ENDED, ended)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Marks the run as in progress, by a lock that cannot outlive this process."""
+        with (self.folder / "working").open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            yield
+
+    @property
+    def is_working(self) -> bool:
+        with (self.folder / "working").open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    def _note(self, name: str, content: bytes) -> None:
+        self.record("artifact", name=name, sha256=hashlib.sha256(content).hexdigest())
+
+    def _damaged(self, detail: str) -> Refused:
+        return Refused("The run is damaged", f"In run {self.id}, {detail}.", "Plan again to make a new run.")

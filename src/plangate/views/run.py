@@ -1,0 +1,147 @@
+"""A run as a person reads it: the approval card before a decision, and the outcome after."""
+
+from collections.abc import Iterator
+
+from plangate.changes.plan import Action
+from plangate.changes.review import Review
+from plangate.changes.run import RunReport, Status, Usage
+from plangate.changes.stack import Target
+from plangate.views import escape
+from plangate.views import review as review_view
+from plangate.views.text import BOLD, DIM, GREEN, RED, YELLOW, paint
+from plangate.views.wording import tally
+
+UNDECIDED = (Status.WAITING, Status.BLOCKED, Status.EXPIRED)
+HEADLINES = {
+    Status.WAITING: ("Waiting for approval. Nothing has been applied.", YELLOW),
+    Status.BLOCKED: ("Blocked. Nothing has been applied.", RED),
+    Status.EXPIRED: ("Expired. Nothing has been applied.", YELLOW),
+    Status.DECLINED: ("Declined. Nothing was applied, and your files are as they were.", YELLOW),
+    Status.APPLIED: ("Applied.", GREEN),
+    Status.FAILED: ("Failed.", RED),
+    Status.UNKNOWN: ("Outcome unknown.", RED),
+    Status.NO_CHANGES: ("No changes. What exists matches the source.", GREEN),
+    Status.RUNNING: ("In progress.", YELLOW),
+}
+MOST_ROWS = 50
+
+
+def render(run: RunReport, form: str, *, colour: bool = False, with_card: bool = True) -> str:
+    if form == "json":
+        return review_view.as_json(run)
+    if form == "sarif" and run.review:
+        return review_view.render(run.review, form)
+    undecided = with_card and run.status in UNDECIDED
+    if form == "markdown":
+        own = _join(_card_details(run, False) if undecided else iter(()), _outcome(run, False))
+        block = escape.fenced(own, 20_000)
+        return (review_view.render(run.review, form, limit=65_000 - len(block)) + "\n" if run.review else "") + block
+    return (card(run, colour) + "\n" if undecided else "") + _join(_outcome(run, colour))
+
+
+def card(run: RunReport, colour: bool) -> str:
+    assert run.review
+    return review_view.render(run.review, "text", colour=colour, full=True) + _join(_card_details(run, colour))
+
+
+def listing(runs: list[RunReport], colour: bool) -> str:
+    lines = []
+    waiting = [run for run in runs if run.status.needs_a_person and run.next_step]
+    if waiting:
+        lines.append(paint("Needs you", BOLD, colour))
+    for run in waiting:
+        step = run.next_step if run.status is Status.UNKNOWN else run.next_step.rpartition("\n")[2]
+        lines += [_row(run), *(f"    {escape.plain(line)}" for line in step.splitlines())]
+    if others := [run for run in runs if run not in waiting]:
+        lines += [*([""] if waiting else []), paint("Recent", BOLD, colour), *map(_row, others)]
+    return "\n".join(lines or ['No runs yet. Start one with `plangate ask "..."` or `plangate plan`.']) + "\n"
+
+
+def _row(run: RunReport) -> str:
+    about = run.request[:70] or (tally(run.review) if run.review else run.kind)
+    place = f"{run.target.name}{' (sandbox)' * run.target.sandbox}: " if run.target else ""
+    return escape.plain(f"  {run.run}  {run.status:<10}  {place}{about}")
+
+
+def _join(*parts: Iterator[str]) -> str:
+    return "".join(f"{line}\n" for part in parts for line in part)
+
+
+def _card_details(run: RunReport, colour: bool) -> Iterator[str]:
+    if run.diff:
+        yield from ("", paint("Source", BOLD, colour))
+        for line in run.diff.removesuffix("\n").split("\n"):
+            shade = DIM if line.startswith(("+++", "---", "@@")) else {"+": GREEN, "-": RED}.get(line[:1], "")
+            yield "  " + paint(line.removesuffix("\r").expandtabs(4), shade, colour and bool(shade))
+    if run.model_summary:
+        yield from ("", paint(f"The model says (not checked): {run.model_summary}", DIM, colour))
+    if run.target:
+        yield ""
+        yield from _target(run.target, colour)
+    for note in run.notes:
+        yield paint(f"! {note}", YELLOW, colour)
+    if run.demands and run.demands.data_stores:
+        yield paint(f"! The data in these is lost for good: {', '.join(run.demands.data_stores)}", RED, colour)
+
+
+def _target(target: Target, colour: bool) -> Iterator[str]:
+    kind = " (the sandbox: nothing real is touched)" if target.sandbox else ""
+    flag = paint("  PRODUCTION", RED, colour) if target.production else ""
+    yield paint(f"Lands in {target.name}{kind}", BOLD, colour) + flag
+    rows = {
+        "folder": target.folder,
+        "workspace": target.workspace,
+        "backend": target.backend,
+        "account": ", ".join(target.accounts),
+        "regions": ", ".join(target.regions),
+        "endpoints": ", ".join(target.endpoints),
+        "program": f"{target.program} {target.version}",
+    }
+    yield from (escape.plain(f"  {name:<10} {value}") for name, value in rows.items() if value)
+
+
+def _outcome(run: RunReport, colour: bool) -> Iterator[str]:
+    if run.status in HEADLINES:
+        yield paint(*HEADLINES[run.status], colour) + paint(f" (run {run.run})", DIM, colour)
+    if run.status is Status.NO_CHANGES:
+        yield from (paint(f"! {note}", YELLOW, colour) for note in run.notes)
+    if run.answer and run.status not in UNDECIDED:
+        if run.answer_by_model:
+            yield paint(
+                "The model's answer. Nothing was changed." if run.status is Status.ANSWERED else "The model says:",
+                DIM,
+                colour,
+            )
+        yield escape.lines(run.answer)
+    if run.error:
+        yield escape.lines(run.error)
+    existing = [
+        f"{each.address}  {'  '.join(map(str, dict.fromkeys(map(str, each.values.values()))))}"
+        for each in run.resources
+    ]
+    yield from _section("In the state now:", existing)
+    yield from _section(_gone_title(run.review), run.gone)
+    yield from _section("Not done:", run.unfinished)
+    if run.next_step:
+        yield escape.lines(run.next_step)
+    if run.usage:
+        yield paint(_usage(run.usage), DIM, colour)
+
+
+def _gone_title(review: Review | None) -> str:
+    forgets = review and any(change.action is Action.FORGET for change in review.changes)
+    return "No longer in the state:" if forgets else "Destroyed:"
+
+
+def _section(title: str, rows: list[str]) -> Iterator[str]:
+    if rows:
+        yield title
+        yield from (f"  {escape.plain(row)}" for row in rows[:MOST_ROWS])
+    if len(rows) > MOST_ROWS:
+        yield f"  and {len(rows) - MOST_ROWS} more, which --format json lists"
+
+
+def _usage(usage: Usage) -> str:
+    cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}"
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{usage.model}: {usage.requests} request{'s' * (usage.requests != 1)}, {tokens}, {cost}"
