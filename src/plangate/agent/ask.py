@@ -1,0 +1,72 @@
+"""One request in plain language, from its first word to the run's report."""
+
+from plangate.changes.errors import InputError, PlangateError
+from plangate.changes.person import Person
+from plangate.changes.run import RunReport
+from plangate.changes.settings import Settings
+from plangate.changes.stack import Stack
+from plangate.engines.terraform.engine import known_secrets
+from plangate.models.choose import Choice, choose
+from plangate.pipeline.draft import Draft, source_index
+from plangate.runs.report import report
+from plangate.runs.store import Run
+
+MAX_REQUEST = 20_000
+
+
+def ask(request: str, stack: Stack, settings: Settings, person: Person, *, read_only: bool = False) -> RunReport:
+    """Unusable input is raised. Any other failure is the run's outcome, and is in its report."""
+    request = _usable(request, stack)
+    choice = choose()
+    run = Run.create(stack.home, "ask", request)
+    try:
+        with Draft(stack, settings, run, person) as draft:
+            if choice.hosted:
+                _converse(choice, request, draft, person, read_only)
+            else:
+                from plangate.agent import embedded
+
+                embedded.run(request, draft, person, read_only=read_only)
+    except PlangateError as error:
+        run.finish(error=str(error))
+        if isinstance(error, InputError):
+            raise
+    return report(run)
+
+
+def _usable(request: str, stack: Stack) -> str:
+    """The request as it may be stored: with no secret that the environment or the source gives away."""
+    request = request.encode(errors="replace").decode().strip("\ufeff \t\r\n")
+    if not request:
+        raise InputError("The request is empty", "", 'Say what you want:\nplangate ask "create a bucket for logs"')
+    if len(request) > MAX_REQUEST:
+        raise InputError(
+            "The request is too long", f"The limit is {MAX_REQUEST:,} characters.", "Ask in several steps."
+        )
+    return known_secrets(source_index(stack)).scrub(request)
+
+
+def _converse(choice: Choice, request: str, draft: Draft, person: Person, read_only: bool) -> None:
+    # The model's library takes a second or two to import, which the draft spends starting its providers.
+    from plangate.agent.loop import Loop
+    from plangate.agent.prompts import prompt
+    from plangate.agent.tools import READ_ONLY, Effect, tools_with
+    from plangate.agent.tools.reading import list_files
+    from plangate.agent.work import Work
+    from plangate.models.chat import Chat
+
+    work = Work(draft, person, request)
+    tools = tools_with(READ_ONLY if read_only else list(Effect))
+    instructions = "\n".join([prompt("role"), prompt("read_only" if read_only else "changing")])
+    providers = [f"{source} {', '.join(versions)}".strip() for source, versions in draft.index.providers().items()]
+    opening = prompt("opening").format(
+        place="a sandbox: AWS is emulated, and nothing is real" if draft.stack.sandbox else "real infrastructure",
+        providers="; ".join(providers) or "none yet",
+        files=list_files(work, {}),
+        request=request,
+    )
+    with Chat(choice, instructions, draft.secrets, [tool.spec for tool in tools.values()]) as chat:
+        try:
+            Loop(work, chat, tools).run(opening)
+        finally:
+            draft.run.finish(usage=chat.usage)

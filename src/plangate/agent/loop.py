@@ -1,0 +1,125 @@
+"""The loop: the model calls tools until the gate has answered, it gives an answer, or a limit is reached."""
+
+import time
+from typing import TYPE_CHECKING
+
+from plangate.agent import schemas, wording
+from plangate.agent.prompts import prompt
+from plangate.agent.tools.tool import Effect, Tool
+from plangate.agent.transcript import Transcript
+from plangate.agent.work import Work
+from plangate.changes.diagnostic import Failed
+from plangate.changes.errors import InputError, PlangateError
+from plangate.models.messages import Call
+from plangate.views.wording import clip
+
+if TYPE_CHECKING:
+    from plangate.models.chat import Chat
+
+RESULT_SIZE = 16_000
+MAX_CALLS = 25  # in one turn
+NOT_APPLIED = "Nothing was applied, and your files are as they were."
+
+
+class Loop:
+    def __init__(self, work: Work, chat: "Chat", tools: dict[str, Tool]) -> None:
+        self._work = work
+        self._chat = chat
+        self._tools = tools
+        self._limits = work.draft.settings.agent
+        self._transcript = Transcript(work.draft)
+        self._started = time.monotonic()
+        self._may_change = any(tool.effect is Effect.GATE for tool in tools.values())
+        self._tried_change = False
+
+    def run(self, opening: str) -> None:
+        self._say(opening)
+        reminded = False
+        for _ in range(self._limits.max_turns):
+            if self._chat.usage.input_tokens + self._chat.usage.output_tokens >= self._limits.max_tokens:
+                raise self._limit("tokens")
+            reply = self._chat.reply(self._seconds_left())
+            if reply.text:
+                self._transcript.said("model", reply.text)
+            for number, call in enumerate(reply.calls):
+                self._serve(
+                    call if number < MAX_CALLS else Call(call.name, id=call.id, fault="Too many calls at once.")
+                )
+                if self._work.submitted:
+                    return None
+            if reply.calls:
+                continue
+            if self._work.held_summary is not None and self._work.draft.planned:
+                return self._work.submit(reply.text or self._work.held_summary)  # it has no fix: the person decides
+            if reminded or not (reminder := self._reminder(reply.text)):
+                return self._conclude(reply.text, reminded)
+            reminded = True
+            self._say(prompt(reminder))
+        raise self._limit("turns")
+
+    def _say(self, text: str) -> None:
+        self._chat.say(text)
+        self._transcript.said("plangate", text)
+
+    def _serve(self, call: Call) -> None:
+        self._seconds_left()
+        self._transcript.called(call)
+        try:
+            result = self._call(call)
+        except Failed as error:
+            result = f"Error: {error.summary}\n{schemas.explain(self._work.draft, error.diagnostics)}\n{error.remedy}"
+        except PlangateError as error:
+            if self._work.submitted:
+                raise
+            result = f"Error: {error}"
+        result = clip(self._work.draft.secrets.scrub(result), RESULT_SIZE).strip() or "(empty)"
+        self._transcript.returned(call, result)
+        self._chat.give(call, result)
+
+    def _call(self, call: Call) -> str:
+        if call.name not in self._tools:
+            raise InputError("No such tool", call.name, f"The tools are: {', '.join(self._tools)}.")
+        tool = self._tools[call.name]
+        self._tried_change |= tool.effect in (Effect.WRITE, Effect.GATE)
+        if call.fault:
+            raise InputError(f"{call.name} was not run", call.fault)
+        subject = next((call.arguments[key] for key in ("filename", "address", "type") if key in call.arguments), "")
+        self._work.person.tell(clip(self._work.draft.secrets.scrub(f"{call.name} {subject}"), 100).strip())
+        return tool(self._work, call.arguments)
+
+    def _reminder(self, text: str) -> str:
+        """The prompt that sends a model back when it stops too soon."""
+        work = self._work
+        if work.edited:
+            return "not_applied"
+        expected = self._may_change and not work.unanswered and wording.asks_for_change(work.request)
+        return "not_changed" if not text or expected or self._claims(text) else ""
+
+    def _conclude(self, text: str, reminded: bool) -> None:
+        """The status comes from what happened. A claim that it contradicts is kept only in the transcript."""
+        run, answer = self._work.draft.run, clip(self._work.draft.secrets.scrub(text), RESULT_SIZE)
+        if self._claims(text):
+            run.finish(error=f"{NOT_APPLIED}\nThe model claimed a change that it never put up for approval.")
+        elif self._work.edited:
+            run.finish(
+                answer or None, by_model=True, error=f"{NOT_APPLIED}\nThe model stopped with its work unfinished."
+            )
+        elif not text:
+            run.finish(error=f"{NOT_APPLIED}\nThe model gave no answer.")
+        else:
+            run.finish(f"Nothing was applied.\n{answer}" if reminded or self._tried_change else answer, by_model=True)
+
+    def _claims(self, text: str) -> bool:
+        return wording.claims_change(text, self._work.request)
+
+    def _seconds_left(self) -> float:
+        left = self._limits.max_seconds - (time.monotonic() - self._started - self._work.waited)
+        if left <= 0:
+            raise self._limit("seconds")
+        return left
+
+    def _limit(self, unit: str) -> PlangateError:
+        summary = f"The model reached the limit of {getattr(self._limits, f'max_{unit}'):,} {unit}"
+        return PlangateError(
+            summary, NOT_APPLIED, f"Ask for less at a time, or raise agent.max_{unit} in plangate.toml."
+        )

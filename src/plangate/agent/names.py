@@ -1,0 +1,84 @@
+"""A globally unique name must be the same in every plan, and in every copy of the source."""
+
+from collections.abc import Iterator
+
+from plangate.changes.errors import Refused
+from plangate.source.hcl import Attribute
+from plangate.source.index import Index, absolute, split
+
+GLOBAL_NAMES = {
+    "aws_cognito_user_pool_domain": "domain",
+    "aws_elastic_beanstalk_environment": "cname_prefix",
+    "aws_iam_account_alias": "account_alias",
+    "aws_lightsail_bucket": "name",
+    "aws_s3_bucket": "bucket",
+    "aws_s3_directory_bucket": "bucket",
+    "azurerm_api_management": "name",
+    "azurerm_container_registry": "name",
+    "azurerm_cosmosdb_account": "name",
+    "azurerm_eventhub_namespace": "name",
+    "azurerm_key_vault": "name",
+    "azurerm_linux_function_app": "name",
+    "azurerm_linux_web_app": "name",
+    "azurerm_mssql_server": "name",
+    "azurerm_mysql_flexible_server": "name",
+    "azurerm_postgresql_flexible_server": "name",
+    "azurerm_redis_cache": "name",
+    "azurerm_servicebus_namespace": "name",
+    "azurerm_storage_account": "name",
+    "azurerm_windows_function_app": "name",
+    "azurerm_windows_web_app": "name",
+    "google_project": "project_id",
+    "google_storage_bucket": "name",
+}
+UNSTABLE_FUNCTIONS = ("timestamp", "plantimestamp", "uuid", "bcrypt")
+UNSTABLE_RESOURCES = ("random_", "time_", "ephemeral.random_")
+REMEDY = (
+    "End it with the account id: ${data.aws_caller_identity.current.account_id}, or the project or subscription id."
+)
+
+
+def refuse_unstable_names(before: Index, after: Index) -> None:
+    """A name that was made this way before stays: changing it would replace the resource."""
+    for address, cause in sorted(set(_unstable_names(after)) - set(_unstable_names(before))):
+        raise Refused(
+            "A globally unique name must not be random or depend on the time", f"{address} uses {cause}.", REMEDY
+        )
+
+
+def _unstable_names(index: Index) -> Iterator[tuple[str, str]]:
+    for address, block in index.blocks():
+        name = GLOBAL_NAMES.get("".join(block.labels[:1])) if block.kind == "resource" else None
+        if name in block.attributes:
+            yield from ((address, cause) for cause in _causes(index, split(address)[0], block.attributes[name]))
+
+
+def _causes(index: Index, module: str, attribute: Attribute) -> Iterator[str]:
+    pending, seen = [(module, attribute)], set()
+    while pending:
+        module, attribute = pending.pop()
+        calls = (str(each.value).removeprefix("core::") for each in attribute.expression.walk() if each.kind == "call")
+        yield from (f"{name}()" for name in calls if name in UNSTABLE_FUNCTIONS)
+        for reference in attribute.references:
+            if reference.startswith(UNSTABLE_RESOURCES):
+                yield reference
+            elif (module, reference) not in seen:
+                seen.add((module, reference))
+                pending += _definition(index, module, reference)
+
+
+def _definition(index: Index, module: str, reference: str) -> list[tuple[str, Attribute]]:
+    """Where a local, a module's variable or a module's output gets its value."""
+    kind, _, name = reference.partition(".")
+    block, attribute = None, "value"
+    if kind == "local":
+        block = index.modules[module].find(reference)
+    elif kind == "var" and module:
+        *callers, _, label = module.split(".")
+        module, attribute = ".".join(callers), name
+        block = index.modules[module].find(f"module.{label}")
+    elif kind == "module":
+        label, _, output = name.partition(".")
+        module = absolute(module, f"module.{label}")
+        block = index.modules[module].find(f"output.{output}") if module in index.modules else None
+    return [(module, block.attributes[attribute])] if block and attribute in block.attributes else []

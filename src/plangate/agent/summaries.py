@@ -1,0 +1,85 @@
+"""A plan and a state as a model first sees them: small, with addresses to drill into."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from plangate.changes.plan import State
+from plangate.changes.review import ChangeSummary, Finding, Review
+from plangate.views import wording
+
+MAX_ROWS = 60
+MAX_FINDINGS = 15
+IDENTIFYING = ("id", "name")
+
+
+def as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def rows(lines: Sequence[str], more: str, most: int = MAX_ROWS) -> list[str]:
+    left = len(lines) - most
+    return [*(wording.clip(line, 700) for line in lines[:most]), *([f"And {left:,} more. {more}"] if left > 0 else [])]
+
+
+def _by_type(types: Iterable[str]) -> str:
+    return wording.some([f"{count:,} {name}" for name, count in Counter(types).most_common()], MAX_ROWS)
+
+
+def plan_summary(review: Review, blocking: Sequence[Finding]) -> str:
+    """Findings that were there before are left out: they are for the person, and not the model's to fix."""
+    lines = [wording.tally(review), *rows(wording.effects(review), "", MAX_FINDINGS)]
+    if objections := objections_text(review, blocking):
+        lines.append(objections)
+    if advice := [_finding(each) for each in review.findings if not each.severity.blocks]:
+        lines += ["Findings that do not block:", *rows(advice, "", MAX_FINDINGS)]
+    changes = change_lines(review)
+    if len(changes) > MAX_ROWS:
+        lines.append(f"By type: {_by_type(change.type for change in review.changes)}.")
+    return "\n".join([*lines, *rows(changes, "Give show_change an address, or a part of one.")])
+
+
+def objections_text(review: Review, blocking: Sequence[Finding]) -> str:
+    found = list(dict.fromkeys([*map(_finding, blocking), *wording.objections(review)]))
+    return "\n".join(["These block the plan:", *rows(found, "", MAX_FINDINGS)]) if found else ""
+
+
+def _finding(finding: Finding) -> str:
+    said = " ".join(filter(None, [finding.summary, finding.meaning, finding.remedy]))
+    return f"- {finding.severity} ({wording.source(finding)}): {said}"
+
+
+def change_lines(review: Review, containing: str = "") -> list[str]:
+    groups = wording.groups(review)
+    return [_change(group.title, each) for group in groups for each in group.changes if containing in each.address]
+
+
+def _change(title: str, change: ChangeSummary) -> str:
+    edits = wording.main_edits(change, 6)
+    said = [edit.attribute + " forces the replacement" * edit.forces_replacement for edit in edits]
+    remarks = ", ".join(filter(None, [wording.remarks(change), *said]))
+    return f"{title} {change.address}" + (f" ({remarks})" if remarks else "")
+
+
+def state_summary(state: State, containing: str) -> str:
+    if not state.resources and not state.outputs:
+        return "The state is empty: this stack manages nothing yet."
+    lines = [f"The state holds: {_by_type(each.type for each in state.resources) or 'no resources'}."]
+    listed = [
+        f"{each.address} {as_json({key: each.values[key] for key in IDENTIFYING if each.values.get(key)})}"
+        for each in state.resources
+        if containing in each.address
+    ]
+    outputs = [f"output.{name} = {as_json(value)}" for name, value in state.outputs.items()]
+    more = "Narrow the list with `containing`."
+    return "\n".join([*lines, *rows(listed, more), *rows([each for each in outputs if containing in each], more)])
+
+
+def values_text(values: dict[str, Any], attribute: str, prefix: str = "") -> list[str]:
+    """One attribute in full, or every attribute that is set, each cut to a line."""
+    if attribute:
+        return [f"{prefix}{attribute} = {as_json(values.get(attribute))}"]
+    shown = {name: value for name, value in values.items() if value not in (None, "", [], {})}
+    return [wording.clip(f"{prefix}{name} = {as_json(value)}", 600) for name, value in shown.items()]

@@ -1,0 +1,59 @@
+"""Tools that turn to the person. None of them applies: they can only ask the gate."""
+
+import time
+
+from plangate.agent import summaries, wording
+from plangate.agent.tools.planning import current_review
+from plangate.agent.tools.tool import Effect, tool
+from plangate.agent.work import Work
+from plangate.changes.errors import Refused
+from plangate.views.wording import some
+
+MAX_SENT_BACK = 3
+
+
+@tool(effect=Effect.ASK)
+def ask_person(work: Work, question: str) -> str:
+    """Ask the person one short question, when a wrong guess would be costly. Never ask for approval or a secret."""
+    started = time.monotonic()
+    answer = work.person.answer(work.draft.secrets.scrub(question)[:1000])
+    work.waited += time.monotonic() - started
+    if answer is None:
+        work.unanswered = True
+        return "Nobody is there to answer. Take a safe default and say so, or finish by stating your question."
+    work.answers.append(answer)
+    return f"The person answers: {answer}"
+
+
+@tool(effect=Effect.GATE)
+def terraform_apply(work: Work, summary: str = "") -> str:
+    """Ask the person to approve and apply the current plan. `summary` says in a sentence what it does and why."""
+    return _offer(work, summary)
+
+
+@tool(effect=Effect.GATE)
+def terraform_destroy(work: Work, summary: str = "") -> str:
+    """Plan the destruction of everything in the stack, and ask the person to approve it."""
+    requested = set()
+    if wording.asks_for_removal(work.said):
+        blocks = {block.address for block in work.draft.original.root.blocks if block.kind in ("resource", "module")}
+        if staying := sorted(blocks - work.removable()):
+            detail = f"This would also destroy {some(staying)}."
+            raise Refused("The request is not to destroy everything", detail, "Use remove_resource for each that goes.")
+        requested = {resource.address for resource in work.draft.state().resources}
+    work.plan(requested, destroy=True)
+    return _offer(work, summary)
+
+
+def _offer(work: Work, summary: str) -> str:
+    """A blocked plan goes back to the model first. One that it offers again unchanged goes to the person, blocked."""
+    review = current_review(work)
+    objections = summaries.objections_text(review, work.blocking(review))
+    proposal = objections + work.draft.diff()
+    if objections and proposal not in work.sent_back and len(work.sent_back) < MAX_SENT_BACK:
+        work.sent_back.append(proposal)
+        work.held_summary = summary
+        remedy = "Fix them and plan again. If the request itself requires them, make the same call again."
+        raise Refused("The person was not asked, and nothing was applied", objections, remedy)
+    work.submit(summary)
+    return "The plan went to the person."

@@ -1,0 +1,45 @@
+"""Tools that check and plan."""
+
+from plangate.agent import summaries
+from plangate.agent.tools.tool import Effect, tool
+from plangate.agent.tools.writing import outcome
+from plangate.agent.work import Work
+from plangate.changes.errors import InputError, Refused
+from plangate.changes.review import Review
+
+
+def current_review(work: Work) -> Review:
+    if work.review is None or not work.draft.planned:
+        detail = "Nothing was planned, or the source has changed since. Nothing was applied."
+        raise Refused("There is no current plan", detail, "Call terraform_plan first.")
+    return work.review
+
+
+@tool(effect=Effect.PLAN)
+def terraform_validate(work: Work) -> str:
+    """Check the source against the providers' schemas. Every edit already does this."""
+    return outcome(work, "", work.draft.validate())
+
+
+@tool(effect=Effect.PLAN)
+def terraform_plan(work: Work) -> str:
+    """Plan against the real state, and review the plan for risks. It changes nothing."""
+    review = work.plan(work.removed & work.removable() if work.removed else set())
+    return summaries.plan_summary(review, work.blocking(review))
+
+
+@tool(effect=Effect.READ)
+def show_change(work: Work, address: str, attribute: str = "") -> str:
+    """Show one planned change before and after, or one `attribute` of it in full. Part of an address lists changes."""
+    review = current_review(work)
+    if (change := work.draft.change(address)) is None:
+        if lines := summaries.change_lines(review, address):
+            return "\n".join(summaries.rows(lines, "Give more of the address."))
+        raise InputError("The plan does not change that", address, "Use an address from the plan.")
+    before, after = change["before"] or {}, change["after"] or {}
+    differing = before if attribute else {name: value for name, value in before.items() if value != after.get(name)}
+    sides = [
+        *summaries.values_text(differing, attribute, "before: "),
+        *summaries.values_text(after, attribute, "after: "),
+    ]
+    return "\n".join([f"{change['action']} {address}", *sides])

@@ -1,0 +1,81 @@
+"""Tools that look at source, schemas and state."""
+
+from contextlib import suppress
+from typing import Literal
+
+from plangate.agent import schemas, summaries
+from plangate.agent.tools.tool import Effect, tool
+from plangate.agent.work import Work
+from plangate.changes.errors import InputError, PlangateError
+
+PAGE_SIZE = 14_000
+
+
+def _lines(work: Work, filename: str) -> list[str]:
+    # Scrubbed whole: a secret may span lines, and a search must not confirm a guess at one.
+    return work.draft.secrets.scrub(work.draft.read(filename)).split("\n")
+
+
+@tool(effect=Effect.READ)
+def list_files(work: Work, containing: str = "") -> str:
+    """List the stack's source files, or those whose name holds `containing`."""
+    names = [name for name in work.draft.names() if containing in name]
+    return "\n".join(summaries.rows(names, "Narrow the list with `containing`.", 150)) or "No files."
+
+
+@tool(effect=Effect.READ)
+def read_config(work: Work, filename: str, first_line: int = 1) -> str:
+    """Read a source file. A long one comes a page at a time."""
+    lines, page, size = _lines(work, filename), list[str](), 0
+    for number, line in enumerate(lines[max(first_line, 1) - 1 :], max(first_line, 1)):
+        if page and (size := size + len(line) + 1) > PAGE_SIZE:
+            return "\n".join([*page, f"[The file has {len(lines):,} lines. Read on with first_line={number}.]"])
+        page.append(line)
+    return "\n".join(page)
+
+
+@tool(effect=Effect.READ)
+def search_config(work: Work, text: str) -> str:
+    """Find the lines of source that hold this text, in any case. It is not a regular expression."""
+    found = []
+    for name in work.draft.names():
+        with suppress(PlangateError):
+            lines = enumerate(_lines(work, name), 1)
+            found += [f"{name}:{number}: {line.strip()}" for number, line in lines if text.lower() in line.lower()]
+    return "\n".join(summaries.rows(found, "Search for something longer.")) or "No line holds that."
+
+
+@tool(effect=Effect.READ)
+def show_schema(work: Work, type: str, kind: Literal["resource", "data"] = "resource", block: str = "") -> str:
+    """Show the arguments of a resource or data source type in the installed provider, or the nearest type names.
+
+    `block` is a dotted path to a nested block.
+    """
+    schema = work.draft.schema(kind, type)
+    if schema is None:
+        remedy = schemas.nearest(type, work.draft.type_names(kind)) or "A provider is installed once source uses it."
+        raise InputError("No such type", f"No installed provider has the {kind} type {type}.", remedy)
+    body = schemas.body_of(schema)
+    for name in filter(None, block.split(".")):
+        nested = body.get("block_types", {})
+        if name not in nested:
+            raise InputError("No such block", name, f"The blocks there are: {', '.join(nested) or 'none'}.")
+        body = schemas.body_of(nested[name])
+    return schemas.describe(f"{kind} {type} {block}".strip(), body)
+
+
+@tool(effect=Effect.READ)
+def show_state(work: Work, containing: str = "") -> str:
+    """List the resources that exist and the outputs, or those whose address holds `containing`."""
+    return summaries.state_summary(work.draft.state(), containing)
+
+
+@tool(effect=Effect.READ)
+def show_resource(work: Work, address: str, attribute: str = "") -> str:
+    """Show the values of a resource that exists, or one `attribute` of it in full."""
+    state = work.draft.state()
+    for resource in state.resources:
+        if resource.address == address:
+            return "\n".join([address, *summaries.values_text(resource.values, attribute)])
+    remedy = schemas.nearest(address, (each.address for each in state.resources)) or "List them with show_state."
+    raise InputError("No such resource in the state", address, remedy)

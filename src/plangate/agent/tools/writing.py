@@ -1,0 +1,82 @@
+"""Tools that edit the private copy of the source. The draft vets, formats and validates each edit."""
+
+from typing import Any
+
+from plangate.agent import catalog, schemas, summaries
+from plangate.agent.names import refuse_unstable_names
+from plangate.agent.tools.tool import Effect, tool
+from plangate.agent.work import Work
+from plangate.changes.diagnostic import Diagnostic
+from plangate.changes.errors import InputError, Refused
+from plangate.changes.masking import MASK
+from plangate.source.edits import append_block
+from plangate.source.index import Index
+from plangate.source.tree import Folder, join
+
+
+def outcome(work: Work, done: str, diagnostics: list[Diagnostic]) -> str:
+    valid = all(each.severity != "error" for each in diagnostics)
+    verdict = "The configuration is valid." if valid else "The configuration is not valid."
+    return f"{done} {verdict}\n{schemas.explain(work.draft, diagnostics)}".strip()
+
+
+def _write(work: Work, filename: str, content: str) -> str:
+    draft, now = work.draft, work.draft.index
+    path = join(now.folder, filename)
+    if MASK in content and not (filename in draft.names() and MASK in draft.read(filename)):
+        remedy = "Leave that line as it is by using edit_config, or take the value from a sensitive variable."
+        raise Refused(
+            "A masked value cannot be written", f"{MASK} stands for a secret that you were not shown.", remedy
+        )
+    assert isinstance(now.tree, Folder)
+    tree = Folder(now.tree.root, {**now.tree.overlay, path: content.encode()})
+    refuse_unstable_names(now, Index(tree, now.folder, now.program, now.installed))
+    return outcome(work, f"Wrote {filename}.", draft.write({filename: content}))
+
+
+@tool(effect=Effect.WRITE)
+def write_config(work: Work, filename: str, content: str) -> str:
+    """Create a file, or replace all of one. It is formatted and validated at once, and any new provider installed."""
+    return _write(work, filename, content)
+
+
+@tool(effect=Effect.WRITE)
+def edit_config(work: Work, filename: str, old: str, new: str) -> str:
+    """Replace the text `old`, which must occur exactly once in the file, with `new`. An empty `old` appends."""
+    text = work.draft.read(filename)
+    old = old.replace("\r\n", "\n")
+    if old and (count := text.count(old)) != 1:
+        remedy = "Read the file, and copy enough of it to be unique. Formatting may have changed its spacing."
+        raise InputError("The text to replace is not unique", f"It occurs {count} times in {filename}.", remedy)
+    return _write(work, filename, text.replace(old, new) if old else append_block(text, new))
+
+
+@tool(effect=Effect.WRITE)
+def remove_resource(work: Work, address: str) -> str:
+    """Remove one resource or module call from the source, so that the plan destroys it. No other tool can."""
+    diagnostics = work.draft.remove(address)
+    work.removed.add(address)
+    return outcome(work, f"Removed {address} from the source.", diagnostics)
+
+
+def _entry(work: Work, name: str) -> catalog.Entry:
+    entries = {entry.name: entry for entry in catalog.entries(work.draft.stack, work.draft.settings)}
+    if name not in entries:
+        raise InputError("No such module", name, f"The modules are: {', '.join(entries)}.")
+    return entries[name]
+
+
+@tool(effect=Effect.READ)
+def show_modules(work: Work, name: str = "") -> str:
+    """List the ready-made modules, which are secure by default, or show the variables of one."""
+    if name:
+        return summaries.as_json(_entry(work, name).schema)
+    entries = catalog.entries(work.draft.stack, work.draft.settings)
+    return "\n".join(f"{entry.name}: {entry.description}" for entry in entries)
+
+
+@tool(effect=Effect.WRITE)
+def use_module(work: Work, name: str, label: str, values: dict[str, Any] | None = None) -> str:
+    """Add a call to a ready-made module as module.LABEL. `values` are its variables, as constants."""
+    diagnostics = catalog.use(work.draft, _entry(work, name), label, values or {})
+    return outcome(work, f"Added a call to {name}.", diagnostics)

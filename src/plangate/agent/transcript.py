@@ -1,0 +1,45 @@
+"""The record of a conversation: each step goes to the audit log, and the whole is saved after each."""
+
+from typing import Any
+
+from plangate.models.messages import Call
+from plangate.pipeline.draft import Draft
+from plangate.views.wording import clip
+
+TRANSCRIPT = "transcript.json"
+TRANSCRIPT_FORMAT = 1
+KEPT_SIZE = 20_000
+LOGGED_SIZE = 2_000
+
+
+class Transcript:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._steps: list[dict[str, Any]] = []
+
+    def said(self, speaker: str, text: str) -> None:
+        self._keep({"speaker": speaker, "text": self._masked(text, KEPT_SIZE)})
+
+    def called(self, call: Call) -> None:
+        """Logged before it runs, so that a call that never returns is on record too."""
+        self._draft.run.record("tool", **self._call(call, LOGGED_SIZE))
+
+    def returned(self, call: Call, result: str) -> None:
+        self._draft.run.record(
+            "tool-result", tool=self._masked(call.name, 100), result=self._masked(result, LOGGED_SIZE)
+        )
+        self._keep({**self._call(call, KEPT_SIZE), "result": self._masked(result, KEPT_SIZE)})
+
+    def _call(self, call: Call, size: int) -> dict[str, Any]:
+        masked = list(self._draft.secrets.mask(call.arguments).items())[:10]
+        return {
+            "tool": self._masked(call.name, 100),
+            "arguments": {clip(k, 100): clip(str(v), size) for k, v in masked},
+        }
+
+    def _masked(self, text: str, size: int) -> str:
+        return clip(self._draft.secrets.scrub(text), size)  # in this order, or the cut could leave half a secret
+
+    def _keep(self, step: dict[str, Any]) -> None:
+        self._steps.append(step)
+        self._draft.run.store(TRANSCRIPT, {"version": TRANSCRIPT_FORMAT, "steps": self._steps})

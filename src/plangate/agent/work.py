@@ -1,0 +1,53 @@
+"""What the tools share while they serve one request."""
+
+from plangate.agent import wording
+from plangate.changes.person import Person
+from plangate.changes.plan import Action
+from plangate.changes.review import Finding, Review
+from plangate.pipeline.draft import Draft
+from plangate.pipeline.saving import is_among
+
+
+class Work:
+    def __init__(self, draft: Draft, person: Person, request: str) -> None:
+        self.draft = draft
+        self.person = person
+        self.request = request
+        self.answers: list[str] = []  # what the person has said since
+        self.removed: set[str] = set()  # the blocks that went through the removal tool
+        self.requested: set[str] = set()  # the deletions in the current plan that the person asked for
+        self.review: Review | None = None
+        self.sent_back: list[str] = []  # each blocked proposal that the model has been told to fix
+        self.held_summary: str | None = None  # set while the current plan is one of those
+        self.waited = 0.0  # seconds that the person took
+        self.unanswered = False  # a question found nobody there
+        self.submitted = False
+        self._first_diff = draft.diff()  # in a new folder, plangate's own provider file
+
+    @property
+    def edited(self) -> bool:
+        return self.draft.diff() != self._first_diff
+
+    @property
+    def said(self) -> str:
+        """Only the person's words can ask for a deletion."""
+        return "\n".join([self.request, *self.answers])
+
+    def removable(self) -> set[str]:
+        return wording.removable(self.said, self.draft.original)
+
+    def plan(self, requested: set[str], *, destroy: bool = False) -> Review:
+        self.review, self.held_summary, self.requested = None, None, requested
+        self.review = self.draft.plan(destroy=destroy, requested=sorted(requested))
+        return self.review
+
+    def blocking(self, review: Review) -> list[Finding]:
+        """The findings to fix. A requested deletion is not one of them."""
+        deleted = {change.address for change in review.changes if change.action is Action.DELETE}
+        return [
+            each for each in review.blocking if not (each.address in deleted and is_among(each.address, self.requested))
+        ]
+
+    def submit(self, summary: str) -> None:
+        self.submitted = True  # first: whatever the gate does, a refusal too, ends the run
+        self.draft.submit(summary)

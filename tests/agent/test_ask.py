@@ -1,0 +1,129 @@
+"""The whole command, as a user runs it."""
+
+import json
+import zipfile
+from io import BytesIO
+
+import pytest
+
+from tests.agent.scripts import APPLY, PLAN, applied, put, stock, thing
+from tests.model_servers import KEY, Anthropic, Bedrock, Failure, IgnoresTools, OpenAI, RejectsTools, call
+from tests.support import client, plangate, plangate_json, snapshot, write
+
+LAMBDA = """
+data "archive_file" "hello" {
+  type        = "zip"
+  source_file = "${path.module}/src/hello.py"
+  output_path = "${path.root}/build/hello.zip"
+}
+
+resource "aws_iam_role" "hello" {
+  name = "agent-hello"
+  assume_role_policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "lambda.amazonaws.com" } }]
+  })
+}
+
+resource "aws_lambda_function" "hello" {
+  function_name    = "agent-hello"
+  role             = aws_iam_role.hello.arn
+  handler          = "hello.handler"
+  runtime          = "python3.12"
+  filename         = data.archive_file.hello.output_path
+  source_code_hash = data.archive_file.hello.output_base64sha256
+}
+"""
+HANDLER = "def handler(event, context):\n    return 'hello'\n"
+
+
+def approve(folder, run, *more):
+    return plangate_json("apply", run["run"], "--digest", run["digest"], *more, cwd=folder, code=0)
+
+
+def drive_to_an_apply(folder, server, monkeypatch):
+    before = snapshot(write(folder, {"main.tf": thing("old")}))
+    script = [put("new.tf", thing("new").replace("  input", "input")), call("terraform_validate"), PLAN, APPLY, "Done."]
+    with server(script).serving(monkeypatch) as model:
+        run = plangate_json("ask", "add a thing called new", cwd=folder, code=3)
+    assert (run["status"], run["model_summary"], run["review"]["counts"]["create"]) == ("waiting", "As asked.", 2)
+    assert (run["usage"]["requests"], run["usage"]["input_tokens"], run["usage"]["output_tokens"]) == (4, 400, 80)
+    assert "Add terraform_data.new" in model.heard[-1] and KEY.encode() not in model.received
+    assert snapshot(folder) == before
+    assert approve(folder, run)["status"] == "applied"
+    assert (folder / "new.tf").read_text() == thing("new")
+    assert stock(folder, "state", "list").split() == ["terraform_data.new", "terraform_data.old"]
+    assert plangate("audit", "verify", cwd=folder).returncode == 0
+
+
+@pytest.mark.parametrize("server", [OpenAI, Anthropic, Bedrock])
+def test_each_protocol_drives_the_loop_to_an_apply(server, program, tmp_path, monkeypatch):
+    drive_to_an_apply(tmp_path, server, monkeypatch)
+
+
+@pytest.mark.parametrize(("server", "name"), [(RejectsTools, "terraform"), (IgnoresTools, "tofu")])
+def test_a_model_with_no_tool_calls_does_too(server, name, request, tmp_path, monkeypatch):
+    request.getfixturevalue(name)
+    drive_to_an_apply(tmp_path, server, monkeypatch)
+
+
+@pytest.mark.slow
+def test_a_zipped_lambda_gets_its_provider(tofu, emulator, tmp_path, monkeypatch):
+    wrong = LAMBDA.replace("function_name ", "function_nam ").replace("hello.arn", "hello.role_arn")
+    script = [
+        [put("src/hello.py", HANDLER), put("lambda.tf", wrong), put("lambda.tf", LAMBDA), PLAN],
+        APPLY,
+    ]
+    with OpenAI(script).serving(monkeypatch) as model:
+        run = plangate_json("ask", "--sandbox", "add a lambda that says hello", cwd=tmp_path, code=3)
+    assert "Nearest to function_nam: function_name" in model.heard[2]
+    assert "Schema of resource aws_lambda_function" in model.heard[2] and len(model.heard[2]) < 8000
+    assert approve(tmp_path, run)["status"] == "applied"
+    built = (tmp_path / "build/hello.zip").read_bytes()
+    assert zipfile.ZipFile(BytesIO(built)).read("hello.py").decode() == HANDLER
+    assert client("lambda", emulator).get_function_configuration(FunctionName="agent-hello")["CodeSize"] == len(built)
+
+
+def test_a_question_a_removal_and_a_teardown(terraform, tmp_path, monkeypatch):
+    applied(write(tmp_path, {"main.tf": thing("alpha", "example.test/app") + "\n" + thing("beta")}))
+
+    def ask(request, script, code):
+        with OpenAI(script).serving(monkeypatch):
+            return plangate_json("ask", request, cwd=tmp_path, code=code)
+
+    def from_the_result(request):
+        return next(line for line in request["messages"][-1]["content"].split("\n") if line.startswith("output"))
+
+    run = ask("what is alpha's URL?", [call("show_resource", address="terraform_data.alpha"), from_the_result], 0)
+    assert (run["status"], run["answer"], run["answer_by_model"]) == ("answered", 'output = "example.test/app"', True)
+
+    run = ask("remove alpha", [call("remove_resource", address="terraform_data.alpha"), PLAN, APPLY], 3)
+    approve(tmp_path, run, "--confirm", run["target"]["name"])
+    assert stock(tmp_path, "state", "list").split() == ["terraform_data.beta"]
+    assert (tmp_path / "main.tf").read_text() == thing("beta")
+
+    run = ask("tear everything down", [call("terraform_destroy", summary="All of it.")], 3)
+    assert stock(tmp_path, "state", "list").split() == ["terraform_data.beta"]
+    approve(tmp_path, run, "--confirm", run["target"]["name"])
+    assert not stock(tmp_path, "state", "list").split()
+
+
+def test_a_refused_key_fails_the_run_and_is_not_shown(terraform, tmp_path, monkeypatch):
+    write(tmp_path, {"main.tf": thing("old")})
+    with OpenAI([Failure(401, f"Incorrect API key provided: {KEY}")]).serving(monkeypatch):
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        done = plangate("ask", "--format", "json", "add a thing", cwd=tmp_path)
+    run = json.loads(done.stdout)
+    assert (done.returncode, run["status"]) == (1, "failed") and "OPENAI_API_KEY" in run["error"]
+    assert KEY not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "request_text", "named"),
+    [("anthropic:claude", "hi", "ANTHROPIC_API_KEY"), ("claude", "hi", "PLANGATE_MODEL"), ("local", " ", "empty")],
+)
+def test_unusable_input_is_named_and_leaves_no_run(model, request_text, named, terraform, tmp_path, monkeypatch):
+    monkeypatch.setenv("PLANGATE_MODEL", model)
+    done = plangate("ask", request_text, cwd=tmp_path)
+    assert done.returncode == 2 and named in done.stderr
+    assert not list(tmp_path.iterdir())
