@@ -7,9 +7,11 @@ from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
 from plangate.engines.terraform.engine import known_secrets
 from plangate.models.choose import Choice, choose
-from plangate.pipeline.draft import Draft, source_index
+from plangate.pipeline.draft import Draft
 from plangate.runs.report import report
 from plangate.runs.store import Run
+from plangate.source.index import Index
+from plangate.source.tree import Folder
 
 MAX_REQUEST = 20_000
 
@@ -43,7 +45,8 @@ def _usable(request: str, stack: Stack) -> str:
         raise InputError(
             "The request is too long", f"The limit is {MAX_REQUEST:,} characters.", "Ask in several steps."
         )
-    return known_secrets(source_index(stack)).scrub(request)
+    source = Index(Folder(stack.root), stack.path, "tofu", var_files=stack.var_files)
+    return known_secrets(source).scrub(request)
 
 
 def _converse(choice: Choice, request: str, draft: Draft, person: Person, read_only: bool) -> None:
