@@ -112,6 +112,15 @@ def test_each_configuration_has_a_process_that_ends_with_the_command(bench):
         assert len(set(seen)) == 3
 
 
+def test_commands_side_by_side_keep_their_own_processes_and_types(bench):
+    with bench.relay() as relay, bench.command(relay) as outer:
+        call = outer.connect(b"east")
+        with bench.command(relay, types={"double_unused"}) as inner:
+            assert inner.connect(b"west")("ReadResource", field(1, "double_unused")).split()[1] == b"west"
+        assert call("ReadResource", USED).split()[1] == b"east"
+    assert (outer.attached.doubt, inner.attached.doubt) == ("", "")
+
+
 def test_unconfigured_calls_never_reach_a_configured_process(bench):
     with bench.command() as command:
         early = command.connect()

@@ -37,7 +37,7 @@ class Process:
     def __init__(self, program: Path, env: Mapping[str, str], cwd: Path, keeper: Keeper) -> None:
         self.name = program.name
         self.gone = False
-        self.calls = 0  # in flight while it is a spare
+        self.callers: list[object] = []  # who has a call in flight while it is a spare
         self._keeper = keeper
         self._protocol = 0
         self._channel: grpc.Channel | None = None

@@ -8,6 +8,7 @@ from pathlib import Path
 from plangate.engines.terraform.lockfile import Locked, h1
 from plangate.engines.terraform.memo import recall, remember, taking_turns
 from plangate.engines.terraform.relay import environment, schema
+from plangate.engines.terraform.relay.attachment import Attached
 from plangate.engines.terraform.relay.errors import Unservable
 from plangate.engines.terraform.relay.keeper import Keeper
 from plangate.engines.terraform.relay.process import Process
@@ -35,7 +36,7 @@ class Provider:
         self._describing = threading.Lock()
         self._pool = threading.Condition()
         self._spares: list[Process] = []
-        self._claimed: set[Process] = set()
+        self._claimed: dict[Process, Attached] = {}
         self._killed: list[Process] = []
         self._closed = False
 
@@ -105,27 +106,30 @@ class Provider:
         return process
 
     @contextmanager
-    def borrow(self) -> Iterator[Process]:
+    def borrow(self, command: Attached) -> Iterator[Process]:
         """An unconfigured process, for one call that leaves nothing behind in it."""
         self.schema()
-        with self._spare() as process:
+        with self._spare(command) as process:
             yield self._prepared(process)
 
-    def claim(self) -> Process:
+    def claim(self, command: Attached) -> Process:
         """A process that was never configured, and that nobody else will get."""
         self.schema()
         with self._pool:
+            if command.over:
+                raise Unservable("the command has ended")
             process = self._oldest_spare()
             self._spares.remove(process)
-            self._claimed.add(process)
-            self.wanted = max(self.wanted, len(self._claimed))
-            self._pool.wait_for(lambda: not process.calls)
+            self._claimed[process] = command
+            self._pool.wait_for(lambda: not process.callers)
         return self._prepared(process)
 
-    def release(self) -> None:
+    def release(self, command: Attached) -> None:
         """End what a command configured, and any spare in which it left a call running."""
         with self._pool:
-            for process in [*self._claimed, *(spare for spare in self._spares if spare.calls and self._schema)]:
+            used = [process for process, owner in self._claimed.items() if owner is command]
+            self.wanted = len(used) or self.wanted
+            for process in [*used, *(spare for spare in self._spares if command in spare.callers)]:
                 self._kill(process)
 
     def close(self) -> None:
@@ -139,15 +143,15 @@ class Provider:
             process.buried(wait=True)
 
     @contextmanager
-    def _spare(self) -> Iterator[Process]:
+    def _spare(self, command: Attached | None = None) -> Iterator[Process]:
         with self._pool:
             process = self._oldest_spare()
-            process.calls += 1
+            process.callers.append(command)
         try:
             yield process
         finally:
             with self._pool:
-                process.calls -= 1
+                process.callers.remove(command)
                 self._pool.notify_all()
 
     def _oldest_spare(self) -> Process:
@@ -171,7 +175,7 @@ class Provider:
             raise Unservable(f"{self.locked.address} cannot be started: {error.strerror}") from None
 
     def _kill(self, process: Process) -> None:
-        self._claimed.discard(process)
+        self._claimed.pop(process, None)
         self._spares = [spare for spare in self._spares if spare is not process]
         process.kill()
         self._killed = [*(each for each in self._killed if not each.buried(wait=False)), process]

@@ -28,7 +28,7 @@ class Relay:
         self._env = dict(env)
         self._cwd = cwd.absolute()
         self._lock = threading.Lock()
-        self._turn = threading.Lock()
+        self._commands = 0  # attached now
         self._plumbing: tuple[Keeper, Switchboard] | None = None
         self._providers: dict[tuple[Locked, Path, int], Provider] = {}
         self._retired: list[Provider] = []
@@ -70,15 +70,13 @@ class Relay:
 
     @contextmanager
     def attach(self, lock_file: Path, providers_dir: Path, types: Set[str] | None) -> Iterator[Attached]:
-        """Serve one command. With None for `types` it sees whole schemas, in about half of the stock time."""
+        """Serve one command, perhaps beside others. With None for `types` it sees whole schemas."""
         attached = Attached(None if types is None else frozenset(types))
-        with self._turn, ExitStack() as stack:
-            if self._refill:
-                self._refill.cancel()
+        with ExitStack() as stack:
             try:
                 environment.check(self._env, self._cwd)
                 if providers := self._locked(lock_file, providers_dir):
-                    stack.callback(self._rest, providers)
+                    stack.enter_context(self._busy(attached, providers))
                     attached.env = self._listen(attached, providers, stack)
             except OSError as error:
                 raise Unservable(f"the relay could not start: {error.strerror or error}") from None
@@ -150,12 +148,23 @@ class Relay:
         _in_background(switchboard.start)
         return {"TF_REATTACH_PROVIDERS": msgspec.json.encode(sockets).decode(), "GOGC": self._env.get("GOGC", "400")}
 
-    def _rest(self, providers: list[Provider]) -> None:
-        for provider in providers:
-            provider.release()
-        self._refill = threading.Timer(IDLE_SECONDS, _warm, [[provider for provider in providers if provider.wanted]])
-        self._refill.daemon = True
-        self._refill.start()
+    @contextmanager
+    def _busy(self, attached: Attached, providers: list[Provider]) -> Iterator[None]:
+        with self._lock:
+            self._commands += 1
+            if self._refill:
+                self._refill.cancel()
+        try:
+            yield
+        finally:
+            for provider in providers:
+                provider.release(attached)
+            with self._lock:
+                self._commands -= 1
+                if not self._commands:
+                    self._refill = threading.Timer(IDLE_SECONDS, _warm, [[each for each in providers if each.wanted]])
+                    self._refill.daemon = True
+                    self._refill.start()
 
 
 def _warm(providers: list[Provider]) -> None:

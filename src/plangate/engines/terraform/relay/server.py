@@ -10,7 +10,7 @@ from typing import Any
 
 import grpc
 
-from plangate.engines.terraform.relay.attachment import Connection
+from plangate.engines.terraform.relay.connection import Connection
 from plangate.engines.terraform.relay.errors import Unservable
 from plangate.engines.terraform.relay.process import UNLIMITED, Process
 
@@ -132,7 +132,7 @@ def _answer(connection: Connection, method: str, request: bytes) -> bytes | None
 
 def _forward(connection: Connection, method: str, request: bytes) -> bytes:
     if connection.process is None and method in UNCONFIGURED:
-        with connection.provider.borrow() as process:
+        with connection.provider.borrow(connection.attached) as process:
             return process.call(method, request)
     return _configured(connection, method).call(method, request)
 

@@ -14,7 +14,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from plangate.engines.terraform.relay.attachment import Attached, Connection
+from plangate.engines.terraform.relay.attachment import Attached
+from plangate.engines.terraform.relay.connection import Connection
 from plangate.engines.terraform.relay.provider import Provider
 
 if TYPE_CHECKING:
