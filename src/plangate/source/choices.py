@@ -17,7 +17,7 @@ from plangate.source.index import Index, absolute
 from plangate.source.scopes import caller, given, path_value
 from plangate.source.tree import join
 
-MAX_STEPS = 500_000
+MAX_STEPS = 200_000
 MAX_PATH = 4096
 
 # Marks in a text. No path may hold a control character, so none can be forged to any effect.
@@ -50,7 +50,7 @@ class Term(Struct, frozen=True):
 
 
 class Binding(Struct, frozen=True):
-    """A name for the `key`, the `value` or `both` of each item in a collection."""
+    """A name for the `key`, the `value` or `both` of each item in a collection. `each` is both, and never of a list."""
 
     collection: Term
     part: str
@@ -58,7 +58,7 @@ class Binding(Struct, frozen=True):
 
 def repeated(module: str, block: Block) -> dict[str, Binding]:
     source = block.attributes.get("for_each")
-    return {"each": Binding(Term(source.expression, module), "both")} if source else {}
+    return {"each": Binding(Term(source.expression, module), "each")} if source else {}
 
 
 def in_loop(term: Term) -> dict[str, Binding]:
@@ -101,6 +101,7 @@ class _Choices:
     def __init__(self, index: Index) -> None:
         self.index = index
         self.steps = 0
+        self.known: dict[str, list[Term]] = {}
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -157,6 +158,9 @@ class _Choices:
             return [term.text(text if text[:1] in ("/", HERE) else f"{HERE}/{text}") for text in self.texts(parts[0])]
         if name == "fileset" and len(parts) == 2:
             return [term.at(Expression("tuple", None, tuple(self.fileset(*parts))))]
+        if name == "join" and len(parts) == 2 and (items := parts[1].expression).kind == "tuple":
+            woven = [each for item in items.parts for each in (parts[0], term.at(item))][1:]
+            return self.joined(term, [self.texts(each) for each in woven])
         if name == "format" and parts and isinstance(spec := parts[0].expression.constant(), str):
             pieces = spec.split("%s")
             if len(pieces) == len(parts) and "%" not in "".join(pieces):
@@ -175,7 +179,8 @@ class _Choices:
                 raise Unsure
             for each in map(join, (each.lstrip("/") for each in patterns)):
                 loose, deep = each.replace("**/", "*").casefold(), "**" in each or "/" in each
-                for path in tree.walk(top) if deep else (join(top, name) for name in tree.names(top)):
+                start = join(top, posixpath.dirname(re.split(r"[*?]", each)[0]))
+                for path in tree.walk(start) if deep else (join(top, name) for name in tree.names(top)):
                     self.spend(1)
                     if deep and tree.is_link(path) and tree.is_folder(path):
                         raise Unsure
@@ -190,8 +195,8 @@ class _Choices:
         if base.kind != "name":
             found, used = self.options(term.at(base)), 0
         elif binding := term.names.get(base.value):
-            used = int(binding.part == "both")
-            found = self.items(binding.collection, "".join(words[:1]) if used else binding.part)
+            used = int(binding.part in ("both", "each"))
+            found = self.items(binding, "".join(words[:1]) if used else binding.part)
         elif term.module is None or not words:
             raise Unsure
         elif _WORDS.fullmatch(".".join((base.value, *words))):
@@ -211,10 +216,14 @@ class _Choices:
         block = self.index.find(address) if all(re.fullmatch(r"[\w-]+", word) for word in words[:used]) else None
         if block is None:
             raise Unsure
-        if block.kind == "variable":
-            return self.variable(module, block), 1
-        if block.kind == "local":
-            return self.options(Term(block.attributes["value"].expression, module)), 1
+        if block.kind in ("variable", "local"):
+            if address not in self.known:
+                value = block.attributes.get("value") if block.kind == "local" else None
+                self.known[address] = (
+                    self.options(Term(value.expression, module)) if value else self.variable(module, block)
+                )
+            self.spend(len(self.known[address]))
+            return self.known[address], 1
         used += bool({"count", "for_each"} & block.attributes.keys())
         name = "".join(words[used : used + 1])
         if block.kind == "module" and address in self.index.modules:
@@ -242,15 +251,15 @@ class _Choices:
             raise Unsure
         return found
 
-    def items(self, collection: Term, part: str) -> list[Term]:
+    def items(self, binding: Binding, part: str) -> list[Term]:
         if part not in ("key", "value"):
             raise Unsure
         found = []
-        for option in self.options(collection):
+        for option in self.options(binding.collection):
             kind, parts = option.expression.kind, option.expression.parts
             if kind == "object":
                 parts = parts[part == "value" :: 2]
-            elif kind == "tuple" and part == "key":  # a position in a list, or the member of a set
+            elif kind == "tuple" and part == "key" and binding.part != "each":  # a position, unless it is a set
                 found.append(option.text(WORD))
             elif kind != "tuple" and option.expression.value is not None:
                 raise Unsure

@@ -2,12 +2,13 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from plangate.source.evaluation import Evaluation
+from plangate.source.expressions import Expression
 from plangate.source.graph import REPETITION, inputs_of, reach
-from plangate.source.hcl import Attribute, Block
+from plangate.source.hcl import Block
 from plangate.source.index import Index, split
 from plangate.source.partial import Partial
 from plangate.source.paths import inputs, named_in
@@ -34,12 +35,14 @@ class Difference:
         self.before = before
         self.after = after
         self._changes: dict[str, str] = {}
+        self._inputs = cache(lambda address: set(inputs_of(after, address)))
+        self.same_file = cache(self._same_file)
 
     @cached_property
     def written(self) -> set[str]:
         return inputs(self.after).written
 
-    def same_file(self, path: str) -> bool:
+    def _same_file(self, path: str) -> bool:
         before, after = self.before.tree, self.after.tree
         return before.link(path) == after.link(path) and before.read(path) == after.read(path)
 
@@ -51,14 +54,14 @@ class Difference:
     def upstream(self, starts: Iterable[str]) -> str:
         """A changed block or file among these blocks and all that flows into them; empty if there is none."""
         starts = set(starts)
-        found = starts | reach(starts, lambda each: inputs_of(self.after, each))
+        found = starts | reach(starts, self._inputs)
         return next(filter(None, map(self._change, sorted(found))), "")
 
-    def changed_file(self, module: str, attributes: Iterable[Attribute]) -> str:
-        """A changed file that the attributes name, such as a script, or one beside it that it could import."""
+    def changed_file(self, module: str, expressions: Iterable[Expression]) -> str:
+        """A changed file that the expressions name, such as a script, or one beside it that it could import."""
         if self.after.modules[module].remote:
             return ""
-        texts = (text for attribute in attributes for text in _texts(self.after, module, attribute))
+        texts = (text for each in expressions for text in _texts(self.after, module, each))
         for path in sorted(named_in(self.after, self.after.modules[module].folder, texts) - self.written):
             for each in self._covered(path):
                 if each not in self.written and not is_private_folder(each) and not self.same_file(each):
@@ -80,16 +83,20 @@ class Difference:
         if address not in self._changes:
             module, block = split(address)[0], self.after.find(address)
             same = self.same_folder(module) and _signature(self.before, address) == _signature(self.after, address)
-            self._changes[address] = self._changed_in(module, block) if same and block else "" if same else address
+            self._changes[address] = (
+                self._changed_in(address, module, block) if same and block else "" if same else address
+            )
         return self._changes[address]
 
-    def _changed_in(self, module: str, block: Block) -> str:
+    def _changed_in(self, address: str, module: str, block: Block) -> str:
         if block.kind != "variable":
-            own = (each for each in block.all_attributes() if block.kind != "module" or each.name != "source")
+            own = (each.expression for each in block.all_attributes() if address not in self.after.modules)
             return self.changed_file(module, own)
         if argument := given(self.after, module, block.labels[0]):
-            return self.changed_file(caller(self.after, module)[0], [argument])
-        return self.changed_file(module, (value for name, value in block.attributes.items() if name == "default"))
+            return self.changed_file(caller(self.after, module)[0], [argument.expression])
+        return self.changed_file(
+            module, (each.expression for each in block.attributes.values() if each.name == "default")
+        )
 
 
 def _signature(index: Index, address: str) -> Any:
@@ -106,8 +113,8 @@ def _signature(index: Index, address: str) -> Any:
     return shape(block)
 
 
-def _texts(index: Index, module: str, attribute: Attribute) -> Iterator[str]:
-    for part in attribute.expression.walk():
+def _texts(index: Index, module: str, expression: Expression) -> Iterator[str]:
+    for part in expression.walk():
         if part.kind in ("literal", "template") and not part.is_attribute:
             value = Evaluation(index).value(module, part, {})
             if isinstance(value, str | Partial):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from typing import Any
 from unicodedata import normalize
 
@@ -25,6 +25,7 @@ _BINARY = frozenset(operator for level in _PRECEDENCE for operator in level)
 _WRAPPERS = frozenset({"literal_value", "collection_value", "template_expr", "for_expr", "template_directive"})
 _FLAT = frozenset({"operation", "binary_operation", "unary_operation", "splat", "index"})
 _STEPS = frozenset({"get_attr", "new_index", "legacy_index", "attr_splat", "full_splat"})
+_DOTTED = ("get_attr", "legacy_index")
 _SEQUENCES = frozenset({"template_interpolation", "template_directive"})
 
 
@@ -145,6 +146,8 @@ class _Reader:
     def operation(self, nodes: list[Node]) -> Expression:
         if len(nodes) == 1:
             return self.read(nodes[0])
+        if len(nodes) > 10 * MAX_DEPTH:
+            raise ValueError
         start, end = nodes[0].start_byte, nodes[-1].end_byte
         kinds = [node.type for node in nodes]
         if "?" in kinds:
@@ -183,12 +186,11 @@ class _Reader:
                 key = self.inside(node)[0]
             elif node.type in _STEPS:
                 inner = [each for each in _flatten(node) if each.type in _STEPS]
-                takes_all = node.type == "full_splat"
-                taken = self.steps(Expression("name", ITEM), inner + nodes[at + 1 :] if takes_all else inner)
-                if takes_all:
-                    return Expression("splat", None, (base, taken), base.start, nodes[-1].end_byte)
-                base = Expression("splat", None, (base, taken), base.start, node.end_byte)
-                continue
+                rest = inner + nodes[at + 1 :]
+                # `[*]` applies all that follows to each item, and `.*` only up to the next bracket.
+                own = rest if node.type == "full_splat" else list(takewhile(lambda each: each.type in _DOTTED, rest))
+                parts = (base, self.steps(Expression("name", ITEM), own))
+                return self.steps(Expression("splat", None, parts, base.start, nodes[-1].end_byte), rest[len(own) :])
             else:
                 raise ValueError
             base = Expression("step", None, (base, key), base.start, node.end_byte)

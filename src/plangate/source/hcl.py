@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from itertools import groupby
 from typing import Any
 
 from tree_sitter import Node
 
 from plangate.source.blocks import Attribute, Block, Contents, File
-from plangate.source.expressions import as_text
-from plangate.source.grammar import children, read_expression, syntax_tree, unescape
+from plangate.source.expressions import Expression, as_text
+from plangate.source.grammar import MAX_DEPTH, children, read_expression, syntax_tree, unescape
 
 __all__ = ["MAX_BYTES", "Attribute", "Block", "File", "parse", "render"]
 
@@ -49,7 +50,10 @@ def _unreadable(name: str, content: bytes, reason: str, line: int) -> File:
     return file
 
 
-def _contents(parent: Node, file: File) -> Contents:
+def _contents(parent: Node, file: File, depth: int = 0) -> Contents:
+    if depth > MAX_DEPTH:
+        span = (parent.start_byte, parent.start_byte, parent.end_byte)
+        return {"": Attribute("", file, parent.start_point[0] + 1, span, lambda: Expression("unreadable"))}, []
     attributes, blocks = {}, []
     content = file.content
     for node in (node for body in children(parent, "body") for node in body.children if node.type != "comment"):
@@ -62,7 +66,7 @@ def _contents(parent: Node, file: File) -> Contents:
             words = (content[p.start_byte : p.end_byte] for p in parts[1:] if p.type in ("identifier", "string_lit"))
             labels = tuple(unescape(word.decode().removeprefix('"').removesuffix('"')) for word in words)
             span = (node.start_byte, children(node, "block_start")[0].start_byte, node.end_byte)
-            blocks.append(Block(name, labels, file, line, span, partial(_contents, node, file)))
+            blocks.append(Block(name, labels, file, line, span, partial(_contents, node, file, depth + 1)))
     return attributes, blocks
 
 
@@ -86,8 +90,6 @@ def render(value: Any, indent: str = "") -> str:
 
 
 def _entries(mapping: Mapping[Any, Any], indent: str) -> list[str]:
-    from itertools import groupby
-
     pairs = [(render_key(as_text(key)), render(item, indent)) for key, item in mapping.items()]
     lines = []
     for spans_lines, group in groupby(pairs, key=lambda pair: "\n" in pair[1]):

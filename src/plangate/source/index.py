@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from plangate.changes.address import without_keys as without_keys
 from plangate.changes.errors import InputError
 from plangate.source.hcl import Attribute, Block, File, parse
 from plangate.source.tree import Folder, Tree, is_outside, join
@@ -15,12 +16,7 @@ SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
 TYPED = ("resource", "data", "ephemeral", "action", "list")
 BUILT_IN = "terraform.io/builtin/terraform"
 
-_INSTANCE_KEY = re.compile(r'\[(?:"(?:[^"\\]|\\.)*"|[^\]"]*)\]')
 _MODULE_PREFIX = re.compile(r"(?:module\.[^.]+\.)*")
-
-
-def without_keys(address: str) -> str:
-    return _INSTANCE_KEY.sub("", address)
 
 
 def absolute(module: str, address: str) -> str:
@@ -125,9 +121,9 @@ def requirement(entry: Attribute) -> tuple[str, str]:
 
 def provider_name(block: Block) -> str:
     """The local name of the provider that serves a resource, data, ephemeral or action block."""
-    chosen = block.attributes.get("provider")
-    if chosen and (name := re.search(r"\w[\w-]*", chosen.references[0] if chosen.references else chosen.text)):
-        return name[0]
+    if chosen := block.attributes.get("provider"):
+        base = chosen.expression.traversal()[0]
+        return str(base.value).partition(".")[0] if base.kind in ("name", "literal") else "(computed)"
     return block.labels[0].partition("_")[0] if block.labels else ""
 
 

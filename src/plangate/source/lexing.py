@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from plangate.source.grammar import BOM, syntax_tree
+from plangate.source.grammar import BOM, MAX_DEPTH, syntax_tree
 
 _IN_CODE = re.compile(rb'(?:#|//)[^\n]*|/\*.*?\*/|/\*|<<-?([\w\x80-\xff-]+)\r?\n|<<|["(){}\[\]\n]', re.DOTALL)
 _IN_QUOTES = re.compile(rb'\\.|\$\$\{|%%\{|[$%]\{|["\n]')
@@ -66,6 +66,8 @@ def _scan(content: bytes) -> tuple[list[tuple[int, int]], list[int]]:
             at = _scan_code(content, at, frames, code, line_ends)
         else:
             at = _scan_text(content, at, frames, code)
+        if len(frames) > 3 * MAX_DEPTH:
+            raise _Unscannable(at)
     if len(frames) > 1:
         raise _Unscannable(at)
     return code, line_ends

@@ -12,7 +12,7 @@ from plangate.source.expressions import Expression, as_text
 from plangate.source.hcl import Attribute, Block, File, parse
 from plangate.source.index import SUFFIXES, Index, absolute
 from plangate.source.protected import is_private_folder, is_var_file
-from plangate.source.scopes import caller, given
+from plangate.source.scopes import caller, given, is_marked, iterator
 from plangate.source.tokens import is_value_of, secrets_in_text
 from plangate.source.tree import join
 
@@ -22,6 +22,8 @@ _PASSES_ON = frozenset(
     "toset tostring trimspace try urlencode yamlencode".split()
 )
 _Key = str | None  # None is any key
+_ALL = (None,) * 8  # every item, at any likely depth
+_Lead = tuple[str, Attribute, Expression, tuple[_Key, ...]]  # a module, where to look in it, and the keys to take
 
 
 def secret_literals(index: Index) -> set[str]:
@@ -100,9 +102,9 @@ class _Search:
 
     def block(self, module: str, top: Block) -> None:
         if top.kind == "variable" and top.labels:
-            marked = top.literal("sensitive") in (True, "true") or top.literal("ephemeral") is True
+            marked = is_marked(top)
             if marked or is_value_of(top.labels[0]):
-                self.trace(module, None, Expression("name", "var"), (top.labels[0], *[None] * 4 * marked))
+                self.trace(module, None, Expression("name", "var"), (top.labels[0], *(_ALL if marked else ())))
         for block in (top, *top.walk()):
             for name, attribute in block.attributes.items():
                 self.attribute(module, attribute, secret=name in ("value", "data") and _holds_secret(block))
@@ -114,7 +116,7 @@ class _Search:
             return
         for part in attribute.expression.walk():
             if part.kind == "call" and part.value == "sensitive" and part.parts:
-                self.trace(module, attribute, part.parts[0], (None,) * 4)
+                self.trace(module, attribute, part.parts[0], _ALL)
             elif part.kind == "object":
                 fields = {key.value: value for key, value in part.pairs() if isinstance(key.value, str)}
                 label = next((fields[key].value for key in ("name", "key", "Name") if key in fields), None)
@@ -133,14 +135,13 @@ class _Search:
             keys = (*(as_text(step.value) if step.kind == "literal" else None for step in steps), *keys)[:16]
             if base.kind == "name":
                 pending += self.definitions(module, base.value, keys)
+                pending += self.collections(module, attribute, base.value, keys) if attribute else ()
             elif base.kind == "literal" and attribute:
                 self.take(attribute, base, name)
             else:
                 pending += [(module, attribute, *inner) for inner in _carriers(base, keys)]
 
-    def definitions(
-        self, module: str, root: str, keys: tuple[_Key, ...]
-    ) -> Iterator[tuple[str, Attribute, Expression, tuple[_Key, ...]]]:
+    def definitions(self, module: str, root: str, keys: tuple[_Key, ...]) -> Iterator[_Lead]:
         if root == "module" and len(keys) > 1:
             module, root, keys = absolute(module, f"module.{keys[0]}"), "output", keys[1:]
         block = self.index.find(address := absolute(module, f"{root}.{keys[0]}")) if keys else None
@@ -153,6 +154,21 @@ class _Search:
         elif root == "var":
             places += [("", file.attributes.get(block.labels[0])) for file in self.var_files]
         yield from ((where, value, value.expression, keys[1:]) for where, value in places if value)
+
+    def collections(self, module: str, attribute: Attribute, name: str, keys: tuple[_Key, ...]) -> Iterator[_Lead]:
+        """What a loop's name takes its items from: in a `for`, a `for_each` or a `dynamic` block."""
+        if name in ("var", "local", "module") or (mark := (f"{module} {attribute!r} {name}", keys)) in self.seen:
+            return
+        self.seen.add(mark)
+        for part in attribute.expression.walk():
+            if part.kind == "for" and part.value.item == name:
+                yield module, attribute, part.parts[0], (None, *keys)
+        tops = self.index.modules[module].blocks if keys[:1] == ("value",) else ()
+        for top in (top for top in tops if top.file == attribute.file and top.start <= attribute.start < top.end):
+            for block in (top, *top.walk()):
+                source = block.attributes.get("for_each")
+                if source and name == ("each" if block is top else iterator(block)):
+                    yield module, source, source.expression, (None, *keys[1:])
 
     def take(self, attribute: Attribute, literal: Expression, name: str) -> None:
         if literal.value is None or isinstance(literal.value, bool) or attribute.file.startswith("/"):
@@ -178,6 +194,8 @@ def _carriers(expression: Expression, keys: tuple[_Key, ...]) -> Iterator[tuple[
         yield from ((item, keys[1:]) for item in wanted)
     elif kind == "tuple":
         yield from ((part, keys[1:]) for part in parts)
+    elif kind == "for":
+        yield parts[2], keys[1:]
     elif kind == "conditional":
         yield from ((part, keys) for part in parts[1:])
     elif kind == "template":  # not the `Bearer ` or the `://` around a secret
@@ -186,7 +204,7 @@ def _carriers(expression: Expression, keys: tuple[_Key, ...]) -> Iterator[tuple[
         yield parts[0], (parts[1].value if parts[1].kind == "literal" else None, *keys)
         yield from ((part, keys) for part in parts[2:])
     elif kind == "call" and expression.value in _PASSES_ON:
-        yield from ((part, (None,) * 4 if expression.value.endswith("encode") else keys) for part in parts)
+        yield from ((part, _ALL if expression.value.endswith("encode") else keys) for part in parts)
 
 
 def _holds_secret(block: Block) -> bool:

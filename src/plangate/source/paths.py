@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from plangate.source.choices import WORD, Term, Unsure, choices, locate
+from plangate.source.choices import SETTABLE, WORD, Term, Unsure, choices, locate
 from plangate.source.evaluation import Evaluation
 from plangate.source.index import Index
 from plangate.source.partial import Partial
@@ -47,12 +47,26 @@ def inputs(index: Index) -> Inputs:
         for file in () if module.remote else (*module.files, *(index.values if module is index.root else ())):
             texts = (text.decode(errors="replace") for text in set(_QUOTED.findall(file.content)))
             read.update(named_in(index, module.folder, texts))
+    # A folder that holds source must never pass for one that planning writes.
+    vague = {path for path in written for module in index.distinct() if is_within(module.folder, path)}
+    written, certain = written - vague, certain and not vague
     return Inputs({path for path in read - written if index.tree.exists(path)}, written, certain)
 
 
 def places(index: Index, term: Term) -> set[str]:
     """Every path that the term could name, from the repository's root and not yet made normal. Raises `Unsure`."""
-    found = {locate(index, text) for text in choices(index, term) if re.search(r"[^\x03]", text)}
+    known = index.memo.setdefault("places", {})
+    if id(term) not in known:
+        known[id(term)] = term, None  # holding the term keeps its id its own
+        known[id(term)] = term, _places(index, term)
+    found: set[str] | None = known[id(term)][1]
+    if found is None:
+        raise Unsure
+    return found
+
+
+def _places(index: Index, term: Term) -> set[str]:
+    found = {locate(index, text) for text in choices(index, term) if text.strip(SETTABLE)}
     for folder, pattern in [posixpath.split(path) for path in found if WORD in path]:
         pattern = re.sub(rf"[{WORD}\[]", "*", pattern).casefold()
         names = index.tree.names(folder) if not is_outside(join(folder)) else ()

@@ -50,3 +50,8 @@ def path_value(index: Index, module: str, name: str) -> str | None:
         return "." if name in ("root", "cwd") else None
     called = index.modules[module]
     return None if called.remote else posixpath.relpath(join("/", called.folder), join("/", index.folder))
+
+
+def is_marked(variable: Block) -> bool:
+    """Whether Terraform keeps the variable's value out of view."""
+    return any(variable.literal(name) in (True, "true") for name in ("sensitive", "ephemeral"))

@@ -26,9 +26,14 @@ _AFTER_A_SIGN = re.compile(
 )
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----).){1,20000})", re.DOTALL)
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w.:-])([A-Za-z_][\w-]{1,80}+)\\?["']?(?=[ \t]*(?:=|:|\bis\b)[ \t]*
+    r"""(?<![\w.:-])([A-Za-z_][\w-]{1,80}+)\\?["']?(?=[ \t]*(?:=|:(?![\w*])|\bis\b)[ \t]*
     (?:\\"([^"\\\n]+)\\" | "((?:[^"\\\n]|\\.)+)" | '([^'\n]+)' | (?![=>])([^\s"'`;,&\\]++)(?=([ \t]*\r?$)?)))""",
     re.VERBOSE | re.MULTILINE,
+)
+_PAIR = re.compile(
+    r"""\b(?:name|key)["']?\s{0,9}[:=]\s{0,9}["']?([\w-]+)["',\s]{1,99}
+    value["']?\s{0,9}[:=][ \t]*["']?((?<=["'])[^"'\n]+ | (?<=:\ )[^\s"',{}.]+(?=\s))""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _CODE = re.compile(r"[({\[<$]|^[a-z_][\w-]*\.[A-Za-z_*]|^(?:string|number|bool|any)$")
 _SCRIPT = re.compile(r"(?:user|custom)_?data|script", re.IGNORECASE)
@@ -49,6 +54,7 @@ def secrets_in_text(text: str) -> Iterator[str]:
     yield from (found for groups in _AFTER_A_SIGN.findall(text) for found in groups if found and found[0] != "$")
     for body in _PRIVATE_KEY.findall(text):
         yield from re.findall(r"[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+", re.sub(r"\\[nr]", " ", body))
+    yield from (value for name, value in _PAIR.findall(text) if is_value_of(name, value) and "${" not in value)
     for match in _ASSIGNMENT.finditer(text):
         quoted, bare = match[2] or match[3] or match[4], match[5]
         value = quoted or bare

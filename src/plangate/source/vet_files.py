@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import filterfalse, islice
 
 from plangate.source.difference import Difference
 from plangate.source.grammar import MAX_DEPTH
@@ -15,7 +16,6 @@ from plangate.source.paths import inputs
 from plangate.source.sites import MAY_CALL
 from plangate.source.tree import Folder, join
 
-MAX_NESTED_BLOCKS = 32
 LOCK_FILE = ".terraform.lock.hcl"
 
 _LABELS = dict.fromkeys(("resource", "data", "ephemeral", "action"), 2)
@@ -55,15 +55,9 @@ def _syntax(file: File) -> Iterator[Held]:
     if not file.is_json and (line := disagreement(file.content)):
         remedy = "Put each attribute on a line of its own, and close every quote, bracket and heredoc."
         yield Held(file.name, line, "The file is not valid HCL, or can be read in two ways.", remedy)
-    level = file.blocks
-    for _ in range(MAX_NESTED_BLOCKS):
-        level = [inner for block in level for inner in block.blocks]
-    if level:
-        yield hold(level[0], f"Blocks nest deeper than {MAX_NESTED_BLOCKS} levels.", "Flatten them.")
-        return
     for attribute in file.all_attributes():
         if any(part.kind == "unreadable" for part in attribute.expression.walk()):
-            reason = f"`{attribute.name}` is not a valid expression, or nests deeper than {MAX_DEPTH} levels."
+            reason = f"This is not valid HCL, or nests deeper than {MAX_DEPTH} levels."
             yield hold(attribute, reason, _CORRECT)
 
 
@@ -108,12 +102,12 @@ def others(change: Difference, is_allowed: Callable[[str], bool]) -> Iterator[He
             for source in set(_providers(path, tree.read(path))) - earlier:
                 if not source or not is_allowed(source):
                     yield Held(path, 1, f"The file brings in {source or 'what cannot be read'}, which is not allowed.")
-    planted = [path for path in tree.walk(join(folder, "terraform.d")) if not change.same_file(path)]
-    if not isinstance(tree, Folder):  # on disk, this folder is the user's own
-        planted += [path for path in tree.walk(join(folder, ".terraform")) if not change.same_file(path)]
-    else:
+    planted = list(tree.walk(join(folder, "terraform.d")))
+    if isinstance(tree, Folder):  # on disk, `.terraform` is the user's own
         planted += [path for path in tree.overlay if ".terraform" in path.casefold().split("/")]
-    for path in planted[:1]:
+    else:
+        planted += tree.walk(join(folder, ".terraform"))
+    for path in islice(filterfalse(change.same_file, planted), 1):
         yield Held(path, 1, "Terraform loads programs and modules from this folder.", "Remove it from the change.")
     for place in (folder, join(folder, "tests")):
         for path in (join(place, name) for name in tree.names(place) if _TEST_FILE.fullmatch(name)):

@@ -1,10 +1,13 @@
 """Vets where source reads and writes."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
-from plangate.source.choices import Term, Unsure, alternatives, choices
+from plangate.source.choices import SETTABLE, Term, Unsure, alternatives, choices
 from plangate.source.difference import Difference
 from plangate.source.hcljson import read_template
 from plangate.source.held import Held, hold
@@ -24,51 +27,70 @@ _PLAIN = "Read the file in the module, and pass its content to the template."
 
 
 def vet_paths(change: Difference) -> Iterator[Held]:
-    earlier = {_signature(site) for site in sites(change.before)}
-    for site in sites(change.after):
-        if is_own_file(change.after, site):
+    index, earlier = change.after, defaultdict(list)
+    for site in sites(change.before):
+        earlier[site.owner, site.name].append(site)
+    below, reads_files = cache(partial(_below, index)), cache(partial(_reads_files, index))
+    reached = set[str]()
+    for site in sites(index):
+        if is_own_file(index, site):
             continue
-        yield from _new_links(change, site)
-        held = next(_faults(change.after, site), None)
-        templates = [path for path in _templates(change.after, site) if _reads_files(change.after, path)]
-        if held or templates:
-            same = _signature(site) in earlier and not change.upstream(_sources(change.after, site, bool(templates)))
-            if held and not same:
-                yield held
-            # The other arguments of the call can steer what the template reads.
-            same = same and _whole(site) in map(_whole, sites(change.before))
-            for path in templates:
-                if not (same and change.same_file(path)):
-                    yield hold(site.attribute, f"The template {path} calls a file function, or cannot be read.", _PLAIN)
+        alike, named = earlier[site.owner, site.name], _reach(index, site)
+        reached |= named if site.use != "list" else set()  # the files that are then read have sites of their own
+        held = next(_faults(index, site), None)
+        if held and not any(_names_no_more(change, old, site) for old in alike):
+            yield held
+        templates = {path for top in named for path in below(top) if site.use == "template"}
+        for path in sorted(templates):
+            if (path in map(join, named) or not path.endswith(SUFFIXES)) and reads_files(path):
+                yield from _vet_template(change, alike, site, path)
+    for path in {path for top in reached for path in (top, *below(top))}:
+        for link in {*index.tree.follow(path)[1], *index.tree.follow(join(path))[1]}:
+            yield from new_link(change, link)
 
 
-def _terms(term: Term) -> Iterator[Term]:
-    """A term, and the collections that its loop names come from."""
-    yield term
-    for name in sorted({part.value for part in term.expression.walk() if part.kind == "name"} & term.names.keys()):
-        yield from _terms(term.names[name].collection)
+def _vet_template(change: Difference, alike: list[Site], site: Site, path: str) -> Iterator[Held]:
+    real = change.after.tree.follow(path)[0] or path
+    if not (change.same_file(real) and any(_is_unchanged(change, old, site, with_rest=True) for old in alike)):
+        yield hold(site.attribute, f"The template {path} calls a file function, or cannot be read.", _PLAIN)
 
 
-def _signature(site: Site) -> tuple[Any, ...]:
-    steering = site.rest if site.use != "template" else ()
-    terms = [term for part in (site.path.expression, *steering) for term in _terms(site.path.at(part))]
-    roles = tuple((name, binding.part) for term in terms for name, binding in term.names.items())
-    return site.owner, site.name, roles, tuple(term.expression.shape() for term in terms)
+def _names_no_more(change: Difference, old: Site, new: Site) -> bool:
+    """Whether the base already reached whatever this site reaches."""
+    if new.use in ("read", "write", "template"):
+        with suppress(Unsure):
+            now = places(change.after, new.path)
+            if len(was := places(change.before, old.path)) == 1:  # of several, the base may never have used the worst
+                return now <= was
+    return _is_unchanged(change, old, new, with_rest=new.use != "template")
 
 
-def _whole(site: Site) -> tuple[Any, ...]:
-    return site.owner, tuple(term.expression.shape() for part in site.rest for term in _terms(site.path.at(part)))
+def _is_unchanged(change: Difference, old: Site, new: Site, *, with_rest: bool) -> bool:
+    earlier, terms = _terms(old, with_rest), _terms(new, with_rest)
+    if list(map(_signature, earlier)) != list(map(_signature, terms)):
+        return False
+    if (module := new.path.module) is None:
+        return not change.upstream([new.owner])
+    read = [
+        each for term in terms for name in term.expression.references() for each in targets(change.after, module, name)
+    ]
+    steering = [path.expression for term in terms for _, _, path, _ in calls(term)]  # a path read from another file
+    return not (change.upstream([*read, *filter(None, [module])]) or change.changed_file(module, steering))
 
 
-def _sources(index: Index, site: Site, with_rest: bool) -> Iterator[str]:
-    module = site.path.module
-    if module is None:
-        yield site.owner
-        return
-    yield from [module] if module else ()
-    for part in (site.path.expression, *(site.rest if with_rest or site.use != "template" else ())):
-        for term in _terms(site.path.at(part)):
-            yield from (each for name in term.expression.references() for each in targets(index, module, name))
+def _terms(site: Site, with_rest: bool) -> list[Term]:
+    """The site's arguments, and the collections that their loop names come from."""
+    terms, seen = [site.path, *map(site.path.at, site.rest if with_rest else ())], set()
+    for term in terms:
+        for name in sorted({part.value for part in term.expression.walk() if part.kind == "name"} & term.names.keys()):
+            if id(collection := term.names[name].collection) not in seen:
+                seen.add(id(collection))
+                terms.append(collection)
+    return terms
+
+
+def _signature(term: Term) -> tuple[Any, ...]:
+    return term.expression.shape(), [(name, binding.part) for name, binding in term.names.items()]
 
 
 def _faults(index: Index, site: Site) -> Iterator[Held]:
@@ -85,7 +107,7 @@ def _faults(index: Index, site: Site) -> Iterator[Held]:
             patterns = [
                 each for part in site.rest for text in choices(index, site.path.at(part)) for each in alternatives(text)
             ]
-            if any(".." in each.replace("\x03", "") or "\\" in each for each in patterns):
+            if any(".." in each.replace(SETTABLE, "") or "\\" in each for each in patterns):
                 raise Unsure
     except Unsure:
         yield hold(site.attribute, f"{subject} takes a path that the source alone does not settle.", remedy)
@@ -136,38 +158,23 @@ def _write_fault(index: Index, site: Site, path: str) -> str:
 
 def _reach(index: Index, site: Site) -> set[str]:
     """What the site may name. Where that is unsure, the folder that it starts with, or else its module's."""
+    if site.use in ("string", "reveal"):
+        return set()
     try:
         return places(index, site.path)
     except Unsure:
         start = known_start(index, site.path) or index.modules[site.path.module or ""].folder
-        return {start if index.tree.is_folder(start) or index.tree.exists(start) else posixpath.dirname(start) or "."}
+        return {start if index.tree.exists(start) else posixpath.dirname(start) or "."}
 
 
-def _below(index: Index, site: Site) -> Iterator[str]:
-    for path in _reach(index, site):
-        yield path
-        if (real := index.tree.follow(path)[0]) and index.tree.is_folder(real):
-            yield from index.tree.walk(real, skip=is_private_folder)
-
-
-def _new_links(change: Difference, site: Site) -> Iterator[Held]:
-    tree = change.after.tree
-    if site.use not in ("string", "reveal"):
-        for path in _below(change.after, site):
-            for link in {*tree.follow(path)[1], *tree.follow(join(path))[1]}:
-                yield from new_link(change, link)
-
-
-def _templates(index: Index, site: Site) -> list[str]:
-    if site.use != "template":
+def _below(index: Index, path: str) -> list[str]:
+    if is_outside(path := join(path)) or index.tree.follow(path)[0] is None:
         return []
-    named = _reach(index, site)
-    paths = (path for path in _below(index, site) if path in named or not path.endswith(SUFFIXES))
-    return sorted(filter(None, {index.tree.follow(join(path))[0] for path in paths}))
+    return list(index.tree.walk(path, skip=is_private_folder)) if index.tree.is_folder(path) else [path]
 
 
 def _reads_files(index: Index, path: str) -> bool:
-    content = b"" if is_protected(index, path) else index.tree.read(path) or b""
+    content = index.tree.read(path) or b""
     if not MAY_CALL.search(content):
         return False
     template = read_template(content.decode("utf-8-sig", errors="replace"))

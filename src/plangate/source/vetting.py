@@ -25,7 +25,7 @@ from plangate.source.index import (
     source_names,
 )
 from plangate.source.protected import is_private_folder, readable
-from plangate.source.scopes import caller
+from plangate.source.scopes import caller, is_marked
 from plangate.source.tree import join
 from plangate.source.vet_paths import vet_paths
 
@@ -79,7 +79,8 @@ class _Vetting:
     def __init__(self, change: Difference, allow: Allow) -> None:
         self.change, self.before, self.after, self.allow = change, change.before, change.after, allow
         self.providers = set(map(allowed.provider_id, self.before.providers()))
-        self.types = {self.type_of(each, block) for each in self.before.distinct() for block in _typed(each)}
+        written = [module for module in self.before.distinct() if not module.remote]
+        self.types = {self.type_of(each, block) for each in written for block in _typed(each)}
         self.sources = {call.string("source") for each in self.before.distinct() for call in each.of("module")}
 
     def allows_provider(self, source: str) -> bool:
@@ -99,14 +100,21 @@ class _Vetting:
         if not module.remote:  # what an allowed module is made of is allowed; what it runs, and on what, is not
             yield from self.requirements(address, module)
             yield from (held for block in _typed(module) for held in self.typed(address, module, block))
+            yield from self.unmasked(address, module)
         for call in module.of("module"):
             yield from self.call(address, module, call)
         for block in _configuration(module):
-            if not _is_empty_provider(block):
+            if not _is_empty_provider(block) and (block.kind == "provider" or not module.remote):
                 yield from self.unaltered(address, block, "decides where state and credentials go")
         for block in (*_typed(module), *module.of("removed")):
             if self.executes(block):
                 yield from self.unaltered(address, block, "runs a program or calls out")
+
+    def unmasked(self, address: str, module: Module) -> Iterator[Held]:
+        for variable in module.of("variable"):
+            earlier = self.before.find(absolute(address, variable.address))
+            if earlier and is_marked(earlier) and not is_marked(variable):
+                yield hold(variable, f"{absolute(address, variable.address)} is no longer sensitive.")
 
     def requirements(self, address: str, module: Module) -> Iterator[Held]:
         earlier = self.before.modules.get(address)
@@ -180,7 +188,7 @@ class _Vetting:
         tags = [each for tags in block.nested("default_tags") for each in tags.all_attributes()]
         inputs = [each for each in block.all_attributes() if each.name != "depends_on" and each not in tags]
         starts = [*read_by(self.after, address, inputs), *([address] if address else ())]
-        if cause := self.change.upstream(starts) or self.change.changed_file(address, inputs):
+        if cause := self.change.upstream(starts) or self.change.changed_file(address, (a.expression for a in inputs)):
             yield hold(self.visible(address, block), f"{name} {does}, and its input {cause} has changed.")
 
     def visible(self, address: str, block: Block) -> Block:
@@ -215,7 +223,7 @@ def _is_listed_module(source: str, allow: Allow) -> bool:
 def _is_empty_provider(block: Block) -> bool:
     return (
         block.kind == "provider"
-        and block.labels[0] in allowed.WITHOUT_SETTINGS
+        and "".join(block.labels) in allowed.WITHOUT_SETTINGS
         and not (block.attributes or block.blocks)
     )
 
