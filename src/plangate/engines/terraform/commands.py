@@ -18,9 +18,10 @@ from plangate.toolchain.program import QUIET, Program
 
 # These could redirect a command, the state or a provider behind the approval's back.
 IGNORED = ("TF_CLI_ARGS", "TF_DATA_DIR", "TF_REATTACH_PROVIDERS", "TF_WORKSPACE")
-# What Terraform says when a schema lacks something. The cut may be the cause, and the stock run suggests a name.
+# What Terraform says when a schema lacks something. The cut may be the cause, and the whole one suggests a name.
 SCHEMA_DOUBT = re.compile(
-    rb"does not support (?:resource|data|ephemeral|action|list)|no schema|[Uu]nsupported resource|[Mm]issing (?:\w+ )?schema"
+    rb"does not support (?:resource|data|ephemeral|action|list)|no schema"
+    rb"|[Uu]nsupported resource|[Mm]issing (?:\w+ )?schema"
 )
 
 
@@ -48,17 +49,16 @@ class Commands:
     def stock(self, arguments: Sequence[str], cwd: Path | None = None, extra: dict[str, str] | None = None) -> Done:
         return process.run([self.program.path, *arguments], cwd=cwd or self.cwd, env=self.env | (extra or {}))
 
-    def fast(self, arguments: Sequence[str], types: set[str], cwd: Path | None = None) -> Done:
-        """`types` are those whose schemas the command needs."""
+    def fast(self, arguments: Sequence[str], types: set[str] | None, cwd: Path | None = None) -> Done:
+        """`types` are those whose schemas the command needs, or None for all."""
         reason = "the relay is turned off"
         if self.relayed:
             try:
                 with self.relay.attach(self.lock, self.providers, types) as attached:
                     done = self.stock(arguments, cwd, attached.env)
-                unknown = done.code and SCHEMA_DOUBT.search(done.out + done.err.encode())
-                reason = attached.doubt or ("a type was not in the provider's cut schema" if unknown else "")
-                if not reason:
-                    return done
+                if not (reason := attached.doubt):
+                    cut_short = types is not None and done.code and SCHEMA_DOUBT.search(done.out + done.err.encode())
+                    return self.fast(arguments, None, cwd) if cut_short else done
             except Unservable as error:
                 reason = str(error)
         self.note_stock(reason)
