@@ -46,6 +46,7 @@ class Finding(Struct, kw_only=True):
     remedy: str = ""
     reviewer: str = ""
     aliases: list[str] = []  # other names that the rule answers to here, such as SEC-001
+    exceeds_aliases: bool = False  # it opens more than they stand for, so a waiver that names one does not cover it
     attribute: list[str | int] = []  # the path of the value at fault
     other_attributes: list[list[str | int]] = []  # more values of this resource with the same fault
     before: Any = None

@@ -16,7 +16,7 @@ WHO = words(
 )
 SWITCHES = ("elasticfilesystem:accessedviamounttarget", "aws:principalisawsservice")
 POSITIVE = ("stringequals", "stringequalsignorecase", "stringlike", "arnequals", "arnlike", "ipaddress", "bool")
-_ANY_SUBJECT = re.compile(r"(repo:|project_path:|organization:|system:serviceaccount:|org/)?[*?]")
+_ANY_SUBJECT = re.compile(r"(repo:|project_path:|organization:|system:serviceaccount:|org/)?[*?]|repo:[^/]*[*?]")
 _SUBJECTS = (
     ":sub",
     ":repository",

@@ -19,6 +19,8 @@ def finding_of(rule: Rule, risk: Risk, evidence: Evidence) -> Finding:
     before = after = None
     if change:
         marked = _marks(change, evidence)
+        risk.attribute = _outside(risk.attribute, marked)
+        risk.other_attributes = tuple(_outside(path, marked) for path in risk.other_attributes)
         paths = [path for path in (risk.attribute, *risk.other_attributes) if path] + list(risk.quotes)
         if risk.attribute:
             whole = (at(evidence.before(change), risk.attribute), at(change.after, risk.attribute))
@@ -34,6 +36,7 @@ def finding_of(rule: Rule, risk: Risk, evidence: Evidence) -> Finding:
         remedy=risk.remedy or rule.remedy,
         reviewer=rule.reviewer,
         aliases=list(risk.aliases),
+        exceeds_aliases=risk.exceeds_aliases,
         attribute=list(risk.attribute),
         other_attributes=[list(path) for path in risk.other_attributes],
         before=before,
@@ -48,6 +51,11 @@ def finding_of(rule: Rule, risk: Risk, evidence: Evidence) -> Finding:
 def _marks(change: Change, evidence: Evidence) -> tuple[AttributePath, ...]:
     predecessor = evidence.causes.predecessors.get(change.address)
     return (*change.sensitive, *predecessor.sensitive) if predecessor else change.sensitive
+
+
+def _outside(path: AttributePath, marked: tuple[AttributePath, ...]) -> AttributePath:
+    """The path as far as a mark, since the keys of a sensitive map are secret too."""
+    return next((path[: len(mark) or 1] for mark in marked if path[: len(mark)] == mark), path)
 
 
 def _overlap(path: AttributePath, mark: AttributePath) -> bool:
@@ -70,10 +78,15 @@ def scrubbed(finding: Finding, secrets: Secrets) -> Finding:
         summary=scrub(finding.summary),
         meaning=scrub(finding.meaning),
         remedy=scrub(finding.remedy),
-        attribute=[scrub(step) if isinstance(step, str) else step for step in finding.attribute],
+        attribute=_scrubbed_path(finding.attribute, secrets),
         before=secrets.mask(finding.before),
         after=secrets.mask(finding.after),
+        other_attributes=[_scrubbed_path(path, secrets) for path in finding.other_attributes],
         related=[scrub(address) for address in finding.related],
         moves=[(scrub(old), scrub(new)) for old, new in finding.moves],
         dependents=[scrub(address) for address in finding.dependents],
     )
+
+
+def _scrubbed_path(path: list[str | int], secrets: Secrets) -> list[str | int]:
+    return [secrets.scrub(step) if isinstance(step, str) else step for step in path]

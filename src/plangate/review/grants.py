@@ -91,7 +91,7 @@ def _granted(statement: Statement, policy: list[Statement]) -> Iterator[Grant]:
         "*" in each or "?" in each or each.lower() in ESCALATIONS for each in statement.actions
     ):
         return
-    everywhere = bool(statement.not_resources) or "*" in statement.resources
+    everywhere = bool(statement.not_resources) or any(_is_all(arn, "*") for arn in statement.resources)
     for grant in (*_wildcards(statement, everywhere), *_escalations(statement)):
         if not is_denied(policy, grant.action, statement.resources):
             yield grant

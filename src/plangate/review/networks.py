@@ -12,6 +12,7 @@ from plangate.review.values import at, find, items, number
 
 Network = IPv4Network | IPv6Network
 Ports = tuple[int, int]
+Lists = dict[Any, list[str]]  # the ranges in each prefix list
 
 EVERY_PORT = (0, 65535)
 ANYWHERE = frozenset({"*", "internet", "any", "0.0.0.0", "/0"})
@@ -34,6 +35,7 @@ class Firewall(Struct, frozen=True, kw_only=True):
 
     rules: str = ""  # the block that holds each rule; empty when the resource is one rule
     sources: str
+    lists: str = ""  # the attribute that names prefix lists
     protocol: str = "protocol"
     ports: str = "from_port to_port"
     port_ranges: str = ""  # attributes of text such as "22" or "1000-2000", in place of `ports`
@@ -44,7 +46,7 @@ class Firewall(Struct, frozen=True, kw_only=True):
     stateless: bool = False
 
 
-_GROUP = Firewall(rules="ingress", sources="cidr_blocks ipv6_cidr_blocks")
+_GROUP = Firewall(rules="ingress", sources="cidr_blocks ipv6_cidr_blocks", lists="prefix_list_ids")
 _ACL = Firewall(rules="ingress", sources="cidr_block ipv6_cidr_block", action="action", order="rule_no", stateless=True)
 _AZURE: dict[str, Any] = {
     "sources": "source_address_prefix source_address_prefixes",
@@ -57,10 +59,10 @@ FIREWALLS = {
     "aws_security_group": _GROUP,
     "aws_default_security_group": _GROUP,
     "aws_security_group_rule": Firewall(
-        sources=_GROUP.sources, inbound=("type", "ingress"), target="security_group_id"
+        sources=_GROUP.sources, lists=_GROUP.lists, inbound=("type", "ingress"), target="security_group_id"
     ),
     "aws_vpc_security_group_ingress_rule": Firewall(
-        sources="cidr_ipv4 cidr_ipv6", protocol="ip_protocol", target="security_group_id"
+        sources="cidr_ipv4 cidr_ipv6", lists="prefix_list_id", protocol="ip_protocol", target="security_group_id"
     ),
     "aws_network_acl": _ACL,
     "aws_default_network_acl": _ACL,
@@ -148,11 +150,11 @@ def covered(opening: Opening, others: list[Opening]) -> list[Ports]:
     ]
 
 
-def openings(firewall: Firewall, values: dict[str, Any] | None) -> list[Opening]:
+def openings(firewall: Firewall, values: dict[str, Any] | None, lists: Lists) -> list[Opening]:
     """What the rules open, or may open, to the internet, less what an earlier rule denies."""
     if not values or values.get("disabled") is True:
         return []
-    found = [each for path, _ in _rules(firewall, values) for each in _read(firewall, values, path)]
+    found = [each for path, _ in rules_of(firewall, values) for each in _read(firewall, values, path, lists)]
     denials = [each for each in found if not each.allows]
     allowed = [each for each in found if each.allows]
     for opening in allowed:
@@ -162,7 +164,7 @@ def openings(firewall: Firewall, values: dict[str, Any] | None) -> list[Opening]
     return allowed
 
 
-def _rules(firewall: Firewall, values: dict[str, Any]) -> Iterator[tuple[AttributePath, Any]]:
+def rules_of(firewall: Firewall, values: dict[str, Any]) -> Iterator[tuple[AttributePath, Any]]:
     for path, found in find(values, firewall.rules):
         if isinstance(found, list):
             yield from (((*path, index), rule) for index, rule in enumerate(found))
@@ -170,7 +172,7 @@ def _rules(firewall: Firewall, values: dict[str, Any]) -> Iterator[tuple[Attribu
             yield path, found
 
 
-def _read(firewall: Firewall, values: dict[str, Any], rule: AttributePath) -> Iterator[Opening]:
+def _read(firewall: Firewall, values: dict[str, Any], rule: AttributePath, lists: Lists) -> Iterator[Opening]:
     def locate(name: str) -> tuple[AttributePath, Any]:
         """Google keeps the sources and the direction outside the block that has the ports."""
         for depth in range(len(rule), -1, -1):
@@ -186,8 +188,10 @@ def _read(firewall: Firewall, values: dict[str, Any], rule: AttributePath) -> It
         direction = locate(firewall.inbound[0])[1]
         if direction not in (None, UNKNOWN, "") and str(direction).lower() != firewall.inbound[1]:
             return
-    for name in firewall.sources.split():
+    for name in f"{firewall.sources} {firewall.lists}".split():
         path, sources = locate(name)
+        if name == firewall.lists:
+            sources = [cidr for each in items(sources) for cidr in lists.get(each, ())]
         for source in items(sources):
             if not isinstance(source, str | Unknown | None):
                 source = _stand_in(source)

@@ -26,6 +26,7 @@ class Risk(Struct, gc=False):
     severity: Severity | None = None
     address: str = ""
     aliases: tuple[str, ...] = ()
+    exceeds_aliases: bool = False
     quotes: tuple[AttributePath, ...] = ()  # what the words are drawn from, beside `attribute`
     other_attributes: tuple[AttributePath, ...] = ()
     values: tuple[Any, Any] | None = None  # before and after, when they are not simply those at `attribute`

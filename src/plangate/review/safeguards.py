@@ -44,6 +44,11 @@ def turned_on(before: Any, after: Any) -> bool:
     return turned_off(after, before)
 
 
+def opted_in(before: Any, after: Any) -> bool:
+    """For a switch that is on by default: an import or an older provider leaves it null in the state."""
+    return before is not None and turned_on(before, after)
+
+
 def reduced(before: Any, after: Any) -> bool:
     return (number(after) or 0) < (number(before) or 0)
 

@@ -27,4 +27,5 @@ def waive(findings: list[Finding], waivers: tuple[Waiver, ...], today: date) -> 
 def _covers(waiver: Waiver, finding: Finding) -> bool:
     if finding.rule == incomplete_plan.name:
         return False
-    return waiver.rule in (finding.rule, *finding.aliases) and matches(waiver.address, finding.address)
+    names = [finding.rule] if finding.exceeds_aliases else [finding.rule, *finding.aliases]
+    return waiver.rule in names and matches(waiver.address, finding.address)

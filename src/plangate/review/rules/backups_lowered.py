@@ -4,7 +4,7 @@ from typing import Any
 from plangate.changes.review import Severity
 from plangate.review.evidence import Evidence
 from plangate.review.rule import RELIABILITY, Risk, rule
-from plangate.review.safeguards import dropped, lowered, ranked, removed, shortened, turned_off, turned_on
+from plangate.review.safeguards import dropped, lowered, opted_in, ranked, removed, shortened, turned_off, turned_on
 from plangate.review.values import (
     each,
     items,
@@ -38,7 +38,8 @@ SETTINGS = {
         snapshots_enabled geo_backup_enabled geo_redundant_backup_enabled rdb_backup_enabled aof_backup_enabled
         aws_dlm_lifecycle_policy:state aws_s3_bucket_replication_configuration:rule.status""",
     ),
-    **each(turned_on, "skip_final_snapshot skip_final_backup delete_automated_backups"),
+    **each(turned_on, "skip_final_snapshot skip_final_backup"),
+    "delete_automated_backups": opted_in,
     **each(
         dropped,
         """aws_elasticache_cluster:final_snapshot_identifier aws_elasticache_replication_group:final_snapshot_identifier

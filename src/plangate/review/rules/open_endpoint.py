@@ -7,7 +7,7 @@ from plangate.review.conditions import Condition, Values, met, one_of
 from plangate.review.evidence import Evidence
 from plangate.review.networks import internet, spans_internet
 from plangate.review.rule import SECURITY, Risk, rule
-from plangate.review.safeguards import dropped, lowered, ranked, turned_off, turned_on
+from plangate.review.safeguards import dropped, lowered, opted_in, ranked, turned_off
 from plangate.review.unknowns import unchecked
 from plangate.review.values import at, each, has_unknown, is_set, items, words
 
@@ -50,7 +50,7 @@ CONDITIONS = {
 }
 SETTINGS = {
     **each(turned_off, "enable_private_endpoint private_cluster_enabled"),
-    **each(turned_on, "public_network_access_enabled direct_internet_access"),
+    **each(opted_in, "public_network_access_enabled direct_internet_access"),
     **each(
         dropped,
         """master_authorized_networks_config api_server_access_profile.authorized_ip_ranges

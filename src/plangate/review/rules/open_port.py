@@ -4,13 +4,25 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from plangate.changes.plan import Change
+from plangate.changes.plan import AttributePath, Change
 from plangate.changes.review import Severity
 from plangate.review.evidence import Evidence
-from plangate.review.networks import EVERY_PORT, FIREWALLS, Firewall, Opening, Ports, covered, openings, without
+from plangate.review.networks import (
+    EVERY_PORT,
+    FIREWALLS,
+    Firewall,
+    Lists,
+    Opening,
+    Ports,
+    covered,
+    openings,
+    rules_of,
+    without,
+)
+from plangate.review.prefixlists import PrefixLists
 from plangate.review.rule import SECURITY, Risk, rule
 from plangate.review.unknowns import unchecked
-from plangate.review.values import at, is_set, listed
+from plangate.review.values import at, is_set, items, listed
 
 WEB = [(80, 80), (443, 443)]
 OTHER_WEB = [(8080, 8080), (8443, 8443)]
@@ -57,33 +69,69 @@ def open_port(evidence: Evidence) -> Iterator[Risk]:
     SSH is also SEC-001, and PostgreSQL SEC-002. Network ACLs may allow replies, and a new one may allow everything.
     """
     earlier: dict[str, list[Opening]] = defaultdict(list)
+    lists = evidence.shared(PrefixLists)
     for change in evidence.of(FIREWALLS):
-        earlier[_target(change, change.before)] += openings(FIREWALLS[change.type], change.before)
+        earlier[_target(change, change.before)] += openings(FIREWALLS[change.type], change.before, lists.before)
+    ruled_apart = {_target(each, each.after) for each in evidence.of(FIREWALLS) if FIREWALLS[each.type].target}
     for change in evidence.of(FIREWALLS):
-        firewall = FIREWALLS[change.type]
-        known, unknown = _read(firewall, change, change.after)
-        # A group's rules are unknown as a whole whenever the source has none.
-        unknown = [each for each in unknown if each.path != each.rule or evidence.sets(change, each.path)]
-        if unknown and (written := evidence.written(change)):
-            literal, unread = _read(firewall, change, written)
-            seen = [(each.network, each.ports) for each in known]
-            known += [replace(each, path=unknown[0].path) for each in literal if (each.network, each.ports) not in seen]
-            unknown = unknown if unread else []
+        firewall, before = FIREWALLS[change.type], evidence.before(change)
+        known, unknown = _read_with_source(firewall, change, evidence)
+        by_rule: dict[tuple[AttributePath, bool], Risk] = {}
         for opening in known:
-            yield from _judge(
-                change, opening, firewall, earlier[_target(change, change.after, evidence.before(change))]
-            )
-        if unknown:
-            path = unknown[0].path
-            blocks = change.block in evidence.model_wrote and (
-                path == unknown[0].rule or not evidence.reads_only_ids(change, path[0])
-            )
-            yield unchecked(change, path, blocks=blocks)
+            for risk in _judge(change, opening, firewall, earlier[_target(change, change.after, before)]):
+                first = by_rule.setdefault((opening.rule, risk.existing), risk)
+                if first is risk:
+                    _blame(risk, opening, firewall, before)
+                elif opening.path not in (first.attribute, *first.other_attributes):
+                    first.other_attributes += (opening.path,)
+        # A group's state repeats the rules that other resources give it.
+        repeats = firewall.rules and _target(change, change.before) in ruled_apart
+        yield from (risk for risk in by_rule.values() if not (risk.existing and repeats))
+        for opening in unknown[:1]:
+            unreadable = opening.path == opening.rule or not evidence.reads_only_ids(change, opening.path[0])
+            yield unchecked(change, opening.path, blocks=unreadable and change.block in evidence.model_wrote)
 
 
-def _read(firewall: Firewall, change: Change, values: dict[str, Any] | None) -> tuple[list[Opening], list[Opening]]:
+def _read_with_source(firewall: Firewall, change: Change, evidence: Evidence) -> tuple[list[Opening], list[Opening]]:
+    lists = evidence.shared(PrefixLists).after(change)
+    known, unknown = _read(firewall, change, change.after, lists)
+    # A provider computes nothing inside a rule, but it does compute a group's rules when the source has none.
+    unknown = [each for each in unknown if each.path[:-1] == each.rule or evidence.sets(change, each.path)]
+    written = evidence.written(change) if unknown else None
+    if not written or unknown[0].path[0] not in written:
+        return known, unknown
+    literal, unread = _read(firewall, change, written, {})
+    seen = [(each.network, each.ports) for each in known]
+    further = [each for each in literal if (each.network, each.ports) not in seen]
+    return known + [replace(each, path=unknown[0].path) for each in further], unknown if unread else []
+
+
+def _blame(risk: Risk, opening: Opening, firewall: Firewall, before: dict[str, Any] | None) -> None:
+    """Point at what changed in the rule. Rules are a set, so the earlier one is found by its values."""
+    after = risk.change.after if risk.change else None
+    if opening.path[:-1] != opening.rule:
+        return
+    new, source = at(after, opening.rule), opening.path[-1]
+    traffic = [*(firewall.port_ranges or firewall.ports).split(), firewall.protocol]
+    kept = [each for _, each in rules_of(firewall, after or {})]
+    olds = [old for _, old in rules_of(firewall, before or {}) if old and (risk.existing or old not in kept)]
+    differences = [([name for name in traffic if at(old, (name,)) != at(new, (name,))], old) for old in olds]
+    same_traffic = next((old for names, old in differences if not names), None)
+    risk.values = (at(same_traffic, (source,)), at(new, (source,)))
+    for names, old in differences if same_traffic is None else ():
+        if opening.source in items(at(old, (source,))):
+            risk.attribute, *others = ((*opening.rule, name) for name in names)
+            risk.other_attributes, risk.values = tuple(others), (at(old, (names[0],)), at(new, (names[0],)))
+            return
+
+
+def _read(
+    firewall: Firewall, change: Change, values: dict[str, Any] | None, lists: Lists
+) -> tuple[list[Opening], list[Opening]]:
     """The openings that are sure to matter, and those that may."""
-    found = [each for each in openings(firewall, values) if each.ports is None or _exposed(each, firewall, change)]
+    found = [
+        each for each in openings(firewall, values, lists) if each.ports is None or _exposed(each, firewall, change)
+    ]
     return [each for each in found if each.is_known], [each for each in found if not each.is_known]
 
 
@@ -119,6 +167,7 @@ def _judge(change: Change, opening: Opening, firewall: Firewall, earlier: list[O
         meaning=f"Anyone there can reach {listed([SERVICES[port] for port in known])}." if known else "",
         severity=Severity.CRITICAL if known and not firewall.stateless else severity,
         aliases=tuple(ALIASES[port] for port in known if port in ALIASES),
+        exceeds_aliases=not ALIASES.keys().isdisjoint(known) and ports != [(known[0], known[0])],
         quotes=(opening.rule,),
         existing=not new,
     )

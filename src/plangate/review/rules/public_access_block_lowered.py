@@ -4,7 +4,7 @@ from typing import Any
 from plangate.changes.review import Severity
 from plangate.review.evidence import Evidence
 from plangate.review.rule import SECURITY, Risk, rule
-from plangate.review.safeguards import lowered, ranked, removed, turned_off, turned_on
+from plangate.review.safeguards import lowered, opted_in, ranked, removed, turned_off
 from plangate.review.values import (
     each,
     listed,
@@ -15,7 +15,7 @@ S3_BLOCKS = ("aws_s3_bucket_public_access_block", "aws_s3_account_public_access_
 SETTINGS = {
     **dict.fromkeys(S3_PARTS, turned_off),
     "block_public_security_group_rules": turned_off,
-    "allow_nested_items_to_be_public": turned_on,
+    "allow_nested_items_to_be_public": opted_in,
     "public_access_prevention": ranked("enforced"),
     "uniform_bucket_level_access": turned_off,
     "object_ownership": ranked("BucketOwnerEnforced"),

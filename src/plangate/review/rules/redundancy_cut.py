@@ -51,6 +51,7 @@ SETTINGS = {
         """replicas_per_node_group num_replicas_per_shard replica_count read_replica_count replicas_per_primary
         replicas_per_master compute_redundancy""",
     ),
+    "aws_dynamodb_table:replica": lambda before, after: to_none(len(items(before)), len(items(after))),
     "aws_lambda_function:reserved_concurrent_executions": lambda before, after: after == 0,
 }
 RUNNING = {"aws_ecs_service": "desired_count", "aws_autoscaling_group": "desired_capacity"}
