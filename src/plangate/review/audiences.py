@@ -48,7 +48,7 @@ def open_issuers(policy: list[Statement]) -> set[str]:
         if statement.allows and statement.covers("sts:AssumeRoleWithWebIdentity")
         for kind, name in statement.principals
         if kind.lower() == "federated" and ":saml-provider/" not in name
-        if not any(_names_subject(test, name) for test in statement.tests)
+        if not any(test.is_unread or _names_subject(test, name) for test in statement.tests)
     }
 
 
@@ -64,6 +64,8 @@ def _is_sure(test: Test) -> bool:
 
 
 def _restricts(test: Test) -> bool:
+    if test.is_unread:  # it is reported as not checked
+        return True
     if not _is_sure(test):
         return False
     if test.key in SWITCHES:

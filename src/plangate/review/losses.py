@@ -9,8 +9,9 @@ from plangate.review.values import is_set
 def consequence(change: Change, *, made_anew: bool = False) -> str:
     if not holds(change):
         return "It is deleted and made anew, and the two may collide on the name."
-    fate = "It is deleted and made anew, empty" if made_anew or change.action is Action.REPLACE else "It is deleted"
-    notes = [f"{fate}: you lose its {holds(change)}.", _snapshot(change), *_obstacles(change)]
+    anew = made_anew or change.action is Action.REPLACE
+    fate = "It is deleted and made anew, without its {}." if anew else "Applying again does not bring back its {}."
+    notes = [fate.format(holds(change)), _snapshot(change), *_obstacles(change)]
     if holds(change) == "key material":
         notes.append("Whatever it encrypted can no longer be read.")
     return " ".join(note for note in notes if note)

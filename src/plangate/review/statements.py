@@ -21,6 +21,10 @@ class Test(Struct, frozen=True, gc=False):
     key: str
     values: Texts
 
+    @property
+    def is_unread(self) -> bool:
+        return self.key in ("", HOLE) or self.operator in ("", HOLE)
+
 
 class Statement(Struct, frozen=True, gc=False):
     allows: bool = True
@@ -112,6 +116,7 @@ def _statement(written: Any, holes_are_ids: bool) -> Statement:
     )
     names = (*resources, *(name for _, name in principals), *(value for test in tests for value in test.values))
     unread = HOLE in "".join((effect, *actions, *not_actions)) or (HOLE in names and not holes_are_ids)
+    unread = unread or any(test.is_unread for test in tests)
     not_principals = part.get("notprincipal") is not None
     return Statement(
         allows,

@@ -2,7 +2,7 @@
 
 from plangate.changes.plan import Change
 from plangate.changes.review import Severity
-from plangate.review.values import at, each, is_set, words
+from plangate.review.values import each, find, is_set, words
 
 STORES = {
     **each(
@@ -110,13 +110,13 @@ STORES = {
         kubernetes_namespace kubernetes_namespace_v1""",
     ),
 }
-# These are usually made again from the source or from an image, so their loss is noted and does not block.
+MACHINES = words(
+    """aws_instance aws_spot_instance_request google_compute_instance azurerm_linux_virtual_machine
+    azurerm_windows_virtual_machine azurerm_virtual_machine"""
+)
+# These are usually made again from the source or from an image, so their loss does not always block.
 REBUILT = {
-    **each(
-        "local disks",
-        """aws_instance aws_spot_instance_request google_compute_instance azurerm_linux_virtual_machine
-        azurerm_windows_virtual_machine azurerm_virtual_machine""",
-    ),
+    **dict.fromkeys(MACHINES, "local disks"),
     **each("value and history", "aws_ssm_parameter"),
     **each("content", "aws_s3_object aws_s3_bucket_object aws_dynamodb_table_item google_storage_bucket_object"),
     **each("definition and partitions", "aws_glue_catalog_table"),
@@ -146,7 +146,11 @@ def loss_severity(change: Change) -> Severity:
     before = change.before or {}
     if is_set(before.get("replicate_source_db")):
         return Severity.MEDIUM
-    guarded = before.get("disable_api_termination") is True
-    has_data_disk = at(before, ("ebs_block_device", 0, "delete_on_termination")) is True
+    if change.type in MACHINES:
+        disks = ("root_block_device", "ebs_block_device")
+        deleted = [value for disk in disks for _, value in find(before, f"{disk}.delete_on_termination")]
+        # create_before_destroy says that the machine is meant to be replaced.
+        spared = change.creates_first or (deleted and not any(map(is_set, deleted)))
+        return Severity.MEDIUM if spared else Severity.HIGH
     lost_secret = before.get("type") == "SecureString" and change.after is None
-    return Severity.HIGH if change.type in STORES or guarded or has_data_disk or lost_secret else Severity.MEDIUM
+    return Severity.HIGH if change.type in STORES or lost_secret else Severity.MEDIUM

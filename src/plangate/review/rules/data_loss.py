@@ -25,7 +25,8 @@ def data_loss(evidence: Evidence) -> Iterator[Risk]:
 
     The finding names the attribute that forces a replacement, and says whether a final snapshot is taken, whether
     `force_destroy` is set, and whether deletion protection will fail the apply. Parts that go with it are folded in.
-    It is medium for what is usually rebuilt, such as a read replica, a plain virtual machine or one object.
+    It is medium for what is usually rebuilt, such as a read replica, one object, or a machine that is replaced
+    with `create_before_destroy`.
     """
     causes = evidence.causes
     for change in evidence.active:

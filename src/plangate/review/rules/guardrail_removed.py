@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator
 
 from plangate.changes.plan import Action, Change
@@ -52,12 +53,15 @@ def guardrail_removed(evidence: Evidence) -> Iterator[Risk]:
     for change in evidence.of({"aws_network_acl_rule"}):
         if _is_gone(change, evidence) and at(change.before, ("rule_action",)) == "deny":
             yield Risk(change, "is deleted, so the traffic that it denies may pass")
+    kept: dict[tuple[str, Kind], list[Statement]] = defaultdict(list)  # a role's inline policies count as one
     for policy in evidence.shared(policies):
-        change = policy.change
-        if change.after is None and not (_is_gone(change, evidence) and _only_guards(policy)):
+        kept[policy.change.address, policy.kind] += policy.after
+    for policy in evidence.shared(policies):
+        change, after = policy.change, kept.pop((policy.change.address, policy.kind), None)
+        if after is None or not (after or _only_guards(policy)) or not (change.after or _is_gone(change, evidence)):
             continue
-        lost = [old for old in policy.before if not old.allows and not _still_denied(old, policy.after)]
-        if lost and not any(statement.is_unread for statement in policy.after):
+        lost = [old for old in policy.before if not old.allows and not _still_denied(old, after)]
+        if lost and not any(statement.is_unread for statement in after):
             actions = listed(list(dict.fromkeys(action for old in lost for action in old.actions or ("*",))))
             yield Risk(change, f"no longer has its Deny of {actions}", policy.path)
 
@@ -68,10 +72,10 @@ def _is_gone(change: Change, evidence: Evidence) -> bool:
 
 
 def _only_guards(policy: Policy) -> bool:
-    """Whether deleting the whole resource takes away a limit, as opposed to what was limited."""
+    """Whether removing the whole policy takes away a limit, as opposed to what was limited."""
     if policy.kind is Kind.IDENTITY:
         return not any(statement.allows for statement in policy.before)
-    return policy.kind is not Kind.TRUST and policy.change.type.endswith("_policy")
+    return policy.change.after is not None or policy.change.type.endswith("_policy")
 
 
 def _still_denied(old: Statement, policy: list[Statement]) -> bool:

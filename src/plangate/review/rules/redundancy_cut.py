@@ -10,6 +10,7 @@ from plangate.review.safeguards import lowered, reduced
 from plangate.review.values import (
     at,
     each,
+    items,
     number,
     words,
 )
