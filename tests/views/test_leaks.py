@@ -2,15 +2,19 @@
 
 import base64
 import json
+import re
+from pathlib import Path
 from urllib.parse import quote, quote_plus
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plangate.engines.terraform.planjson import read_plan
 from plangate.review.judge import judge
 from tests.plans import entry, every_format, read
 
+REAL = Path(__file__).parents[1] / "cases" / "review"
 CORE = "Zq7Kx"  # every format leaves these signs as they are, so a leak shows as this text
 SECRETS = st.builds("{}{}{}".format, st.text(max_size=6), st.just(CORE), st.text(min_size=3, max_size=6))
 
@@ -126,3 +130,18 @@ def test_a_common_secret_leaves_addresses_whole(secret):
     address = "module.app.aws_db_instance.orders[1]"
     review = judge(read(changed("x_a.a", "password", secret), entry(address, ["delete"], before={})))
     assert address in [change.address for change in review.changes]
+
+
+@pytest.mark.parametrize("file", sorted(REAL.glob("*/plan.json")), ids=lambda file: file.parent.name)
+def test_a_real_plan_marked_all_over_keeps_its_verdict_and_shows_no_value(file):
+    document = json.loads(file.read_bytes())
+    verdict = judge(read_plan(file.read_bytes())).verdict
+    values = set()
+    for each in document["resource_changes"]:
+        each["change"]["after_sensitive"] = True
+        sides = json.dumps([each["change"]["before"], each["change"]["after"]])
+        values.update(re.findall(r'"((?:arn:|shop-|\d+\.\d+\.)[^"\\]+)', sides))
+    plan = read_plan(json.dumps(document).encode())
+    shown = "".join(every_format(plan))
+    assert judge(plan).verdict is verdict
+    assert [value for value in values if value in shown] == []

@@ -20,6 +20,7 @@ from plangate.changes.plan import Action, Counts, OutputChange
 from plangate.changes.review import ChangeSummary, Edit, Finding, Outcome, Review, Reviewer, Severity, Verdict
 from plangate.toolchain.cache import cache_folder
 from plangate.views import escape
+from plangate.views.difference import transition
 from plangate.views.review import FORMATS, render
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
@@ -135,6 +136,23 @@ def test_only_an_empty_plan_says_no_changes():
 def test_an_incomplete_review_opens_with_its_reason_and_not_a_lesser_finding():
     review = replace(BLOCKED, findings=[replace(OPEN, severity=Severity.LOW)])
     assert render(review, "text").startswith("CHANGE_BLOCKED: The review is incomplete: The rule open-port failed.\n")
+
+
+RULE = {"cidr_blocks": ["10.0.0.0/8"], "description": "", "from_port": 443, "protocol": "tcp", "to_port": 443}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        (["a"], ["a", "b"], '["a"] -> ["a","b"]'),
+        ([RULE], [RULE | {"from_port": 22, "description": None}], '[{"from_port":443}] -> [{"from_port":22}]'),
+        ([RULE], [{"to_port": 22, "description": ""}, RULE], '[...] -> [...,{"to_port":22}]'),
+        (json.dumps({"a": RULE, "b": 1}), json.dumps({"a": RULE, "b": 2}), '{"b":1} -> {"b":2}'),
+        ("x" * 200 + "1", "x" * 200 + "2", f'...{"x" * 24}1" -> ...{"x" * 24}2"'),
+    ],
+)
+def test_long_values_show_where_they_differ(before, after, shown):
+    assert transition("", before, after) == shown
 
 
 def test_colour_adds_nothing_but_colour():

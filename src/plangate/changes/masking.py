@@ -18,7 +18,7 @@ import msgspec
 
 from plangate.changes.secretnames import holds_secret, is_private, looks_secret
 
-__all__ = ["MASK", "MAX_DEPTH", "Secrets", "environment_secrets", "looks_secret"]
+__all__ = ["MASK", "MAX_DEPTH", "Secrets", "embedded_json", "environment_secrets", "looks_secret"]
 
 MASK = "(sensitive)"
 MAX_DEPTH = 100
@@ -122,7 +122,7 @@ class Secrets:
         if text and (text in self._values or is_private(path, text)):
             return MASK
         # The document's own escapes can differ from any spelling that is searched for, so it is masked as data too.
-        if (document := _document(text)) is not None and (
+        if (document := embedded_json(text)) is not None and (
             masked := self._mask(document, set(), (*path, 0))
         ) != document:
             return msgspec.json.encode(masked).decode() if self.scrub(text) != MASK else MASK
@@ -171,7 +171,7 @@ def _is_copy(text: str, start: int, end: int) -> bool:
     return True
 
 
-def _document(text: str) -> Any:
+def embedded_json(text: str) -> Any:
     """The JSON object or list that the text holds, if it is one."""
     if text.lstrip()[:1] not in ("{", "["):
         return None
@@ -209,7 +209,7 @@ def _named(container: dict[str, Any] | list[Any], found: list[str], depth: int) 
                 found += [item] * holds_secret(key, item)
             elif key == "value" and isinstance(container, dict) and _is_secret_pair(container, key):
                 found.append(item)
-            if item[0] in "{[" and (document := _document(item)):
+            if item[0] in "{[" and (document := embedded_json(item)):
                 _named(document, found, depth + 1)
         elif (kind is dict or kind is list) and item:
             _named(item, found, depth + 1)

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from plangate.changes.review import ChangeSummary, Finding, Review
 from plangate.views import wording
+from plangate.views.difference import evidence, transition
 from plangate.views.escape import code, markdown, plain
 
 COMMENT_LIMIT = 65_536
@@ -96,8 +97,7 @@ def _address(change: ChangeSummary) -> str:
 def _change(change: ChangeSummary) -> str:
     shown = wording.main_edits(change, _MOST_EDITS)
     edits = [
-        _code(wording.transition(edit.attribute, edit.before, edit.after))
-        + " **forces replacement**" * edit.forces_replacement
+        _code(transition(edit.attribute, edit.before, edit.after)) + " **forces replacement**" * edit.forces_replacement
         for edit in shown
     ]
     if left := len(change.edits) - len(shown):
@@ -106,11 +106,11 @@ def _change(change: ChangeSummary) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    evidence = wording.evidence(finding)
+    values = evidence(finding)
     rows = [
         f"- **{finding.severity}** {_prose(wording.sentence(finding))}",
         _prose(finding.meaning),
-        _code(evidence) if evidence else "",
+        _code(values) if values else "",
         *(f"{label}: {_prose(text)}" for label, text in wording.details(finding)),
         _code(wording.source(finding)),
     ]

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from plangate.changes.review import Finding, Review, Severity
 from plangate.views import wording
+from plangate.views.difference import evidence
 from plangate.views.escape import plain
 
 _LEVELS = {Severity.CRITICAL: "error", Severity.HIGH: "error", Severity.MEDIUM: "warning", Severity.LOW: "note"}
@@ -36,7 +37,7 @@ def log(review: Review, origin: str) -> dict[str, Any]:
 
 
 def _result(finding: Finding, origin: str) -> dict[str, Any]:
-    said = ["Predicted:" * finding.predicted, wording.sentence(finding), finding.meaning, wording.evidence(finding)]
+    said = ["Predicted:" * finding.predicted, wording.sentence(finding), finding.meaning, evidence(finding)]
     said += [f"{label}: {text}" for label, text in wording.details(finding)]
     waiver = {"kind": "external", "status": "accepted", "justification": plain(finding.waived)}
     return {

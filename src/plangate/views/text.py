@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from plangate.changes.review import ChangeSummary, Finding, Review, Severity, Verdict
 from plangate.views import wording
+from plangate.views.difference import evidence, transition
 from plangate.views.escape import plain
 
 BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
@@ -60,7 +61,7 @@ def _edits(change: ChangeSummary, colour: bool, full: bool) -> Iterator[str]:
     shown = change.edits if full else wording.main_edits(change, _MOST_EDITS)
     for edit in shown:
         forces = paint(" (forces replacement)", RED, colour) if edit.forces_replacement else ""
-        yield plain(wording.transition(edit.attribute, edit.before, edit.after)) + forces
+        yield plain(transition(edit.attribute, edit.before, edit.after)) + forces
     if left := len(change.edits) - len(shown):
         yield paint(f"and {left:,} more", DIM, colour)
 
@@ -74,7 +75,7 @@ def _finding(finding: Finding, colour: bool) -> Iterator[str]:
     yield f"  {severity}{plain(wording.sentence(finding))}"
     said = [
         finding.meaning,
-        wording.evidence(finding),
+        evidence(finding),
         *(f"{label}: {text}" for label, text in wording.details(finding)),
     ]
     yield from (_MARGIN + plain(line) for line in said if line)

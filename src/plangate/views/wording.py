@@ -1,19 +1,13 @@
 """What a report says, whatever its format. Nothing here is escaped yet."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from plangate.changes.masking import MASK
 from plangate.changes.plan import UNKNOWN, Action, Counts
 from plangate.changes.review import ChangeSummary, Edit, Finding, Outcome, Review, Reviewer, Verdict
-from plangate.review.values import dotted
 
 PREDICTED = "Predicted without the real state: a real plan may differ."
-_VALUE_WIDTH = 100
-_CONTEXT = 24
 _OUTPUT_VERBS = {Action.CREATE: "added", Action.DELETE: "removed"}
 
 
@@ -143,32 +137,6 @@ def source(finding: Finding) -> str:
     return ", ".join(part for part in (unnamed, place, finding.rule, *finding.aliases, *marks) if part)
 
 
-def evidence(finding: Finding) -> str:
-    """The value at fault, before and after."""
-    if finding.before is None and finding.after is None:
-        return ""
-    return transition(dotted(tuple(finding.attribute)), finding.before, finding.after)
-
-
-def transition(attribute: str, before: Any, after: Any) -> str:
-    old, new = _value(before), _value(after)
-    if max(len(old), len(new)) > _VALUE_WIDTH:
-        # Two long values mostly agree, so show where they part.
-        parted = (at for at, (left, right) in enumerate(zip(old, new, strict=False)) if left != right)
-        start = next(parted, min(len(old), len(new))) - _CONTEXT
-        if start > 0 and old != new:
-            old, new = f"...{old[start:]}", f"...{new[start:]}"
-    return f"{attribute}: " * bool(attribute) + f"{clip(old, _VALUE_WIDTH)} -> {clip(new, _VALUE_WIDTH)}"
-
-
-def _value(value: Any) -> str:
-    if value in (MASK, UNKNOWN.value):
-        return str(value)
-    if isinstance(value, str) and value.startswith('{"'):
-        return value  # a JSON document reads better without a second layer of escapes
-    return msgspec.json.encode(value).decode()
-
-
 def details(finding: Finding) -> list[tuple[str, str]]:
     """The labelled lines under a finding."""
     rows = [
@@ -195,9 +163,9 @@ def outcomes(review: Review) -> str:
     return f"Reviewers: {', '.join(said)}." if said else ""
 
 
-def some(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
 def clip(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,0 +1,73 @@
+"""A value before and after, on one line. Two long values mostly agree, so only where they differ is shown."""
+
+from typing import Any
+
+import msgspec
+
+from plangate.changes.masking import MASK, embedded_json
+from plangate.changes.plan import UNKNOWN
+from plangate.changes.review import Finding
+from plangate.review.values import dotted
+from plangate.views.wording import clip
+
+_SHORT = 60
+_WIDTH = 160
+_CONTEXT = 24
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
+_SAME = msgspec.Raw(b"...")
+
+
+def evidence(finding: Finding) -> str:
+    """The value at fault, before and after."""
+    if finding.before is None and finding.after is None:
+        return ""
+    return transition(dotted(tuple(finding.attribute)), finding.before, finding.after)
+
+
+def transition(attribute: str, before: Any, after: Any) -> str:
+    old, new = _written(before), _written(after)
+    if max(len(old), len(new)) > _SHORT:
+        old, new = map(_written, _narrowed(before, after))
+    if max(len(old), len(new)) > _WIDTH and old != new:
+        parted = (at for at, (left, right) in enumerate(zip(old, new, strict=False)) if left != right)
+        if (start := next(parted, min(len(old), len(new))) - _CONTEXT) > 0:
+            old, new = f"...{old[start:]}", f"...{new[start:]}"
+    return f"{attribute}: " * bool(attribute) + f"{clip(old, _WIDTH)} -> {clip(new, _WIDTH)}"
+
+
+def _written(value: Any) -> str:
+    return str(value) if value in (MASK, UNKNOWN.value) else msgspec.json.encode(value).decode()
+
+
+def _narrowed(before: Any, after: Any) -> tuple[Any, Any]:
+    before, after = (embedded_json(side) or side if isinstance(side, str) else side for side in (before, after))
+    if before != after and isinstance(before, dict) and isinstance(after, dict):
+        differing = (key for key in before | after if _identity(before.get(key)) != _identity(after.get(key)))
+        pairs = {key: _narrowed(before.get(key), after.get(key)) for key in differing}
+        return {key: pair[0] for key, pair in pairs.items()}, {key: pair[1] for key, pair in pairs.items()}
+    if isinstance(before, list) and isinstance(after, list):
+        gone, come = _only_in(before, after), _only_in(after, before)
+        same = [_SAME] * (len(gone) < len(before))
+        if len(gone) == len(come) == 1:
+            old, new = _narrowed(gone[0], come[0])
+            return [*same, old], [*same, new]
+        if gone or come:
+            return same + _trimmed(gone), same + _trimmed(come)
+    return _trimmed(before), _trimmed(after)
+
+
+def _only_in(items: list[Any], others: list[Any]) -> list[Any]:
+    known = set(map(_identity, others))
+    return [item for item in items if _identity(item) not in known]
+
+
+def _identity(value: Any) -> bytes:
+    """A state holds "" and [] where a plan holds null, which is no difference."""
+    return msgspec.json.encode(None if value in _EMPTY else _trimmed(value), order="sorted")
+
+
+def _trimmed(value: Any) -> Any:
+    """Without the attributes that a block leaves empty."""
+    if isinstance(value, dict):
+        return {key: _trimmed(item) for key, item in value.items() if item not in _EMPTY}
+    return [_trimmed(item) for item in value] if isinstance(value, list) else value
