@@ -5,24 +5,22 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from plangate.agent.catalog.entry import Entry
 from plangate.agent.catalog.schema import faults
 from plangate.changes.diagnostic import Diagnostic
 from plangate.changes.errors import Refused
+from plangate.pipeline.draft import Draft
 from plangate.source.edits import append_block
 from plangate.source.hcl import Block, render
 from plangate.source.index import Index, is_override, source_names
 from plangate.source.tree import join
 
-if TYPE_CHECKING:
-    from plangate.pipeline.draft import Draft
-
 Reader = Callable[[str], str]
 
 
-def use(draft: "Draft", entry: Entry, label: str, values: Mapping[str, Any]) -> list[Diagnostic]:
+def use(draft: Draft, entry: Entry, label: str, values: Mapping[str, Any]) -> list[Diagnostic]:
     """Add a call of the module. A label that is taken gets a number."""
     # A built-in module's own files need no vetting, and the call holds nothing but literals that fit the schema.
     return draft.write(new_files(draft.index, entry, label, values, draft.read), trusted=entry.is_built_in)

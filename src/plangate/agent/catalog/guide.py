@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, field
 
 from plangate.changes.errors import InputError
 from plangate.changes.settings import MAX_BYTES, Section, Text
@@ -23,9 +23,9 @@ class Cue(Section):
     words: Phrases = ()  # they turn a flag on, and tell which variable an amount belongs to
     off: Phrases = ()  # they turn a flag off
     plain: bool = False  # takes an amount in its unit even with none of its words
-    values: dict[str, Phrases] = {}  # for each value, the phrases that mean it
+    values: dict[str, Phrases] = field(default_factory=dict)  # for each value, the phrases that mean it
     patterns: Phrases = ()  # regular expressions whose first group is the value
-    implies: dict[str, Any] = {}  # other variables that stating this one sets
+    implies: dict[str, Any] = field(default_factory=dict)  # other variables that stating this one sets
     fixed: bool = False  # an edit would not take effect
 
     def __post_init__(self) -> None:
@@ -43,21 +43,24 @@ class Starter(Section, kw_only=True):
 
     path: Text  # {name} stands for the variable of that name
     text: str
-    when: dict[str, str] = {}  # what these variables must start with
+    when: dict[str, str] = field(default_factory=dict)  # what these variables must start with
 
 
 class Guide(Section):
     version: Annotated[int, Meta(ge=1, le=GUIDE_FORMAT)] = GUIDE_FORMAT
+    title: str = ""  # its usual name, by which the model knows it: "S3 bucket"
     description: str = ""
     resource: str = ""  # the type of the main resource
     services: Phrases = ()  # the product's name: "s3"
     names: Phrases = ()  # what can only mean this: "bucket"
     nouns: Phrases = ()  # what means this unless a product is named with it: "queue"
     hints: Phrases = ()  # what it is wanted for
+    keeps: Phrases = ()  # what can only be kept in this: "container image"
+    signs: Phrases = ()  # variables whose value alone asks for this: "give me a t3.small"
     always: Phrases = ()  # what it is or does without being asked
     never: Phrases = ()  # what it cannot be or do
     note: str = ""  # for the card of whoever asks for a new one
-    variables: dict[str, Cue] = {}
+    variables: dict[str, Cue] = field(default_factory=dict)
     starters: tuple[Starter, ...] = ()
 
 

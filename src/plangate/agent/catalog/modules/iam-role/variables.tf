@@ -9,11 +9,12 @@ variable "name" {
 }
 
 variable "service" {
-  description = "The AWS service that may assume the role."
+  description = "The AWS service that may assume the role. By default, whoever this account's own policies allow."
   type        = string
+  default     = null
 
   validation {
-    condition     = contains(["apigateway", "codebuild", "codepipeline", "ec2", "ecs-tasks", "eks", "events", "firehose", "glue", "lambda", "sagemaker", "scheduler", "states"], var.service)
+    condition     = var.service == null ? true : contains(["apigateway", "codebuild", "codepipeline", "ec2", "ecs-tasks", "eks", "events", "firehose", "glue", "lambda", "sagemaker", "scheduler", "states"], var.service)
     error_message = "Use one of: apigateway, codebuild, codepipeline, ec2, ecs-tasks, eks, events, firehose, glue, lambda, sagemaker, scheduler, states."
   }
 }

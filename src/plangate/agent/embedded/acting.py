@@ -1,0 +1,102 @@
+"""Carries out what a request comes to, on the draft."""
+
+import posixpath
+
+from plangate.agent import catalog
+from plangate.agent.embedded.answers import answer, resources_of
+from plangate.agent.embedded.intents import Change, Create, Intent, Question, question, understand
+from plangate.agent.embedded.removing import Remove, TearDown
+from plangate.agent.embedded.things import Thing, things
+from plangate.agent.embedded.values import name_variable
+from plangate.agent.embedded.wording import Declined
+from plangate.changes.diagnostic import Diagnostic, Failed
+from plangate.changes.person import Person
+from plangate.changes.plan import Resource
+from plangate.models.local import STRONGER, LocalModel
+from plangate.pipeline.draft import Draft
+from plangate.source.edits import set_attribute
+from plangate.source.hcl import render
+
+_PROTECTIONS = ("deletion_protection", "deletion_protection_enabled", "disable_api_termination")
+
+
+def run(request: str, draft: Draft, person: Person, *, read_only: bool) -> None:
+    """Do the whole request. It ends with a plan at the gate, or with an answer."""
+    request = draft.secrets.scrub(request)
+    entries = catalog.entries(draft.stack, draft.settings)
+    existing = things(draft.index, entries)
+    model = LocalModel(person)
+    try:
+        if read_only and not question(request, entries, existing):
+            raise Declined("This run is read-only, so it answers questions and proposes nothing.")
+        with model:
+            intent = understand(request, entries, existing, model)
+        if isinstance(intent, Question):
+            draft.run.finish(answer=answer(intent, draft.state(), draft.index, entries), usage=model.usage)
+            return
+        notes = _propose(intent, draft, person)
+    except Declined as declined:
+        advice = "" if read_only else f"\nNothing was proposed. {STRONGER}"
+        draft.run.finish(answer=f"{declined}{advice}", usage=model.usage)
+        return
+    draft.run.finish(usage=model.usage)
+    draft.submit("", notes=notes)
+
+
+def _propose(intent: Intent, draft: Draft, person: Person) -> list[str]:
+    """Leave a plan in the draft, and return the notes for its card."""
+    match intent:
+        case Create(entry, values, notes):
+            draft.run.record("tool", name="use_module", module=entry.name, values=values)
+            _require_valid(catalog.use(draft, entry, values.get(name_variable(entry), ""), values))
+            draft.plan()
+            return notes
+        case Change(thing, values, notes):
+            draft.run.record("tool", name="edit_module", address=thing.address, values=values)
+            file = posixpath.basename(thing.block.file)
+            text = draft.read(file)
+            for variable, value in values.items():
+                text = set_attribute(text, thing.block, variable, render(value))
+            _require_valid(draft.write({file: text}))
+            draft.plan()
+            return notes
+        case Remove(fitting):
+            thing = _only(fitting, person)
+            _require_unprotected(resources_of(thing, draft.state()))
+            draft.run.record("tool", name="remove_resource", address=thing.address)
+            if wrong := [each for each in draft.remove(thing.address) if each.severity == "error"]:
+                raise Declined(f"Other source still uses {thing.address}. Remove that first.\n{wrong[0]}")
+            draft.plan(requested=[thing.address])
+        case TearDown():
+            resources = draft.state().resources
+            _require_unprotected(resources)
+            draft.run.record("tool", name="terraform_destroy")
+            draft.plan(destroy=True, requested=[each.address for each in resources])
+    return []
+
+
+def _require_valid(diagnostics: list[Diagnostic]) -> None:
+    if errors := [each for each in diagnostics if each.severity == "error"]:
+        raise Failed("The change is not valid", errors, "Correct the request or the source, and ask again.")
+
+
+def _only(fitting: list[Thing], person: Person) -> Thing:
+    if len(fitting) == 1:
+        return fitting[0]
+    choices = " or ".join(thing.address for thing in fitting)
+    reply = (person.answer(f"Which one should be removed: {choices}?") or "").strip()
+    chosen = [thing for thing in fitting if reply in (thing.address, thing.name, thing.block.labels[-1])]
+    if len(chosen) != 1:
+        raise Declined(f'That could mean {choices}. Name one, as in "remove {fitting[0].address}".')
+    return chosen[0]
+
+
+def _require_unprotected(resources: list[Resource]) -> None:
+    """AWS would refuse only at the apply, after the parts around the resource are gone."""
+    for each in resources:
+        if any(each.values.get(name) is True for name in _PROTECTIONS):
+            owner = ".".join(each.address.split(".")[:2])
+            raise Declined(
+                f"{each.address} has deletion protection, so AWS would refuse to delete it. "
+                f'First apply "turn off deletion protection on {owner}", then ask again.'
+            )

@@ -1,0 +1,152 @@
+"""Turns a request into one module's values, and accounts for every word of it."""
+
+import re
+from typing import Any
+
+from plangate.agent.catalog import Entry
+from plangate.agent.catalog.schema import faults
+from plangate.agent.embedded.amounts import AMOUNT
+from plangate.agent.embedded.mentions import Tier, mentions, overlap
+from plangate.agent.embedded.naming import fitted, made_up_name
+from plangate.agent.embedded.questions import Model, fill_in
+from plangate.agent.embedded.values import Reading, is_in_request, name_variable
+from plangate.agent.embedded.vocabulary import filler, hints, own_phrases, spoken, vocabulary
+from plangate.agent.embedded.wording import Declined, Span, Wording, listed, stems
+
+# After the resource's name, the last of these before a word tells whether that word is a demand or only a reason.
+_PURPOSE = r"for|to|so|because|since|that|which|where|when|(?!using|including|having)\w+ing"
+_DEMAND = (
+    r"with|using|including|having|has|plus|also|then|as well|behind|inside|in (?:the|our|my|an?)|must|should|make it"
+    r"|(?:and|,|;|\.) ?(?:an?|another|one|create|add|make|set up)|(?:attach|connect|subscrib|hook|wir|link)(?:ed|e? it)(?: up)? to"
+)
+_CLAUSE = re.compile(rf"(?<![\w-])(?:(?P<demand>{_DEMAND})|{_PURPOSE})\b|(?P<list>[,;] ?)(?=an? )", re.IGNORECASE)
+_ANOTHER = r"(?:and|plus|also|then|,) (?:also |then |create |add |make )*(?:another|one(?: more)?|a second)(?= for| to| one| called| named|$)"
+
+
+class Filling:
+    def __init__(self, request: str, entry: Entry, head: Span, catalog: list[Entry], model: Model) -> None:
+        """`head` is where the request names the resource."""
+        self.wording, self.entry, self.head, self.catalog, self.model = Wording(request), entry, head, catalog, model
+        self.notes: list[str] = []
+        self.values: dict[str, Any] = {}
+        self.name_is_stated = False
+        self._known: set[str] = set()
+
+    def about(self, *names: str) -> None:
+        """Set aside the words that only say which existing resource is meant."""
+        for name in names:
+            for at in self.wording.match(re.escape(name)):
+                self.wording.explain([at])
+                if not at[0].isalpha():
+                    self.wording.take(at.span())
+        self._known = stems(" ".join(names))
+
+    def read(self) -> None:
+        """Take the values that the request states, and decline it if the module cannot do what else it says."""
+        self.values = Reading(self.wording, self.entry, self.model).read()
+        self.name_is_stated = name_variable(self.entry) in self.values
+        self._check_count()
+        self.wording.explain(at for at in self.wording.find(vocabulary().verbs) if at.start() <= self.head[0])
+        self.wording.explain(self.wording.find(own_phrases(self.entry)))
+        self._check_demands()
+        self._check_other_resources()
+
+    def complete(self) -> None:
+        """Have the model supply what a new resource needs and the request leaves open."""
+        self._fill_required()
+        self._check_stray_values()
+        variable = name_variable(self.entry)
+        if variable and not self.name_is_stated:
+            self.values[variable] = made_up_name(self.wording, self.entry, self.model)
+        if (
+            variable
+            and (name := fitted(self.values[variable], self.entry.variables[variable])) != self.values[variable]
+        ):
+            self.notes.append(f'The name is spelled "{name}", as the module does not allow "{self.values[variable]}".')
+            self.values[variable] = name
+        if self.entry.guide.note:
+            self.notes.append(self.entry.guide.note)
+        self.finish(self.entry.schema)
+
+    def finish(self, schema: dict[str, Any]) -> None:
+        self._check_stray_values()
+        if wrong := faults(schema, self.values):
+            raise Declined(f"The {self.entry.name} module cannot take that value. {wrong[0]}.")
+        self.wording.explain(at for at in self.wording.find(hints(self.entry)) if at.start() < self.head[1])
+        named = self._known | stems(str(self.values.get(name_variable(self.entry), "")))
+        unused = [word for word in self.wording.open_words(filler()) if not stems(word[0]) <= named]
+        if unused:
+            runs = self.wording.runs(unused, gap=r" (?:\w{1,4} ){0,2}")
+            self.notes.insert(0, f"These words of the request were not acted on: {listed(runs)}.")
+
+    def _is_demand(self, at: int) -> bool:
+        if at < self.head[0]:
+            return False
+        clauses = list(_CLAUSE.finditer(self.wording.text, self.head[1], max(at, self.head[1])))
+        return not clauses or bool(clauses[-1]["demand"] or clauses[-1]["list"])
+
+    def _check_count(self) -> None:
+        said = [each for each in mentions(self.wording, self.catalog) if each.entry == self.entry]
+        plural = [each.text.lower() for each in said if overlap(each.span, self.head) and each.tier is not Tier.SERVICE]
+        plural = [text for text in plural[-1:] if re.search(r"(?<!rule)(?<!s)s$", text) and text != self.entry.name]
+        again = [each.span[0] for each in said if each.span[0] > self.head[1] and self._is_demand(each.span[0])]
+        again = [at for at in again if re.search(r"\b(?:an?|another) (?:[\w.-]+ ){0,2}$", self.wording.text[:at])]
+        if plural or (again and self.head[1]) or self.wording.match(_ANOTHER):
+            raise Declined("That asks for several resources. Ask for one at a time.")
+
+    def _check_demands(self) -> None:
+        for at in self.wording.find(self.entry.guide.always):
+            if at[0].lower().startswith(("encrypt", "private")) and self.wording.is_negated(at.span()):
+                raise Declined(f'The {self.entry.name} module cannot do without "{at[0]}".')
+        for at in self.wording.find(self.entry.guide.never):
+            if self.wording.is_negated(at.span()):
+                self.wording.explain([at])
+            elif not self.wording.is_open(at.span()):
+                continue
+            elif self._is_reason(at.start()):
+                self.notes.append(f'The {self.entry.name} module has no setting for "{at[0]}".')
+            else:
+                raise Declined(f'The {self.entry.name} module cannot do "{at[0]}". {self.entry.description}')
+
+    def _is_reason(self, at: int) -> bool:
+        """Only "for ..." makes a mere reason of what a module cannot do: "that is public" still demands it."""
+        clauses = list(_CLAUSE.finditer(self.wording.text, self.head[1], max(at, self.head[1])))
+        return (
+            bool(clauses)
+            and clauses[-1][0].lower() == "for"
+            and not set(",;.") & set(self.wording.text[clauses[-1].end() : at])
+        )
+
+    def _check_other_resources(self) -> None:
+        others = [each for each in mentions(self.wording, self.catalog) if each.entry != self.entry]
+        others = [each for each in others if self.wording.is_open(each.span) and not self.wording.is_negated(each.span)]
+        for other in others:
+            if self.head[1] and self._is_demand(other.span[0]) and other.span[0] >= self.head[1]:
+                raise Declined(
+                    f'That involves "{other.text}" as well as the {spoken(self.entry.name)}. The embedded model '
+                    "makes one resource at a time and cannot connect two, so ask for each by itself."
+                )
+        if apart := [each.text for each in others if each.tier is not Tier.NOUN]:
+            self.notes.append(f"Nothing here connects it to {listed(apart)}.")
+            self._known |= stems(" ".join(apart))
+
+    def _check_stray_values(self) -> None:
+        shapes = "|".join(vocabulary().shapes.values())
+        # A year is part of a name or a reason, as in "the 2024 invoices".
+        stray = self.wording.match(rf"{AMOUNT}|{shapes}|arn:\S+|(?!20\d\d\b(?![./]\d))\d[\d.,/-]*|[\w.-]+=\S+")
+        if stray := [at[0] for at in stray if self.wording.is_open(at.span())]:
+            settings = ", ".join(self.entry.variables)
+            raise Declined(f"The {self.entry.name} module has no place for {listed(stray)}. It takes: {settings}.")
+
+    def _fill_required(self) -> None:
+        known = {*self.values, name_variable(self.entry)}
+        missing = {name: self.entry.variables[name] for name in self.entry.schema["required"] if name not in known}
+        if missing and self.wording.open_words(filler()):
+            for variable, value in fill_in(self.model, self.wording.text, missing).items():
+                if is_in_request(value, self.wording):
+                    self.values[variable] = value
+                    self.wording.take(self.wording.match(re.escape(str(value)))[0].span())
+        for variable in missing.keys() - self.values.keys():
+            choices = ", ".join(map(str, missing[variable].get("enum", ())))
+            about = missing[variable].get("description", "") + (f" One of: {choices}." if choices else "")
+            raise Declined(f"The {self.entry.name} module needs a value for `{variable}`. {about}".strip())
