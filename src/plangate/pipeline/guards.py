@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from plangate.changes.errors import Refused
 from plangate.pipeline.saving import is_among
+from plangate.source.hcl import Block
 from plangate.source.index import SUFFIXES, Index, absolute, without_keys
 from plangate.source.paths import inputs
 from plangate.source.tree import is_outside, is_within, join
@@ -67,9 +68,8 @@ def insist_on_vetted(held: list[Held]) -> None:
 
 def insist_on_nothing_dropped(original: Index, current: Index, proposed: Index, removing: Collection[str]) -> None:
     """What the proposal itself added earlier may go again."""
-    kept = {*removing, *_moved_away(proposed)}
-    dropped = (_managed(original) & _managed(current)) - _managed(proposed)
-    if lost := sorted(address for address in dropped if not is_among(address, kept)):
+    dropped = _kept(current, _managed(original)) - _kept(proposed, _managed(original))
+    if lost := sorted(address for address in dropped if not is_among(address, removing)):
         raise Refused(
             "That would drop other resources, so nothing was written",
             f"It leaves out {', '.join(lost[:10])}.",
@@ -98,10 +98,19 @@ def _managed(index: Index) -> set[str]:
     return {address for address, block in index.blocks() if block.kind in ("resource", "module")}
 
 
-def _moved_away(index: Index) -> set[str]:
-    return {
-        absolute(prefix, without_keys(block.attributes["from"].text.strip('"')))
-        for prefix, module in index.modules.items()
-        for block in (*module.of("moved"), *module.of("removed"))
-        if "from" in block.attributes
-    }
+def _kept(index: Index, addresses: set[str]) -> set[str]:
+    """Those that the source still has, moves to a block that it has, or forgets without destroying."""
+
+    def end(prefix: str, block: Block, name: str) -> str:
+        written = block.attributes[name].text if name in block.attributes else ""
+        return absolute(prefix, without_keys(written.strip('"')))
+
+    blocks = [(prefix, block) for prefix, module in index.modules.items() for block in module.blocks]
+    moves = {(end(*each, "from"), end(*each, "to")) for each in blocks if each[1].kind == "moved"}
+    present, away = _managed(index), set(index.missing)  # nothing is known of a module that is not at hand
+    for prefix, block in blocks:
+        if block.kind == "removed" and any(each.literal("destroy") is False for each in block.nested("lifecycle")):
+            away.add(end(prefix, block, "from"))
+    while arrived := {old for old, new in moves if new in present or is_among(new, away)} - away:
+        away |= arrived
+    return {address for address in addresses if address in present or is_among(address, away)}
