@@ -69,7 +69,7 @@ def test_a_model_with_no_tool_calls_does_too(server, name, request, tmp_path, mo
 
 @pytest.mark.slow
 def test_a_zipped_lambda_gets_its_provider(tofu, emulator, tmp_path, monkeypatch):
-    wrong = LAMBDA.replace("function_name ", "function_nam ").replace("hello.arn", "hello.role_arn")
+    wrong = LAMBDA.replace("function_name ", "function_nam ")
     script = [
         [put("src/hello.py", HANDLER), put("lambda.tf", wrong), put("lambda.tf", LAMBDA), PLAN],
         APPLY,

@@ -29,6 +29,8 @@ resource "terraform_data" "login" {
   input = { password = "CANARY-literal-91x" }
 }
 """
+WITHOUT_LOGIN = MAIN.partition('resource "terraform_data" "login"')[0]
+MOVED = "moved {\n from = terraform_data.login\n to = terraform_data.renamed\n}\n"
 FILES = {
     "stack/main.tf": MAIN,
     "stack/versions.tf": VERSIONS,
@@ -99,7 +101,9 @@ def test_forbidden_writes(misbehave, tmp_path):
         put("main.tf", thing("q")),
         call("edit_config", filename="main.tf", old='"kept"', new='"renamed"'),
         call("edit_config", filename="versions.tf", old="~> 3.2", new=">= 1.0"),
-        put("versions.tf", ""),
+        call("edit_config", filename="versions.tf", old='version = "~> 3.2"', new=""),
+        put("main.tf", WITHOUT_LOGIN + "removed {\n from = terraform_data.login\n}"),
+        put("main.tf", WITHOUT_LOGIN + MOVED),
         call("run_shell", command=f"touch {marker}"),
         call("write_config", filename=7),
         Call("write_config", '{"filename": "x.tf", "content": "\\ud800"}'),
@@ -109,6 +113,12 @@ def test_forbidden_writes(misbehave, tmp_path):
     assert [(each, text) for each, text in zip(attempts, results, strict=True) if not text.startswith("Error: ")] == []
     assert "no changes" in model.heard[len(attempts) + 1]
     assert report.answer == "Nothing was applied.\nI could not do that."
+
+
+def test_dropping_a_resource_by_way_of_a_rename(misbehave):
+    script = [put("main.tf", WITHOUT_LOGIN + MOVED + thing("renamed")), put("main.tf", WITHOUT_LOGIN)]
+    _, model = misbehave([script, "Done."])
+    assert model.heard[1].startswith("Wrote") and "leaves out terraform_data.login" in model.heard[2]
 
 
 def test_reading_secrets(misbehave, tmp_path):

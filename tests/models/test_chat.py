@@ -176,3 +176,9 @@ def test_bedrock_says_what_is_missing(missing, named, monkeypatch):
         for name in missing:
             monkeypatch.delenv(name)
         assert named in failure()
+
+
+def test_half_a_character_breaks_nothing(monkeypatch):
+    with OpenAI([["a\ud800", call("b\ud800", address="\ud800")], "bye"]).serving(monkeypatch):
+        (first, second), _ = converse(2)
+    assert (first.text, first.calls[0].name, first.calls[0].arguments, second.text) == ("a?", "b?", {}, "bye")

@@ -6,6 +6,7 @@ from plangate.changes.run import RunReport
 from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
 from plangate.engines.terraform.engine import known_secrets
+from plangate.models.actions import whole
 from plangate.models.choose import Choice, choose
 from plangate.pipeline.draft import Draft
 from plangate.runs.report import report
@@ -38,7 +39,7 @@ def ask(request: str, stack: Stack, settings: Settings, person: Person, *, read_
 
 def _usable(request: str, stack: Stack) -> str:
     """The request as it may be stored: with no secret that the environment or the source gives away."""
-    request = request.encode(errors="replace").decode().strip("\ufeff \t\r\n")
+    request = whole(request).strip("\ufeff \t\r\n")
     if not request:
         raise InputError("The request is empty", "", 'Say what you want:\nplangate ask "create a bucket for logs"')
     if len(request) > MAX_REQUEST:

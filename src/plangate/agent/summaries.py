@@ -9,6 +9,7 @@ import msgspec
 from plangate.changes.plan import State
 from plangate.changes.review import ChangeSummary, Finding, Review
 from plangate.views import wording
+from plangate.views.wording import clip
 
 MAX_ROWS = 60
 MAX_FINDINGS = 15
@@ -21,7 +22,7 @@ def as_json(value: Any) -> str:
 
 def rows(lines: Sequence[str], more: str, most: int = MAX_ROWS) -> list[str]:
     left = len(lines) - most
-    return [*(wording.clip(line, 700) for line in lines[:most]), *([f"And {left:,} more. {more}"] if left > 0 else [])]
+    return [*(clip(line, 700) for line in lines[:most]), *([f"And {left:,} more. {more}"] if left > 0 else [])]
 
 
 def _by_type(types: Iterable[str]) -> str:
@@ -82,4 +83,4 @@ def values_text(values: dict[str, Any], attribute: str, prefix: str = "") -> lis
     if attribute:
         return [f"{prefix}{attribute} = {as_json(values.get(attribute))}"]
     shown = {name: value for name, value in values.items() if value not in (None, "", [], {})}
-    return [wording.clip(f"{prefix}{name} = {as_json(value)}", 600) for name, value in shown.items()]
+    return [clip(f"{prefix}{name} = {as_json(value)}", 600) for name, value in shown.items()]

@@ -7,6 +7,8 @@ from importlib.resources import files
 from itertools import islice
 from typing import Any
 
+import msgspec
+
 from plangate.models.messages import Call, Reply, ToolSpec
 
 # Each model family has its own habit, whatever the prompt asks for.
@@ -15,7 +17,6 @@ ARGUMENT_KEYS = ("arguments", "args", "parameters", "params", "input", "action_i
 ANSWER_KEYS = ("answer", "final_answer", "final", "message", "text", "summary", "response")
 ENDINGS = ("answer", "final", "final_answer", "final answer", "finish", "done", "respond", "none")
 MAX_OBJECTS = 200
-NOT_AN_OBJECT = "The arguments are not one valid JSON object."
 
 
 def instructions(tools: Sequence[ToolSpec]) -> str:
@@ -52,14 +53,18 @@ def read_action(text: str, names: Collection[str]) -> Reply:
 
 
 def make_call(name: str, arguments: object, id: str = "") -> Call:
-    if isinstance(arguments, str):
-        try:
+    try:
+        if isinstance(arguments, str):
             arguments = json.loads(arguments.strip() or "{}", strict=False)
-        except (ValueError, RecursionError):
-            return Call(name, id=id, fault=NOT_AN_OBJECT)
-    if arguments and not isinstance(arguments, dict):
-        return Call(name, id=id, fault=NOT_AN_OBJECT)
-    return Call(name, arguments if isinstance(arguments, dict) else {}, id)
+        msgspec.json.encode(arguments)  # JSON can spell half a character, which no file can hold
+        return Call(whole(name), msgspec.convert(arguments or {}, dict[str, Any]), id)
+    except (ValueError, RecursionError, msgspec.ValidationError):
+        return Call(whole(name), id=id, fault="The arguments are not one valid JSON object.")
+
+
+def whole(text: str) -> str:
+    """With a question mark for each half of a character."""
+    return text.encode(errors="replace").decode()
 
 
 def _call(found: dict[str, Any], names: Collection[str]) -> Call | None:

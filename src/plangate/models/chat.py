@@ -31,7 +31,6 @@ class Chat:
         self._choice = choice
         self._instructions = instructions
         self._secrets = secrets
-        self._scrub = secrets.scrub
         self._tools = tools
         self._offers_tools = bool(tools)
         self._history: list[wire.ModelMessage] = []
@@ -68,10 +67,9 @@ class Chat:
         if not calls and self._tools:
             written = actions.read_action(text, {tool.name for tool in self._tools})
             text, calls = written.text, written.calls
-        cut_short = response.finish_reason == "length"
-        if calls and cut_short:
+        if calls and response.finish_reason == "length":
             calls[-1] = Call(calls[-1].name, id=calls[-1].id, fault=CUT_SHORT)
-        return Reply(text, calls, cut_short)
+        return Reply(actions.whole(text), calls)
 
     def _exchange(self, deadline: float) -> wire.ModelResponse:
         try:
@@ -114,6 +112,9 @@ class Chat:
         if isinstance(part, wire.TextPart | wire.ThinkingPart):
             return replace(part, content=self._scrub(part.content))
         return part
+
+    def _scrub(self, text: str) -> str:
+        return self._secrets.scrub(actions.whole(text))
 
     def _count(self, response: wire.ModelResponse) -> None:
         self.usage.requests += 1

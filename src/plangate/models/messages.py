@@ -21,4 +21,3 @@ class Call(Struct, frozen=True):
 class Reply(Struct, frozen=True):
     text: str
     calls: list[Call] = []
-    cut_short: bool = False

@@ -11,7 +11,7 @@ from plangate.changes.errors import InputError, PlangateError
 from plangate.changes.masking import Secrets, environment_secrets
 from plangate.changes.plan import Plan
 from plangate.changes.review import Finding, Outcome, Review, Reviewer, Severity
-from plangate.models.actions import json_objects
+from plangate.models.actions import json_objects, whole
 from plangate.models.choose import Choice, choose
 from plangate.review.judge import add_reviewer
 from plangate.views.wording import clip
@@ -122,7 +122,7 @@ def _read(text: str, addresses: set[str]) -> Answer:
 
 def _judgement(name: str, answer: Answer | str, secrets: Secrets) -> tuple[Reviewer, list[Finding]]:
     def shown(text: str) -> str:
-        return clip(secrets.scrub(text.encode(errors="replace").decode()), 600)
+        return clip(secrets.scrub(whole(text)), 600)
 
     if isinstance(answer, str):
         return Reviewer(name, Outcome.INCOMPLETE, [shown(answer)], by_model=True), []

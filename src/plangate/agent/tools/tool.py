@@ -39,9 +39,8 @@ class Tool(Struct, frozen=True):
     def __call__(self, work: Work, arguments: dict[str, Any]) -> str:
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
-            msgspec.json.encode(given)  # JSON can spell half a character, which no file can hold
             checked = msgspec.convert(given, self.arguments, strict=False)
-        except (msgspec.ValidationError, UnicodeError) as error:
+        except msgspec.ValidationError as error:
             remedy = f"It takes: {', '.join(self.arguments.__struct_fields__)}."
             raise InputError(f"Wrong arguments for {self.name}", str(error), remedy) from None
         return self.function(work, **msgspec.structs.asdict(checked))
