@@ -90,8 +90,10 @@ def test_json_syntax_keeps_lines_and_repeated_keys():
         ("a.tf.json", b'{"a": CANARY}', "not valid JSON"),
         ("a.tf.json", b"[" * 5000 + b"]" * 5000, "nests deeper"),
         ("a.tf.json", b"1", "not a JSON object"),
+        ("a.tf.json", b'{"a": NaN}', "not valid JSON"),
+        ("a.tf", b"a = 1\rb = 2\r", "CR alone"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_an_unreadable_file_says_why(name, content, error):
     file = parse(name, content)

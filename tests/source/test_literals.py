@@ -35,6 +35,7 @@ SECRET = [
     'variable "a" {\n sensitive = true\n default = { b = ["CANARY"] }\n}',
     'variable "db_password" { default = "CANARY" }',
     'locals { a = [for b in [{ c = "CANARY", d = "PLAIN" }] : { password = b.c }] }',
+    'variable "a" {\n sensitive = true\n default = "arn:CANARY"\n}',
     'output "a" {\n value = "CANARY"\n sensitive = true\n}',
     'locals { a = { b = "CANARY", user = "PLAIN" } }\n' + resource("password = local.a.b"),
     'locals { a = { b = "CANARY" } }\n' + resource('password = lookup(local.a, var.env, "CANARY-2")'),

@@ -189,6 +189,9 @@ HELD = [
     (local('fileset(".", "{.,a}./*")'), UNSURE),
     (local('file(pathexpand("~/x"))'), UNSURE),
     (local('file(["/x"]...)'), UNSURE),
+    (local('file("${abspath(".")}-secrets/a")'), UNSURE),
+    (local('[for name in fileset(".", "*.backup") : file(name)]'), PRIVATE),
+    (as_json({"module": {"m": {"source": '${"./src"}'}}}), "not written out"),
     (local('file(replace("a", "a", "/x"))'), UNSURE),
     (local("file(aws_vpc.main.id)"), UNSURE),
     (local("file(var.password)"), UNSURE),
@@ -358,6 +361,19 @@ def test_a_new_link_is_held_and_an_old_one_is_followed(tmp_path):
     assert "app/src/b.py:1: A symbolic link" in held({})
     assert "app/build:1: A symbolic link" in held({})
     assert vet(Index(Folder(root), "app"), Index(Folder(root), "app"), Allow()) == []
+
+
+def test_a_module_path_is_spelt_as_terraform_spells_it():
+    files = {
+        "app/a.tf": 'module "m" { source = "../app/m" }',
+        "app/m/a.tf": archive(output="build/${path.module}/x.zip"),
+    }
+    assert "outside a build folder" in reasons(files, {}, folder="app")
+
+
+def test_nothing_may_change_beside_a_file_that_cannot_be_read():
+    assert reasons({}, {"main.tf": "a = = 1"}) == ""
+    assert "cannot be vetted" in reasons(local("1"), {"main.tf": "a = = 1"})
 
 
 def test_a_hold_quotes_no_value():

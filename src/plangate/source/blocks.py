@@ -1,5 +1,6 @@
 """Files, blocks and attributes. They are shared through a cache, so nothing changes them. Parts load on first use."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from plangate.changes.plan import UNKNOWN
 from plangate.source.expressions import Expression
 
+_STEP = re.compile(rb"[.\[\\]")  # in JSON, an escape can stand for either
 _PREFIXES = {"resource": (), "variable": ("var",)}
 
 
@@ -31,6 +33,11 @@ class Attribute:
     @cached_property
     def references(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.expression.references()))
+
+    @property
+    def may_refer(self) -> bool:
+        """False when the text alone shows that it reads no block, which spares building the expression."""
+        return _STEP.search(self.content, self.value_start, self.end) is not None
 
     @property
     def literal(self) -> Any:

@@ -24,8 +24,10 @@ MAX_PATH = 4096
 HERE = "\x01"  # the stack's folder, as an absolute path
 WORD = "\x02"  # an unknown word with no slash: a workspace, an index, an account
 SETTABLE = "\x03"  # what comes before this could be replaced with -var
+WHOLE = "\x04"  # what comes before this has been tidied, so only a slash may follow it
 
 _WORDS = re.compile(r"terraform\.workspace|count\.index|data\.aws_caller_identity\.[^.]+\.account_id")
+_MADE_LATER = ("terraform.tfstate", "terraform.tfstate.backup", ".terraform/terraform.tfstate")
 _FIRST = ("tostring", "toset", "tolist", "tomap", "sensitive")
 _ANY = ("try", "coalesce", "merge", "concat")  # the result, or each item of it, comes from one of the arguments
 
@@ -77,6 +79,7 @@ def locate(index: Index, text: str) -> str:
     """A choice as a path from the repository's root, not yet made normal. It may still hold WORD in its last part."""
     settable, _, rest = text.partition(SETTABLE)
     path = re.sub(f"^{HERE}(?=/|$)", ".", settable + rest.replace(SETTABLE, ""))
+    path = re.sub(f"{WHOLE}+(?=/|$)", "", path)
     folder, _, name = path.rpartition("/")
     odd = re.search(r"[\x00-\x1f\\]|(^|/)\s|\s(/|$)", f"{folder}/{name.replace(WORD, '')}")
     if odd or ".." in rest or len(path) > MAX_PATH:
@@ -113,7 +116,7 @@ class _Choices:
         found = set()
         for option in self.options(term):
             kind, value = option.expression.kind, option.expression.value
-            if kind not in ("literal", "marked") or (kind == "literal" and re.search(r"[\x01-\x03]", str(value))):
+            if kind not in ("literal", "marked") or (kind == "literal" and re.search(r"[\x01-\x04]", str(value))):
                 raise Unsure
             if value is not None:
                 found.add(as_text(value) + SETTABLE * option.settable)
@@ -155,7 +158,7 @@ class _Choices:
         if name == "lookup" and len(parts) == 3:
             return self.step(self.options(parts[0]), parts[1].expression) + self.options(parts[2])
         if name == "abspath" and len(parts) == 1:
-            return [term.text(text if text[:1] in ("/", HERE) else f"{HERE}/{text}") for text in self.texts(parts[0])]
+            return [term.text(f"{'' if t[:1] in ('/', HERE) else HERE + '/'}{t}{WHOLE}") for t in self.texts(parts[0])]
         if name == "fileset" and len(parts) == 2:
             return [term.at(Expression("tuple", None, tuple(self.fileset(*parts))))]
         if name == "join" and len(parts) == 2 and (items := parts[1].expression).kind == "tuple":
@@ -179,6 +182,10 @@ class _Choices:
                 raise Unsure
             for each in map(join, (each.lstrip("/") for each in patterns)):
                 loose, deep = each.replace("**/", "*").casefold(), "**" in each or "/" in each
+                # Files come and go before the plan: one that the pattern stands for, and state, count as there.
+                yield Expression("literal", re.sub(r"[*?]+", "x", each))
+                later = (posixpath.relpath(f"/{self.index.folder}/{name}", f"/{top}") for name in _MADE_LATER)
+                yield from (Expression("literal", n) for n in later if n[:2] != ".." and fnmatchcase(n, loose))
                 start = join(top, posixpath.dirname(re.split(r"[*?]", each)[0]))
                 for path in tree.walk(start) if deep else (join(top, name) for name in tree.names(top)):
                     self.spend(1)

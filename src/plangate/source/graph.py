@@ -64,7 +64,7 @@ def inputs_of(index: Index, address: str) -> Iterator[str]:
 
 
 def read_by(index: Index, module: str, attributes: Iterable[Attribute]) -> Iterator[str]:
-    for reference in {reference for attribute in attributes for reference in attribute.references}:
+    for reference in {reference for each in attributes if each.may_refer for reference in each.references}:
         yield from targets(index, module, reference)
 
 

@@ -29,6 +29,8 @@ def parse(name: str, content: bytes) -> File:
         return _unreadable(name, content, "it is not UTF-8 text", content.count(b"\n", 0, error.start) + 1)
     if b"\0" in content:
         return _unreadable(name, content, "it is not UTF-8 text", 1)
+    if b"\r" in content and b"\n" not in content and not name.endswith(".json"):
+        return _unreadable(name, content, "its lines end in CR alone, where Terraform needs LF or CRLF", 1)
     if name.endswith(".json"):
         from plangate.source.hcljson import BadJson, read_json
 

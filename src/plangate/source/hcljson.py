@@ -78,7 +78,7 @@ def _values(content: bytes) -> Expression:
             whole = Expression("object" if token[0] == b"}" else "tuple", None, tuple(parts), start, token.end())
             stack[-1][1].append(whole)
         else:
-            value = json.loads(token[0])
+            value = json.loads(token[0], parse_constant=int)  # which refuses NaN and Infinity
             if isinstance(value, str):
                 value.encode()  # refuses half of a surrogate pair
             stack[-1][1].append(Expression("literal", value, (), *token.span()))
@@ -131,7 +131,7 @@ class _Reader:
 
 
 def _mode(kind: str, name: str) -> str:
-    if kind in ("tfvars", "backend") or (kind == "variable" and name != "type"):
+    if kind in ("tfvars", "backend") or (kind == "variable" and name != "type") or (kind, name) == ("module", "source"):
         return "text"
     return "bare" if kind != "locals" and name in _BARE.get(kind, _BARE_ELSEWHERE) else "template"
 

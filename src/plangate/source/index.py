@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +16,18 @@ SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
 TYPED = ("resource", "data", "ephemeral", "action", "list")
 BUILT_IN = "terraform.io/builtin/terraform"
 
-_MODULE_PREFIX = re.compile(r"(?:module\.[^.]+\.)*")
+_ADDRESS = re.compile(r"((?:module\.[^.]+\.)*)(.*)", re.DOTALL)
 
 
 def absolute(module: str, address: str) -> str:
     return f"{module}.{address}" if module else address
 
 
+@lru_cache(maxsize=1024)
 def split(address: str) -> tuple[str, str]:
     """An absolute address as its module's address and the address within that, with no instance keys."""
-    address = without_keys(address)
-    inner = _MODULE_PREFIX.sub("", address, count=1)
-    return address.removesuffix(inner).removesuffix("."), inner
+    module, inner = _ADDRESS.findall(without_keys(address))[0]
+    return module[:-1], inner
 
 
 def is_local(source: str) -> bool:

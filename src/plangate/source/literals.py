@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import cache
 
 from plangate.changes.errors import Refused
-from plangate.changes.masking import looks_secret
 from plangate.source.expressions import Expression, as_text
 from plangate.source.hcl import Attribute, Block, File, parse
 from plangate.source.index import SUFFIXES, Index, absolute
@@ -104,28 +103,36 @@ class _Search:
         if top.kind == "variable" and top.labels:
             marked = is_marked(top)
             if marked or is_value_of(top.labels[0]):
-                self.trace(module, None, Expression("name", "var"), (top.labels[0], *(_ALL if marked else ())))
+                self.trace(
+                    module, None, Expression("name", "var"), (top.labels[0], *(_ALL if marked else ())), marked=marked
+                )
         for block in (top, *top.walk()):
             for name, attribute in block.attributes.items():
                 self.attribute(module, attribute, secret=name in ("value", "data") and _holds_secret(block))
 
     def attribute(self, module: str, attribute: Attribute, *, secret: bool) -> None:
         if secret or is_value_of(attribute.name):
-            self.trace(module, attribute, attribute.expression, (None,) * secret, attribute.name)
+            self.trace(module, attribute, attribute.expression, (None,) * secret)
         if "{" not in attribute.text and "sensitive" not in attribute.text:
             return
         for part in attribute.expression.walk():
             if part.kind == "call" and part.value == "sensitive" and part.parts:
-                self.trace(module, attribute, part.parts[0], _ALL)
+                self.trace(module, attribute, part.parts[0], _ALL, marked=True)
             elif part.kind == "object":
                 fields = {key.value: value for key, value in part.pairs() if isinstance(key.value, str)}
                 label = next((fields[key].value for key in ("name", "key", "Name") if key in fields), None)
                 for key, value in fields.items():
                     if is_value_of(label if key.lower() == "value" and isinstance(label, str) else key):
-                        self.trace(module, attribute, value, (), key)
+                        self.trace(module, attribute, value, ())
 
     def trace(
-        self, module: str, attribute: Attribute | None, start: Expression, keys: tuple[_Key, ...], name: str = "secret"
+        self,
+        module: str,
+        attribute: Attribute | None,
+        start: Expression,
+        keys: tuple[_Key, ...],
+        *,
+        marked: bool = False,
     ) -> None:
         """Take every literal that can become the value at these keys."""
         pending = [(module, attribute, start, keys)]
@@ -137,7 +144,7 @@ class _Search:
                 pending += self.definitions(module, base.value, keys)
                 pending += self.collections(module, attribute, base.value, keys) if attribute else ()
             elif base.kind == "literal" and attribute:
-                self.take(attribute, base, name)
+                self.take(attribute, base, marked)
             else:
                 pending += [(module, attribute, *inner) for inner in _carriers(base, keys)]
 
@@ -170,11 +177,11 @@ class _Search:
                 if source and name == ("each" if block is top else iterator(block)):
                     yield module, source, source.expression, (None, *keys[1:])
 
-    def take(self, attribute: Attribute, literal: Expression, name: str) -> None:
+    def take(self, attribute: Attribute, literal: Expression, marked: bool) -> None:
         if literal.value is None or isinstance(literal.value, bool) or attribute.file.startswith("/"):
             return
         value = as_text(literal.value)
-        if not is_value_of(name if looks_secret(name) else "secret", value) or (value.isdigit() and len(value) < 4):
+        if not (marked or is_value_of("secret", value)) or (value.isdigit() and len(value) < 4):
             return
         written = attribute.content[literal.start : literal.end].decode(errors="replace")
         lines = (
@@ -182,8 +189,9 @@ class _Search:
         )
         if attribute.file.endswith(".json") and not written.startswith('"'):
             lines = []  # a part of a template in JSON has no place of its own
+        self.found.update([value] if len(value.strip()) > 3 else ())
         # A diff puts a sign before each line, so each is a secret of its own.
-        self.found.update(line.strip() for line in (value, *lines, *value.splitlines()) if re.search(r"\w.*\w", line))
+        self.found.update(line.strip() for line in (*lines, *value.splitlines()) if re.search(r"\w.*\w", line))
 
 
 def _carriers(expression: Expression, keys: tuple[_Key, ...]) -> Iterator[tuple[Expression, tuple[_Key, ...]]]:

@@ -1,6 +1,5 @@
 """Where a name gets its value: the one step that every way of following a value is made of."""
 
-import posixpath
 from collections.abc import Iterator
 
 from plangate.source.blocks import Body
@@ -48,8 +47,13 @@ def path_value(index: Index, module: str, name: str) -> str | None:
     """`path.module` and the like, relative to the stack's folder, where Terraform runs."""
     if name != "module":
         return "." if name in ("root", "cwd") else None
-    called = index.modules[module]
-    return None if called.remote else posixpath.relpath(join("/", called.folder), join("/", index.folder))
+    if index.modules[module].remote:
+        return None
+    sources = []
+    while module:  # spelt exactly as Terraform does, since it may be joined to other text
+        module, call = caller(index, module)
+        sources.append(call.string("source").replace("\\", "/") if call else "")
+    return join(".", *reversed(sources))
 
 
 def is_marked(variable: Block) -> bool:

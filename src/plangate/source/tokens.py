@@ -39,7 +39,7 @@ _CODE = re.compile(r"[({\[<$]|^[a-z_][\w-]*\.[A-Za-z_*]|^(?:string|number|bool|a
 _SCRIPT = re.compile(r"(?:user|custom)_?data|script", re.IGNORECASE)
 _NOT_A_SECRET = re.compile(
     r"(?:arn:|alias/|projects/|/subscriptions/|[.~]{1,2}/).*|[\w./-]+\.(?:json|pem|ya?ml|key)"
-    r"|true|false|null|none|required|optional|enabled|disabled|aws_iam|custom|cognito_user_pools|jwt|\W*",
+    r"|true|false|null|none|required|optional|enabled|disabled|aws_iam|custom|cognito_user_pools|jwt|\W{0,3}",
     re.IGNORECASE,
 )
 

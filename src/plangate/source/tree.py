@@ -104,7 +104,7 @@ class Folder(Tree):
         if path in self.overlay:
             return self.overlay[path]
         try:
-            return (self.root / path).read_bytes() if self.exists(path) and (self.root / path).is_file() else None
+            return file.read_bytes() if os.path.isfile(file := self.root / path) else None  # noqa: PTH113
         except OSError as error:
             raise InputError("A file cannot be read", f"{path}: {error.strerror}", "Check its permissions.") from None
 

@@ -37,6 +37,11 @@ def unreadable(change: Difference) -> Iterator[Held]:
                 hold(each, f"`{each.name}` stands outside any block.", _CORRECT) for each in file.attributes.values()
             )
             yield from (held for block in file.blocks for held in _structure(block))
+    if loaded != {file.name: file.content for file in (*change.after.files(), *change.after.values)}:
+        # The change could feed a block that runs, in a file of the base that cannot be read.
+        yield from (
+            held for each in change.after.distinct() for file in each.files if file.error for held in _syntax(file)
+        )
     for module in change.after.distinct():
         blocks = [*module.blocks, *(data for check in module.of("check") for data in check.nested("data"))]
         names = [(block.address, block) for block in blocks if block.labels and block.kind != "provider"]
@@ -53,7 +58,7 @@ def _syntax(file: File) -> Iterator[Held]:
         yield Held(file.name, file.error_line, f"The file cannot be vetted: {file.error}.", _CORRECT)
         return
     if not file.is_json and (line := disagreement(file.content)):
-        remedy = "Put each attribute on a line of its own, and close every quote, bracket and heredoc."
+        remedy = "End each attribute on its own line, and put nothing after a heredoc's marker, not even a space."
         yield Held(file.name, line, "The file is not valid HCL, or can be read in two ways.", remedy)
     for attribute in file.all_attributes():
         if any(part.kind == "unreadable" for part in attribute.expression.walk()):

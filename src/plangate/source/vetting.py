@@ -200,7 +200,7 @@ class _Vetting:
 
     def call(self, address: str, module: Module, call: Block) -> Iterator[Held]:
         name, source = absolute(address, call.address), call.string("source")
-        if not source or not isinstance(call.literal("version", ""), str):
+        if not source or "{" in source or not isinstance(call.literal("version", ""), str):
             yield from self.unaltered(address, call, "has a source or version that is not written out")
         elif is_local(source) and not module.remote:
             folder = self.after.tree.follow(join(module.folder, source.replace("\\", "/")))[0]
