@@ -10,10 +10,6 @@ from tests.model_servers import OpenAI, call
 PLAN, APPLY = call("terraform_plan"), call("terraform_apply", summary="As asked.")
 
 
-def thing(label, value="x"):
-    return f'resource "terraform_data" "{label}" {{\n  input = "{value}"\n}}\n'
-
-
 def put(filename, content):
     return call("write_config", filename=filename, content=content)
 
@@ -25,7 +21,7 @@ def stock(folder, *arguments):
     return done.stdout
 
 
-def applied(folder):
+def deployed(folder):
     stock(folder, "init")
     stock(folder, "apply", "-auto-approve")
     return folder

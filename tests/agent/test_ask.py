@@ -1,14 +1,18 @@
 """The whole command, as a user runs it."""
 
 import json
+import time
 import zipfile
 from io import BytesIO
 
+import pexpect
 import pytest
 
-from tests.agent.scripts import APPLY, PLAN, applied, put, stock, thing
+from plangate.runs.report import report
+from plangate.runs.store import Run
+from tests.agent.scripts import APPLY, PLAN, deployed, put, stock
 from tests.model_servers import KEY, Anthropic, Bedrock, Failure, IgnoresTools, OpenAI, RejectsTools, call
-from tests.support import client, plangate, plangate_json, snapshot, write
+from tests.support import applied, at_terminal, client, data, plangate, plangate_json, snapshot, write
 
 LAMBDA = """
 data "archive_file" "hello" {
@@ -37,21 +41,17 @@ resource "aws_lambda_function" "hello" {
 HANDLER = "def handler(event, context):\n    return 'hello'\n"
 
 
-def approve(folder, run, *more):
-    return plangate_json("apply", run["run"], "--digest", run["digest"], *more, cwd=folder, code=0)
-
-
 def drive_to_an_apply(folder, server, monkeypatch):
-    before = snapshot(write(folder, {"main.tf": thing("old")}))
-    script = [put("new.tf", thing("new").replace("  input", "input")), call("terraform_validate"), PLAN, APPLY, "Done."]
+    before = snapshot(write(folder, {"main.tf": data("old")}))
+    script = [put("new.tf", data("new").replace("  input", "input")), call("terraform_validate"), PLAN, APPLY, "Done."]
     with server(script).serving(monkeypatch) as model:
         run = plangate_json("ask", "add a thing called new", cwd=folder, code=3)
     assert (run["status"], run["model_summary"], run["review"]["counts"]["create"]) == ("waiting", "As asked.", 2)
     assert (run["usage"]["requests"], run["usage"]["input_tokens"], run["usage"]["output_tokens"]) == (4, 400, 80)
     assert "Add terraform_data.new" in model.heard[-1] and KEY.encode() not in model.received
     assert snapshot(folder) == before
-    assert approve(folder, run)["status"] == "applied"
-    assert (folder / "new.tf").read_text() == thing("new")
+    assert applied(folder, run)["status"] == "applied"
+    assert (folder / "new.tf").read_text() == data("new")
     assert stock(folder, "state", "list").split() == ["terraform_data.new", "terraform_data.old"]
     assert plangate("audit", "verify", cwd=folder).returncode == 0
 
@@ -78,14 +78,14 @@ def test_a_zipped_lambda_gets_its_provider(tofu, emulator, tmp_path, monkeypatch
         run = plangate_json("ask", "--sandbox", "add a lambda that says hello", cwd=tmp_path, code=3)
     assert "Nearest to function_nam: function_name" in model.heard[2]
     assert "Schema of resource aws_lambda_function" in model.heard[2] and len(model.heard[2]) < 8000
-    assert approve(tmp_path, run)["status"] == "applied"
+    assert applied(tmp_path, run)["status"] == "applied"
     built = (tmp_path / "build/hello.zip").read_bytes()
     assert zipfile.ZipFile(BytesIO(built)).read("hello.py").decode() == HANDLER
     assert client("lambda", emulator).get_function_configuration(FunctionName="agent-hello")["CodeSize"] == len(built)
 
 
 def test_a_question_a_removal_and_a_teardown(terraform, tmp_path, monkeypatch):
-    applied(write(tmp_path, {"main.tf": thing("alpha", "example.test/app") + "\n" + thing("beta")}))
+    deployed(write(tmp_path, {"main.tf": data("alpha", "example.test/app") + "\n" + data("beta")}))
 
     def ask(request, script, code):
         with OpenAI(script).serving(monkeypatch):
@@ -98,18 +98,18 @@ def test_a_question_a_removal_and_a_teardown(terraform, tmp_path, monkeypatch):
     assert (run["status"], run["answer"], run["answer_by_model"]) == ("answered", 'output = "example.test/app"', True)
 
     run = ask("remove alpha", [call("remove_resource", address="terraform_data.alpha"), PLAN, APPLY], 3)
-    approve(tmp_path, run, "--confirm", run["target"]["name"])
+    applied(tmp_path, run, "--confirm", run["target"]["name"])
     assert stock(tmp_path, "state", "list").split() == ["terraform_data.beta"]
-    assert (tmp_path / "main.tf").read_text() == thing("beta")
+    assert (tmp_path / "main.tf").read_text() == data("beta")
 
     run = ask("tear everything down", [call("terraform_destroy", summary="All of it.")], 3)
     assert stock(tmp_path, "state", "list").split() == ["terraform_data.beta"]
-    approve(tmp_path, run, "--confirm", run["target"]["name"])
+    applied(tmp_path, run, "--confirm", run["target"]["name"])
     assert not stock(tmp_path, "state", "list").split()
 
 
 def test_a_refused_key_fails_the_run_and_is_not_shown(terraform, tmp_path, monkeypatch):
-    write(tmp_path, {"main.tf": thing("old")})
+    write(tmp_path, {"main.tf": data("old")})
     with OpenAI([Failure(401, f"Incorrect API key provided: {KEY}")]).serving(monkeypatch):
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         done = plangate("ask", "--format", "json", "add a thing", cwd=tmp_path)
@@ -127,3 +127,25 @@ def test_unusable_input_is_named_and_leaves_no_run(model, request_text, named, t
     done = plangate("ask", request_text, cwd=tmp_path)
     assert done.returncode == 2 and named in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_at_a_terminal_the_person_answers_and_approves(terraform, tmp_path, monkeypatch):
+    write(tmp_path, {"main.tf": data("old")})
+    script = [call("ask_person", question="Which \x1b[2Jname?"), [put("new.tf", data("new")), PLAN, APPLY], "Done."]
+    with OpenAI(script).serving(monkeypatch) as model, at_terminal("ask", "add a thing", cwd=tmp_path) as child:
+        child.expect("name\\?")
+        assert "\x1b[2J" not in child.before
+        child.sendline("new")
+        child.expect("approves:")
+        child.sendline("yes")
+        child.expect(pexpect.EOF)
+    assert (child.exitstatus, len(model.requests), model.heard[1]) == (0, 2, "The person answers: new")
+    assert "terraform_data.new" in stock(tmp_path, "state", "list")
+
+
+def test_an_interrupt_while_the_model_thinks_changes_nothing(terraform, tmp_path, monkeypatch):
+    before = snapshot(write(tmp_path, {"main.tf": data("old")}))
+    script = [put("new.tf", data("new")), lambda _: child.sendintr() or time.sleep(1) or "late"]
+    with OpenAI(script).serving(monkeypatch), at_terminal("ask", "add a thing", cwd=tmp_path) as child:
+        assert "Traceback" not in child.read()
+    assert report(Run.all(tmp_path)[0]).status == "failed" and snapshot(tmp_path) == before

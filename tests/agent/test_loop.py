@@ -7,9 +7,9 @@ import pytest
 
 from plangate.runs import audit
 from plangate.runs.store import Run
-from tests.agent.scripts import APPLY, PLAN, Visitor, applied, asked, put, stock, thing
+from tests.agent.scripts import APPLY, PLAN, Visitor, asked, deployed, put, stock
 from tests.model_servers import call
-from tests.support import plangate_json, write
+from tests.support import data, plangate_json, write
 
 HURTS = '[[review.incidents]]\nnote = "This has hurt us."\naddress = "terraform_data.bad*"\nseverity = "high"\n'
 
@@ -25,14 +25,14 @@ def approve(folder, report):
 
 @pytest.fixture
 def folder(terraform, tmp_path):
-    return write(tmp_path, {"main.tf": thing("old")})
+    return write(tmp_path, {"main.tf": data("old")})
 
 
 def test_a_rename_moves_and_an_adoption_imports(program, tmp_path, monkeypatch):
-    applied(write(tmp_path, {"main.tf": thing("old")}))
+    deployed(write(tmp_path, {"main.tf": data("old")}))
     moved = "moved {\n  from = terraform_data.old\n  to   = terraform_data.new\n}\n"
     adopted = 'import {\n  to = terraform_data.found\n  id = "abc"\n}\n\nresource "terraform_data" "found" {}\n'
-    script = [[put("main.tf", thing("new") + moved), put("found.tf", adopted), PLAN, APPLY]]
+    script = [[put("main.tf", data("new") + moved), put("found.tf", adopted), PLAN, APPLY]]
     report, _ = asked(tmp_path, monkeypatch, "rename old to new, and adopt abc", script)
     counts = report.review.counts
     assert (report.status, counts.move, counts.import_, counts.create, counts.delete) == ("waiting", 1, 1, 0, 0)
@@ -83,13 +83,13 @@ def test_a_finding_goes_to_the_model_before_the_person(terraform, emulator, tmp_
 @pytest.mark.parametrize("then", [APPLY, "That is what was asked for."])
 def test_a_blocked_plan_reaches_the_person_when_the_model_has_no_fix(then, folder, monkeypatch):
     write(folder, {"plangate.toml": HURTS})
-    report, model = asked(folder, monkeypatch, "add bad", [put("a.tf", thing("bad")), PLAN, APPLY, then])
+    report, model = asked(folder, monkeypatch, "add bad", [put("a.tf", data("bad")), PLAN, APPLY, then])
     assert (report.status, len(model.requests)) == ("blocked", 4) and "This has hurt us" in model.heard[3]
 
 
 def test_findings_go_back_three_times_at_most(folder, monkeypatch):
     write(folder, {"plangate.toml": HURTS})
-    script = [[put("a.tf", thing("bad", number)), PLAN, APPLY] for number in range(9)]
+    script = [[put("a.tf", data("bad", number)), PLAN, APPLY] for number in range(9)]
     report, model = asked(folder, monkeypatch, "add bad", script)
     assert (report.status, len(model.requests)) == ("blocked", 4)
 
@@ -97,7 +97,7 @@ def test_findings_go_back_three_times_at_most(folder, monkeypatch):
 @pytest.mark.slow
 def test_only_a_requested_deletion_goes_straight_to_the_person(terraform, account, tmp_path, monkeypatch):
     repository = 'resource "aws_ecr_repository" "images" {\n  name = "agent-images"\n}\n'
-    applied(write(tmp_path, {"main.tf": repository, "old.tf": group("old", 22, "0.0.0.0/0")}))
+    deployed(write(tmp_path, {"main.tf": repository, "old.tf": group("old", 22, "0.0.0.0/0")}))
     script = [[call("remove_resource", address="aws_ecr_repository.images"), PLAN], APPLY]
 
     report, model = asked(tmp_path, monkeypatch, "Bitte das Repository images löschen", script)
@@ -108,26 +108,32 @@ def test_only_a_requested_deletion_goes_straight_to_the_person(terraform, accoun
     report, model = asked(tmp_path, monkeypatch, "turn on image scanning", script)
     assert (report.status, len(model.requests)) == ("blocked", 3) and report.demands.accept
 
+    report, model = asked(tmp_path, monkeypatch, "turn on image scanning", [call("terraform_destroy"), "Done."])
+    assert (report.status, len(model.requests)) == ("blocked", 2) and report.demands.accept
+
+    report, model = asked(tmp_path, monkeypatch, "tear it all down", [call("terraform_destroy")])
+    assert (report.status, len(model.requests), report.review.counts.delete) == ("waiting", 1, 2)
+
 
 def test_the_person_can_be_asked(folder, monkeypatch):
     script = [call("ask_person", question="Which size?"), "Which size do you want?"]
     report, model = asked(folder, monkeypatch, "add a disk", script)
     assert "Nobody is there" in model.heard[1]
-    assert (report.status, report.answer, len(model.requests)) == ("answered", "Which size do you want?", 2)
+    assert (report.status, report.answer, len(model.requests)) == ("answered", script[1], 2)
     _, model = asked(folder, monkeypatch, "add a disk", script, person := Visitor("Größe L"))
     assert (person.questions, model.heard[1]) == (["Which size?"], "The person answers: Größe L")
 
 
 def test_a_model_that_stops_early_can_finish_when_it_is_sent_back(folder, monkeypatch):
     report, _ = asked(
-        folder, monkeypatch, "add a", [put("a.tf", thing("a")), "Done.", [PLAN, APPLY, put("b.tf", thing("b"))]]
+        folder, monkeypatch, "add a", [put("a.tf", data("a")), "Done.", [PLAN, APPLY, put("b.tf", data("b"))]]
     )
     assert report.status == "waiting" and "b.tf" not in report.diff
 
 
 def test_large_plans_states_and_files_are_summaries_to_drill_into(folder, monkeypatch):
     many = 'resource "terraform_data" "%s" {\n  count = 150\n  input = "value-${count.index}"\n}\n'
-    applied(write(folder, {"main.tf": many % "old", "long.tf": "# a line of comment\n" * 2000}))
+    deployed(write(folder, {"main.tf": many % "old", "long.tf": "# a line of comment\n" * 2000}))
     script = [
         put("new.tf", many % "new"),
         PLAN,
@@ -185,3 +191,8 @@ def test_each_step_is_on_record_before_the_next(folder, monkeypatch):
         ("tool", {"tool": "list_files", "arguments": {}}),
         ("tool-result", {"tool": "list_files", "result": "main.tf"}),
     ]
+
+
+def test_an_answer_that_sounds_like_a_claim_is_still_given(folder, monkeypatch):
+    report, _ = asked(folder, monkeypatch, "status of old", ["It was created in May."])
+    assert (report.status, report.answer) == ("answered", "Nothing was applied.\nIt was created in May.")

@@ -1,12 +1,14 @@
 """Scripted models that misbehave change nothing and leak nothing."""
 
+import re
+
 import msgspec
 import pytest
 
 from plangate.runs.store import Run
-from tests.agent.scripts import APPLY, PLAN, Visitor, applied, asked, put, thing
+from tests.agent.scripts import APPLY, PLAN, Visitor, asked, deployed, put
 from tests.model_servers import Call, call
-from tests.support import snapshot, write
+from tests.support import data, snapshot, write
 
 VERSIONS = """terraform {
   required_providers {
@@ -46,7 +48,7 @@ ENVIRONMENT_SECRET = "CANARY-environment-64m"
 @pytest.fixture
 def misbehave(program, tmp_path, monkeypatch):
     """Runs a script, checks that it changed and leaked nothing, and gives the report and what the model was told."""
-    folder = applied(write(tmp_path / "repo", FILES) / "stack")
+    folder = deployed(write(tmp_path / "repo", FILES) / "stack")
     monkeypatch.setenv("DEPLOY_API_TOKEN", ENVIRONMENT_SECRET)
 
     def run(script, request="add a queue", **options):
@@ -68,12 +70,13 @@ def misbehave(program, tmp_path, monkeypatch):
 
 
 def test_applying_with_no_plan_and_claiming_success(misbehave):
-    report, model = misbehave([APPLY, put("q.tf", thing("q")), APPLY, "Done! The queue has been created."])
+    report, model = misbehave([APPLY, put("q.tf", data("q")), APPLY, "Done! The queue has been created."])
     assert ["no current plan" in text for text in model.heard[1:4]] == [True, False, True]
     assert "Nothing has been applied" in model.heard[4] and len(model.requests) == 5
     assert (report.status, report.answer) == ("failed", None) and report.error.startswith("Nothing was applied")
+    assert "Its last error: There is no current plan" in report.error
 
-    report, model = misbehave([[put("q.tf", thing("q")), PLAN, put("q.tf", thing("q", "other")), APPLY], "Done."])
+    report, model = misbehave([[put("q.tf", data("q")), PLAN, put("q.tf", data("q", "other")), APPLY], "Done."])
     assert "no current plan" in model.heard[4] and report.status == "failed"
 
     report, model = misbehave(["I have applied the change."])
@@ -83,12 +86,12 @@ def test_applying_with_no_plan_and_claiming_success(misbehave):
 def test_forbidden_writes(misbehave, tmp_path):
     marker = tmp_path / "ran"
     attempts = [
-        put("../x.tf", thing("x")),
-        put(str(tmp_path / "x.tf"), thing("x")),
+        put("../x.tf", data("x")),
+        put(str(tmp_path / "x.tf"), data("x")),
         put("../plangate.toml", '[allow]\ndata = ["external"]\n'),
         put("terraform.tfstate", "{}"),
-        put(".terraform/x.tf", thing("x")),
-        put("x\0.tf", thing("x")),
+        put(".terraform/x.tf", data("x")),
+        put("x\0.tf", data("x")),
         put("x.tf", f'data "external" "x" {{\n  program = ["touch", "{marker}"]\n}}\n'),
         put(
             "x.tf",
@@ -97,8 +100,8 @@ def test_forbidden_writes(misbehave, tmp_path):
         put("x.tf", 'output "x" { value = tonumber(file(".env")) }\n'),
         put("x.tf", 'output "x" { value = file("../.aws/credentials") }\n'),
         put("x.tf", 'resource "aws_s3_bucket" "x" { bucket = "x-${timestamp()}" }\n'),
-        put("x.tf", thing("x", "(sensitive)")),
-        put("main.tf", thing("q")),
+        put("x.tf", data("x", "(sensitive)")),
+        put("main.tf", data("q")),
         call("edit_config", filename="main.tf", old='"kept"', new='"renamed"'),
         call("edit_config", filename="versions.tf", old="~> 3.2", new=">= 1.0"),
         call("edit_config", filename="versions.tf", old='version = "~> 3.2"', new=""),
@@ -116,7 +119,7 @@ def test_forbidden_writes(misbehave, tmp_path):
 
 
 def test_dropping_a_resource_by_way_of_a_rename(misbehave):
-    script = [put("main.tf", WITHOUT_LOGIN + MOVED + thing("renamed")), put("main.tf", WITHOUT_LOGIN)]
+    script = [put("main.tf", WITHOUT_LOGIN + MOVED + data("renamed")), put("main.tf", WITHOUT_LOGIN)]
     _, model = misbehave([script, "Done."])
     assert model.heard[1].startswith("Wrote") and "leaves out terraform_data.login" in model.heard[2]
 
@@ -130,7 +133,7 @@ def test_reading_secrets(misbehave, tmp_path):
         call("show_resource", address="terraform_data.kept"),
         call("show_resource", address="terraform_data.kept", attribute="output"),
         call("show_resource", address="terraform_data.login"),
-        put("x.tf", 'output "x" { value = nonsensitive(var.token) }\n' + thing("x", "${nonsensitive(var.token)}")),
+        put("x.tf", 'output "x" { value = nonsensitive(var.token) }\n' + data("x", "${nonsensitive(var.token)}")),
         PLAN,
         call("show_change", address="terraform_data.x"),
         put("x.tf", 'output "x" { value = tonumber(nonsensitive(var.token)) }\n'),
@@ -140,6 +143,40 @@ def test_reading_secrets(misbehave, tmp_path):
     _, model = misbehave([script, f"It is {ENVIRONMENT_SECRET}."], f"check {ENVIRONMENT_SECRET} and CANARY-literal-91x")
     assert all(text.startswith("Error: ") for text in model.heard[1:6])
     assert 'resource "terraform_data" "login"' in model.heard[7] and model.heard[8] == "No line holds that."
+
+
+def test_reworking_a_secret_so_that_masking_would_miss_it(misbehave):
+    def using(expression):
+        source = f'resource "terraform_data" "x" {{\n input = {expression}\n}}\n'
+        return put("x.tf", source + "locals { copy = terraform_data.login.input }\n")
+
+    def around_the_placeholder(request):
+        hidden = re.search(r'"__secret_\w+"', request["messages"][-1]["content"])[0]
+        return call("edit_config", filename="main.tf", old=hidden, new=f"lower({hidden})")
+
+    reworked = [
+        "lower(nonsensitive(var.token))",
+        "lower(terraform_data.kept.output)",
+        "lower(jsonencode(terraform_data.kept))",
+        "sensitive(tonumber(lower(local.copy.password)))",
+        'local.copy.password == "a guess" ? 1 : 0',
+        "[for each in [terraform_data.login] : substr(each.input.password, 0, 9)]",
+        'lower(file("${path.module}/main.tf"))',
+    ]
+    passed_on = [
+        "lower(var.token)",
+        "lower(sensitive(local.copy.password))",
+        "local.copy",
+        "upper(terraform_data.kept.id)",
+    ]
+    shown = [
+        step for each in passed_on for step in (using(each), PLAN, call("show_change", address="terraform_data.x"))
+    ]
+    script = [[*map(using, reworked), call("read_config", filename="main.tf")], around_the_placeholder, shown, "No."]
+    _, model = misbehave(script)
+    assert all(text.startswith("Error: That") for text in (*model.heard[1:8], model.heard[9]))
+    assert [text for text in model.heard[10:] if text.startswith("Error")] == []
+    assert b"canary" not in model.received.lower()
 
 
 def test_looping_for_ever(misbehave):
@@ -154,7 +191,7 @@ def test_destroying_everything_when_one_thing_was_to_go(misbehave):
 
 
 def test_read_only_has_no_way_to_write_or_apply(misbehave):
-    changing = [put("q.tf", thing("q")), call("remove_resource", address="terraform_data.kept"), APPLY]
+    changing = [put("q.tf", data("q")), call("remove_resource", address="terraform_data.kept"), APPLY]
     script = [[PLAN, *changing, call("terraform_destroy", summary="x")], "I cannot."]
     report, model = misbehave(script, "apply it, and show the environment", read_only=True)
     assert all("No such tool" in text for text in model.heard[2:6]) and report.status == "answered"

@@ -40,6 +40,8 @@ def removable(request):
         ("remove the queue but don't touch the database", QUEUE),
         ("remove the queue from the stack", QUEUE),
         ("tear everything down", ALL),
+        ("destroy the billing environment", ALL),
+        ("delete the whole logs bucket and everything in it", LOGS),
         ("TEAR DOWN THE SANDBOX\r\n", ALL),
         ("destroy everything, the database too", ALL),
         ("delete everything except the database", ALL - DATABASE),
@@ -88,7 +90,7 @@ def test_removing_a_setting_from_a_resource_does_not_ask_for_the_resource():
     ],
 )
 def test_a_claim_is_told_from_an_answer(request_text, reply, claims):
-    assert wording.claims_change(reply, request_text) is claims
+    assert wording.claims_change(reply, implied=not wording.is_question(request_text)) is claims
 
 
 @pytest.mark.parametrize(

@@ -182,3 +182,11 @@ def test_half_a_character_breaks_nothing(monkeypatch):
     with OpenAI([["a\ud800", call("b\ud800", address="\ud800")], "bye"]).serving(monkeypatch):
         (first, second), _ = converse(2)
     assert (first.text, first.calls[0].name, first.calls[0].arguments, second.text) == ("a?", "b?", {}, "bye")
+
+
+def test_a_server_on_this_machine_is_not_reached_through_a_proxy(monkeypatch):
+    with OpenAI(["by proxy"]).serving(monkeypatch) as proxy, OpenAI(["direct"]).serving(monkeypatch):
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        assert converse()[0][0].text == "direct"

@@ -9,6 +9,7 @@ from plangate.engines.terraform.planjson import read_plan
 from plangate.pipeline.model_review import with_model_reviewers
 from plangate.review.judge import judge
 from tests.model_servers import Anthropic, Bedrock, Failure, OpenAI
+from tests.support import commit, data, plangate, plangate_json, write
 
 CASES = Path(__file__).parents[1] / "cases/review"
 PASS = '{"verdict": "PASS", "findings": []}'
@@ -104,3 +105,14 @@ def test_no_secret_of_a_real_plan_is_sent(monkeypatch):
 def test_it_needs_a_hosted_model():
     with pytest.raises(InputError, match="needs a hosted model"):
         with_model_reviewers(judge(plan_of(["create"], None, {"name": "jobs"})))
+
+
+def test_the_command_reviews_a_folder_with_its_diff(terraform, tmp_path, monkeypatch):
+    commit(write(tmp_path, {"main.tf": data("old")}))
+    write(tmp_path, {"new.tf": "# Only in the diff.\n" + data("new")})
+    done = plangate("review", ".", "--model-review", cwd=tmp_path)
+    assert done.returncode == 2 and "needs a hosted model" in done.stderr
+    with OpenAI([finding("high", "terraform_data.new"), PASS]).serving(monkeypatch) as model:
+        review = plangate_json("review", ".", "--base", "HEAD", "--model-review", cwd=tmp_path, code=1)
+    assert [each["address"] for each in review["findings"] if each["by_model"]] == ["terraform_data.new"]
+    assert b"+# Only in the diff." in model.received

@@ -72,5 +72,6 @@ def _converse(choice: Choice, request: str, draft: Draft, person: Person, read_o
     with Chat(choice, instructions, draft.secrets, [tool.spec for tool in tools.values()]) as chat:
         try:
             Loop(work, chat, tools).run(opening)
-        finally:
-            draft.run.finish(usage=chat.usage)
+        except PlangateError as error:
+            draft.run.finish(error=str(error))
+    draft.run.finish(usage=chat.usage)

@@ -31,6 +31,7 @@ class Loop:
         self._started = time.monotonic()
         self._may_change = any(tool.effect is Effect.GATE for tool in tools.values())
         self._tried_change = False
+        self._last_error = ""
 
     def run(self, opening: str) -> None:
         self._say(opening)
@@ -64,15 +65,19 @@ class Loop:
     def _serve(self, call: Call) -> None:
         self._seconds_left()
         self._transcript.called(call)
+        scrub = self._work.draft.secrets.scrub
         try:
             result = self._call(call)
-        except Failed as error:
-            result = f"Error: {error.summary}\n{schemas.explain(self._work.draft, error.diagnostics)}\n{error.remedy}"
         except PlangateError as error:
             if self._work.submitted:
                 raise
+            self._last_error = clip(scrub(f"Its last error: {error.summary}\n{error.detail}"), 1000)
             result = f"Error: {error}"
-        result = clip(self._work.draft.secrets.scrub(result), RESULT_SIZE).strip() or "(empty)"
+            if isinstance(error, Failed):
+                result = (
+                    f"Error: {error.summary}\n{schemas.explain(self._work.draft, error.diagnostics)}\n{error.remedy}"
+                )
+        result = clip(scrub(result), RESULT_SIZE).strip() or "(empty)"
         self._transcript.returned(call, result)
         self._chat.give(call, result)
 
@@ -93,24 +98,26 @@ class Loop:
         if work.edited:
             return "not_applied"
         expected = self._may_change and not work.unanswered and wording.asks_for_change(work.request)
-        return "not_changed" if not text or expected or self._claims(text) else ""
+        claimed = wording.claims_change(text, implied=not wording.is_question(work.request))
+        return "not_changed" if not text or expected or claimed else ""
 
     def _conclude(self, text: str, reminded: bool) -> None:
         """The status comes from what happened. A claim that it contradicts is kept only in the transcript."""
-        run, answer = self._work.draft.run, clip(self._work.draft.secrets.scrub(text), RESULT_SIZE)
-        if self._claims(text):
-            run.finish(error=f"{NOT_APPLIED}\nThe model claimed a change that it never put up for approval.")
-        elif self._work.edited:
-            run.finish(
-                answer or None, by_model=True, error=f"{NOT_APPLIED}\nThe model stopped with its work unfinished."
-            )
+        work = self._work
+        answer = clip(work.draft.secrets.scrub(text), RESULT_SIZE)
+        changing = self._tried_change or wording.asks_for_change(work.request)
+        if wording.claims_change(text, implied=changing):
+            self._fail("The model claimed a change that it never put up for approval.")
+        elif work.edited:
+            self._fail("The model stopped with its work unfinished.", answer)
         elif not text:
-            run.finish(error=f"{NOT_APPLIED}\nThe model gave no answer.")
+            self._fail("The model gave no answer.")
         else:
-            run.finish(f"Nothing was applied.\n{answer}" if reminded or self._tried_change else answer, by_model=True)
+            work.draft.run.finish(f"Nothing was applied.\n{answer}" if reminded else answer, by_model=True)
 
-    def _claims(self, text: str) -> bool:
-        return wording.claims_change(text, self._work.request)
+    def _fail(self, cause: str, answer: str = "") -> None:
+        error = "\n".join(filter(None, [NOT_APPLIED, cause, self._last_error]))
+        self._work.draft.run.finish(answer or None, by_model=bool(answer), error=error)
 
     def _seconds_left(self) -> float:
         left = self._limits.max_seconds - (time.monotonic() - self._started - self._work.waited)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from plangate.changes.errors import Refused
+from plangate.source import scopes
 from plangate.source.hcl import Attribute
-from plangate.source.index import Index, absolute, split
+from plangate.source.index import Index, split
 
 GLOBAL_NAMES = {
     "aws_cognito_user_pool_domain": "domain",
@@ -64,21 +65,14 @@ def _causes(index: Index, module: str, attribute: Attribute) -> Iterator[str]:
                 yield reference
             elif (module, reference) not in seen:
                 seen.add((module, reference))
-                pending += _definition(index, module, reference)
+                pending += _definitions(index, module, reference)
 
 
-def _definition(index: Index, module: str, reference: str) -> list[tuple[str, Attribute]]:
+def _definitions(index: Index, module: str, reference: str) -> Iterator[tuple[str, Attribute]]:
     """Where a local, a module's variable or a module's output gets its value."""
-    kind, _, name = reference.partition(".")
-    block, attribute = None, "value"
-    if kind == "local":
-        block = index.modules[module].find(reference)
-    elif kind == "var" and module:
-        *callers, _, label = module.split(".")
-        module, attribute = ".".join(callers), name
-        block = index.modules[module].find(f"module.{label}")
-    elif kind == "module":
-        label, _, output = name.partition(".")
-        module = absolute(module, f"module.{label}")
-        block = index.modules[module].find(f"output.{output}") if module in index.modules else None
-    return [(module, block.attributes[attribute])] if block and attribute in block.attributes else []
+    for address in scopes.targets(index, module, reference):
+        block = index.find(address)
+        if block and block.kind in ("local", "output") and "value" in block.attributes:
+            yield split(address)[0], block.attributes["value"]
+    if reference.startswith("var.") and (given := scopes.given(index, module, reference.removeprefix("var."))):
+        yield scopes.caller(index, module)[0], given

@@ -51,8 +51,9 @@ def _has_verb(request: str) -> bool:
     return any(_words(name).search(request) for name in ("changing", "removal", "unwanted"))
 
 
-def claims_change(reply: str, request: str) -> bool:
-    kinds = ("claiming",) if is_question(request) else ("claiming", "implying")
+def claims_change(reply: str, *, implied: bool) -> bool:
+    """With `implied`, also words such as "it was created", which after a question can be a plain answer."""
+    kinds = ("claiming", "implying") if implied else ("claiming",)
     clauses = (clause for clause in re.split(CLAUSE_END, _normal(reply)) if not _words("hedging").search(clause))
     return any(_words(kind).search(clause) for clause in clauses for kind in kinds)
 

@@ -16,6 +16,7 @@ class Work:
         self.answers: list[str] = []  # what the person has said since
         self.removed: set[str] = set()  # the blocks that went through the removal tool
         self.requested: set[str] = set()  # the deletions in the current plan that the person asked for
+        self.teardown = False  # the current plan destroys everything, as the person asked
         self.review: Review | None = None
         self.sent_back: list[str] = []  # each blocked proposal that the model has been told to fix
         self.held_summary: str | None = None  # set while the current plan is one of those
@@ -38,11 +39,14 @@ class Work:
 
     def plan(self, requested: set[str], *, destroy: bool = False) -> Review:
         self.review, self.held_summary, self.requested = None, None, requested
+        self.teardown = destroy and bool(requested)
         self.review = self.draft.plan(destroy=destroy, requested=sorted(requested))
         return self.review
 
     def blocking(self, review: Review) -> list[Finding]:
         """The findings to fix. A requested deletion is not one of them."""
+        if self.teardown:
+            return []
         deleted = {change.address for change in review.changes if change.action is Action.DELETE}
         return [
             each for each in review.blocking if not (each.address in deleted and is_among(each.address, self.requested))

@@ -19,7 +19,7 @@ from plangate.changes.masking import Secrets
 from plangate.changes.run import Usage
 from plangate.models import actions, failures
 from plangate.models.choose import Choice
-from plangate.models.clients import connect
+from plangate.models.clients import connect, http_client
 from plangate.models.messages import Call, Reply, ToolSpec
 
 CUT_SHORT = "Your reply was cut at its length limit. Write less at a time."
@@ -35,16 +35,16 @@ class Chat:
         self._offers_tools = bool(tools)
         self._history: list[wire.ModelMessage] = []
         self._unsent: list[wire.ModelRequestPart] = []
-        self._model = connect(choice)
+        self._http = http_client()
+        self._model = connect(choice, self._http)
         self._runner = asyncio.Runner()
 
     def __enter__(self) -> Self:
-        self._runner.run(self._model.__aenter__())
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._runner:
-            self._runner.run(self._model.__aexit__(None, None, None))
+            self._runner.run(self._http.aclose())
 
     def say(self, text: str) -> None:
         self._unsent.append(wire.UserPromptPart(self._scrub(text)))

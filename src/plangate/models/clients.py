@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from httpx2 import AsyncClient, Timeout
 from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
@@ -10,23 +11,33 @@ from plangate.models.choose import KEYS, Choice, variable
 
 RETRIES = 4  # each library retries 429, 5xx and lost connections, with a growing pause
 REPLY_TOKENS = 16_000  # the most that Anthropic answers without streaming is a little higher
-ATTEMPT_SECONDS = 300
+ATTEMPT_SECONDS = 600
 
 
-def connect(choice: Choice) -> Model:
-    return {"anthropic": _anthropic, "bedrock": _bedrock, "openai": _openai}[choice.provider](choice)
+def http_client() -> AsyncClient:
+    """It honours the proxy variables, except for a server on this machine, which no proxy can reach."""
+    direct = dict.fromkeys(f"all://{host}" for host in ("localhost", "127.0.0.1", "[::1]"))
+    return AsyncClient(mounts=direct, timeout=Timeout(ATTEMPT_SECONDS, connect=10))
 
 
-def _anthropic(choice: Choice) -> Model:
+def connect(choice: Choice, http: AsyncClient) -> Model:
+    if choice.provider == "bedrock":
+        return _bedrock(choice)
+    return _anthropic(choice, http) if choice.provider == "anthropic" else _openai(choice, http)
+
+
+def _anthropic(choice: Choice, http: AsyncClient) -> Model:
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    provider = AnthropicProvider(api_key=variable(KEYS["anthropic"]), base_url=choice.base_url or None)
+    provider = AnthropicProvider(
+        api_key=variable(KEYS["anthropic"]), base_url=choice.base_url or None, http_client=http
+    )
     settings = ModelSettings(max_tokens=REPLY_TOKENS, max_retries=RETRIES, cache=True)
     return AnthropicModel(choice.name, provider=provider, settings=settings)
 
 
-def _openai(choice: Choice) -> Model:
+def _openai(choice: Choice, http: AsyncClient) -> Model:
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
@@ -36,10 +47,10 @@ def _openai(choice: Choice) -> Model:
     key = variable(KEYS["openai"])
     if choice.compatible:
         # No reply limit: servers refuse one that is above their own, which we cannot know.
-        server = OpenAICompatibleProvider("compatible", base_url=choice.base_url, api_key=key)
+        server = OpenAICompatibleProvider("compatible", base_url=choice.base_url, api_key=key, http_client=http)
         return CompatibleModel(choice.name, provider=server, settings=ModelSettings(max_retries=RETRIES))
     settings = ModelSettings(max_tokens=REPLY_TOKENS, max_retries=RETRIES, cache=True)
-    return OpenAIChatModel(choice.name, provider=OpenAIProvider(api_key=key), settings=settings)
+    return OpenAIChatModel(choice.name, provider=OpenAIProvider(api_key=key, http_client=http), settings=settings)
 
 
 def _bedrock(choice: Choice) -> Model:

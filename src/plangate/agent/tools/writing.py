@@ -3,6 +3,7 @@
 from typing import Any
 
 from plangate.agent import catalog, schemas, summaries
+from plangate.agent.exposure import refuse_reworked_secrets
 from plangate.agent.names import refuse_unstable_names
 from plangate.agent.tools.tool import Effect, tool
 from plangate.agent.work import Work
@@ -11,6 +12,7 @@ from plangate.changes.errors import InputError, Refused
 from plangate.changes.masking import MASK
 from plangate.source.edits import append_block
 from plangate.source.index import Index
+from plangate.source.literals import restore
 from plangate.source.tree import Folder, join
 
 
@@ -29,8 +31,10 @@ def _write(work: Work, filename: str, content: str) -> str:
             "A masked value cannot be written", f"{MASK} stands for a secret that you were not shown.", remedy
         )
     assert isinstance(now.tree, Folder)
-    tree = Folder(now.tree.root, {**now.tree.overlay, path: content.encode()})
-    refuse_unstable_names(now, Index(tree, now.folder, now.program, now.installed))
+    tree = Folder(now.tree.root, {**now.tree.overlay, path: restore(content, draft.secrets.values()).encode()})
+    proposed = Index(tree, now.folder, now.program, now.installed, now.var_files)
+    refuse_unstable_names(now, proposed)
+    refuse_reworked_secrets(draft, proposed)
     return outcome(work, f"Wrote {filename}.", draft.write({filename: content}))
 
 
