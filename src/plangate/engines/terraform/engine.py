@@ -212,6 +212,7 @@ class Engine:
             return []
         key = files[probe.SOURCE]
         if key not in self._identities:
+            self.workspace.warm(commands=2)
             variables = [each for each in self.arguments if each.startswith("-var")]
             try:
                 self._identities[key] = probe.ask(self.workspace, files, variables)

@@ -103,9 +103,10 @@ class Workspace:
         if not self.data.is_current("modules", module_fingerprint(self.index)) or self.index.missing:
             self._get_modules()
 
-    def warm(self) -> None:
+    def warm(self, commands: int = 1) -> None:
+        """Start a process for each provider block, for this many commands side by side."""
         if self._relayed:
-            blocks = Counter(block.labels[0] for block in self.index.root.of("provider"))
+            blocks = Counter(block.labels[0] for block in self.index.root.of("provider") * commands)
             self.commands.relay.warm(self.commands.lock, self.commands.providers, blocks)
 
     def init(self) -> None:

@@ -19,6 +19,8 @@ from plangate.engines.terraform.relay.switchboard import Switchboard
 
 # Used processes are replaced once commands pause, so that a run's last commands do not compete with a useless start.
 IDLE_SECONDS = 0.3
+# Beside a busy thread, each system call waits its turn for the interpreter, and a provider would start much later.
+HEAD_START_SECONDS = 0.01
 
 
 class Relay:
@@ -64,7 +66,8 @@ class Relay:
             providers = self._locked(lock_file, providers_dir)
             for provider in providers:
                 provider.wanted = max(provider.wanted, (configurations or {}).get(provider.name, 0))
-            _warm(providers)
+            for thread in _warm(providers):
+                thread.join(HEAD_START_SECONDS / len(providers))
             if providers:
                 _in_background(self._open()[1].start)
 
@@ -167,14 +170,15 @@ class Relay:
                     self._refill.start()
 
 
-def _warm(providers: list[Provider]) -> None:
-    for provider in providers:
-        _in_background(provider.warm)
+def _warm(providers: list[Provider]) -> list[threading.Thread]:
+    return [_in_background(provider.warm) for provider in providers]
 
 
-def _in_background(work: Callable[[], object]) -> None:
+def _in_background(work: Callable[[], object]) -> threading.Thread:
     def attempt() -> None:
         with suppress(Exception):  # the command that needs this work does it again, and reports what went wrong
             work()
 
-    threading.Thread(target=attempt, daemon=True).start()
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    return thread
