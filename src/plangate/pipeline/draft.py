@@ -19,7 +19,7 @@ from plangate.engines.terraform.formatting import formatted
 from plangate.engines.terraform.workspace import Workspace
 from plangate.pipeline import guards, proposals
 from plangate.pipeline.decide import ask_person
-from plangate.pipeline.judging import review_plan
+from plangate.pipeline.judging import case_for
 from plangate.pipeline.saving import save_plan
 from plangate.pipeline.stacks import has_source
 from plangate.pipeline.vetting import vetted
@@ -154,7 +154,7 @@ class Draft:
         planned = self._engine.plan(["-destroy"] if destroy else [], final=final)
         source = self._workspace.index
         written = proposals.touched(self.original, source, skipping=self._trusted)
-        review = review_plan(
+        self._case = case_for(
             planned.plan,
             planned.json,
             self.stack.home,
@@ -163,6 +163,7 @@ class Draft:
             base=self.original,
             model_wrote=frozenset(written),
         )
+        review = self._case.review()
         self.run.record("planned", verdict=review.verdict, counts=review.counts)
         self._latest = planned, review
         return review
@@ -205,6 +206,7 @@ class Draft:
             self.stack,
             self.settings,
             planned,
+            self._case,
             review,
             stock_reasons=self._engine.commands.stock_reasons,
             teardown=self._destroy and bool(self._requested),

@@ -1,25 +1,68 @@
 """Reviews a plan with everything that the repository adds to the rules."""
 
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct, field
+from msgspec.structs import replace
+
 from plangate.changes.plan import Plan
-from plangate.changes.review import Review
-from plangate.changes.settings import Settings
+from plangate.changes.review import Finding, Review
+from plangate.changes.settings import ReviewSettings, Settings
 from plangate.review.judge import judge
 
 if TYPE_CHECKING:
     from plangate.source.index import Index
+    from plangate.source.tree import Tree
 
 
-def review_plan(
+class Case(Struct, kw_only=True):
+    """Everything that a verdict rests on. A run stores it, so that the verdict can be reached again."""
+
+    plan: Plan
+    json: bytes
+    settings: ReviewSettings
+    policies: dict[str, bytes | None] = {}  # the team's Rego files; None for one that is not there
+    baseline: bytes = b""  # an earlier plan's JSON
+    source: "Index | None" = None
+    base: "Index | None" = None
+    model_wrote: frozenset[str] = frozenset()
+    today: date = field(default_factory=date.today)
+
+    def judged_plan(self) -> Plan:
+        if not self.baseline:
+            return self.plan
+        from plangate.engines.terraform.baseline import compare
+        from plangate.engines.terraform.planjson import read_plan
+
+        return compare(read_plan(self.baseline), self.plan)
+
+    def review(self) -> Review:
+        plan, extra = self.judged_plan(), list[Finding]()
+        if self.policies:
+            from plangate.pipeline.rego import run_policies
+
+            extra, gaps = run_policies(self.policies, self.json, plan)
+            plan = replace(plan, gaps=[*plan.gaps, *gaps])
+        context = {"source": self.source, "base": self.base}
+        return judge(plan, self.settings, model_wrote=self.model_wrote, extra=extra, today=self.today, **context)
+
+
+def case_for(
     plan: Plan,
     plan_json: bytes,
-    repository: Path,
+    repository: "Path | Tree",
     settings: Settings,
     *,
     source: "Index | None" = None,
     base: "Index | None" = None,
     model_wrote: frozenset[str] = frozenset(),
-) -> Review:
-    return judge(plan, settings.review, source=source, base=base, model_wrote=model_wrote)
+) -> Case:
+    """`repository` is where the settings came from, and so where the policies that they name are."""
+    case = Case(plan=plan, json=plan_json, settings=settings.review, source=source, base=base, model_wrote=model_wrote)
+    if settings.review.policies:
+        from plangate.pipeline.rego import policy_files
+
+        case.policies = policy_files(repository, settings.review.policies)
+    return case

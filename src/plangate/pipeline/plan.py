@@ -10,7 +10,7 @@ from plangate.changes.stack import Stack
 from plangate.engines.terraform.arguments import allowed
 from plangate.engines.terraform.engine import Engine
 from plangate.engines.terraform.workspace import Workspace
-from plangate.pipeline.judging import review_plan
+from plangate.pipeline.judging import case_for
 from plangate.pipeline.saving import save_plan
 from plangate.pipeline.stacks import insist_on_source
 from plangate.runs.report import report
@@ -36,9 +36,12 @@ def _plan(run: Run, engine: Engine, settings: Settings) -> None:
     workspace, stack = engine.workspace, engine.workspace.stack
     planned = engine.plan(final=True)
     base = _committed(workspace)
-    review = review_plan(planned.plan, planned.json, stack.home, settings, source=workspace.index, base=base)
-    teardown = "-destroy" in engine.arguments
-    save_plan(run, stack, settings, planned, review, stock_reasons=engine.commands.stock_reasons, teardown=teardown)
+    case = case_for(planned.plan, planned.json, stack.home, settings, source=workspace.index, base=base)
+    teardown, stock = "-destroy" in engine.arguments, engine.commands.stock_reasons
+    given = engine.arguments[len(stack.var_files) :]
+    save_plan(
+        run, stack, settings, planned, case, case.review(), stock_reasons=stock, teardown=teardown, arguments=given
+    )
 
 
 def _committed(workspace: Workspace) -> Index | None:

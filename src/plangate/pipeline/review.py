@@ -1,4 +1,4 @@
-"""Reviews a plan file."""
+"""Reviews a plan file. Plan JSON needs no program, and nothing is written to disk for it."""
 
 import gc
 import sys
@@ -9,18 +9,63 @@ from plangate.changes.review import Review
 from plangate.changes.settings import find_root, load_settings
 from plangate.engines.terraform.document import read_limited
 from plangate.engines.terraform.planjson import read_plan
-from plangate.pipeline.judging import review_plan
+from plangate.pipeline.judging import Case, case_for
+
+ZIP = b"PK\x03\x04"
 
 
-def review_file(path: str, baseline: str | None = None) -> Review:
+def review_file(path: str, baseline: str | None = None, *, base: str = "", model_review: bool = False) -> Review:
+    if model_review:
+        from plangate.pipeline import model_review as models
+
+        models.hosted_choice()
     gc.disable()  # a plan is one large tree with no cycles, and collecting would only walk it again and again
-    repository, content = find_root(Path.cwd()), _read(path)
-    plan = read_plan(content)
-    if baseline:
-        from plangate.engines.terraform.baseline import compare
+    repository, content = find_root(Path.cwd()), plan_json(path)
+    if base:
+        case = _case_against(base, repository, content, path)
+    else:
+        case = case_for(read_plan(content), content, repository, load_settings(repository))
+    case.baseline = baseline_json(baseline)
+    review = case.review()
+    return models.with_model_reviewers(review, plan=case.judged_plan()) if model_review else review
 
-        plan = compare(read_plan(_read(baseline)), plan)
-    return review_plan(plan, content, repository, load_settings(repository))
+
+def plan_json(path: str) -> bytes:
+    content = _read(path)
+    if not content.startswith(ZIP):
+        return content
+    from plangate.engines.terraform.binary import shown
+
+    return shown(content, [Path(path).absolute().parent, Path.cwd()])
+
+
+def baseline_json(path: str | None) -> bytes:
+    if not path:
+        return b""
+    content = plan_json(path)
+    if not content:
+        read_plan(content)  # says why an empty file is no plan
+    return content
+
+
+def _case_against(ref: str, repository: Path, content: bytes, path: str) -> Case:
+    """The source is taken to be beside the plan, or else in the current folder."""
+    from plangate.pipeline.past import Past
+    from plangate.source.index import Index
+    from plangate.source.literals import secret_literals
+    from plangate.source.tree import Folder
+
+    past = Past(repository, ref)
+    case = case_for(read_plan(content), content, past.tip, past.settings())
+    program = "tofu" if any("opentofu" in change.provider for change in case.plan.changes) else "terraform"
+    for folder in (Path(path).resolve().parent, Path.cwd()):
+        if folder.is_relative_to(repository):
+            source = Index(Folder(repository), folder.relative_to(repository).as_posix(), program)
+            if source.root.files:
+                case.source, case.base = source, Index(past.start, source.folder, program)
+                case.plan.secrets.add(secret_literals(source))
+                break
+    return case
 
 
 def _read(path: str) -> bytes:

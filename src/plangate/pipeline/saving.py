@@ -11,6 +11,8 @@ from plangate.changes.review import Review
 from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
 from plangate.engines.terraform.engine import Planned
+from plangate.pipeline import evidence
+from plangate.pipeline.judging import Case
 from plangate.runs import artifacts, history
 from plangate.runs.artifacts import Payload, Saved
 from plangate.runs.store import Run
@@ -22,16 +24,19 @@ def save_plan(
     stack: Stack,
     settings: Settings,
     planned: Planned,
+    case: Case,
     review: Review,
     *,
     stock_reasons: Sequence[str],
     teardown: bool,
+    arguments: Sequence[str] = (),
     requested: Collection[str] = (),
     diff: str = "",
     notes: Sequence[str] = (),
     model_summary: str = "",
 ) -> None:
     review.run = run.id
+    evidence.keep(run, case, evidence.request_for(stack, arguments))
     secrets = planned.plan.secrets.values() - environment_secrets().values()  # credentials are never stored
     contents = {
         artifacts.PLAN: planned.file,

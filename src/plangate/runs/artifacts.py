@@ -11,12 +11,15 @@ from plangate.changes.stack import StateMark, Target, Watched
 
 STARTED = "run.json"
 PLAN = "plan.tfplan"  # holds secrets
+PLAN_JSON = "plan.json"  # holds secrets
+EVIDENCE = "evidence.json"  # holds secrets
 REVIEW = "review.json"
 PAYLOAD = "payload.json"  # holds secrets
 SAVED = "saved.json"
 DECISION = "decision.json"  # an approval here means that the apply has started
 OUTCOME = "outcome.json"
 ENDED = "ended.json"
+FIXED = "fixed.json"  # the approval of an edit
 
 
 class Started(Struct):

@@ -48,7 +48,7 @@ class Run:
         if ID.fullmatch(id):
             pointer = cache_folder("runs") / id
             for place in [repository, *([Path(os.fsdecode(pointer.read_bytes()))] if pointer.exists() else [])]:
-                if cls(place, id).has(STARTED):
+                if cls(place, id).folder.is_dir():
                     return cls(place, id)
         raise InputError("No such run", f"There is no run {id!r} in {repository}.", "List them with:\nplangate runs")
 

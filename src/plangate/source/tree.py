@@ -140,13 +140,13 @@ class Commit(Tree):
     def __init__(self, root: Path, ref: str) -> None:
         self.root = root
         try:
-            self.sha = self._git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+            self.sha = self.git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
         except ProgramError as error:
             remedy = "Name a branch, tag or commit. In a shallow clone, fetch it first."
             raise InputError("The base commit was not found", f"{ref}: {error.detail}", remedy) from None
         self._blobs: dict[str, bytes] = {}
 
-    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         import subprocess
 
         command = ["git", "--no-replace-objects", "-C", str(self.root), *arguments]
@@ -161,7 +161,7 @@ class Commit(Tree):
     @cached_property
     def _entries(self) -> dict[str, tuple[str, str]]:
         """Each file's mode and object."""
-        rows = (row.split("\t", 1) for row in os.fsdecode(self._git("ls-tree", "-rz", self.sha)).split("\0") if row)
+        rows = (row.split("\t", 1) for row in os.fsdecode(self.git("ls-tree", "-rz", self.sha)).split("\0") if row)
         entries = {path: (about[:6], about.split()[2]) for about, path in rows if not about.startswith(_SUBMODULE)}
         return {path: entry for path, entry in entries.items() if not {"..", ".git"} & set(path.lower().split("/"))}
 
@@ -172,7 +172,7 @@ class Commit(Tree):
     def _fetch(self, paths: list[str]) -> list[bytes]:
         objects = [self._entries[path][1] for path in paths]
         if wanted := sorted(set(objects) - self._blobs.keys()):
-            output, at = self._git("cat-file", "--batch", stdin="\n".join(wanted).encode() + b"\n"), 0
+            output, at = self.git("cat-file", "--batch", stdin="\n".join(wanted).encode() + b"\n"), 0
             for name in wanted:
                 start = output.index(b"\n", at) + 1
                 size = output[at:start].split()[-1]

@@ -8,15 +8,18 @@ import threading
 from moto.server import ThreadedMotoServer
 
 
-def serve(ready: int) -> None:
-    """Write the port to the descriptor once requests can be answered, then serve until ended."""
+def serve(ready: int, tied: bool) -> None:
+    """Write the port to the descriptor when ready, then serve until ended or, if `tied`, until standard input ends."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     os.write(ready, str(server.get_host_and_port()[1]).encode())
     os.close(ready)
+    if tied:
+        sys.stdin.read()
+        os._exit(0)
     threading.Event().wait()
 
 
 if __name__ == "__main__":
-    serve(int(sys.argv[1]))
+    serve(int(sys.argv[1]), "tied" in sys.argv)

@@ -76,15 +76,21 @@ def down() -> bool:
         return sandbox is not None
 
 
-def _start() -> Sandbox:
-    log = _folder() / "emulator.log"
+def emulator_command() -> tuple[list[str], dict[str, str]]:
+    """With its environment. Add the descriptor to which it writes its port."""
     environment = {name: os.environ[name] for name in (*INHERITED, "PYTHONPATH") if name in os.environ} | {
         "AWS_EC2_METADATA_DISABLED": "true",
         "MOTO_IAM_LOAD_MANAGED_POLICIES": "true",
         "MOTO_LAMBDA_STUB_ECR": "true",
     }
+    return [sys.executable, "-P", "-m", "plangate.toolchain.emulator"], environment
+
+
+def _start() -> Sandbox:
+    log = _folder() / "emulator.log"
     reader, writer = os.pipe()
-    command = [sys.executable, "-P", "-m", "plangate.toolchain.emulator", str(writer)]
+    command, environment = emulator_command()
+    command.append(str(writer))
     os.set_inheritable(writer, True)
     try:
         streams = [

@@ -71,13 +71,13 @@ def with_unknowns(value: Any, unknown: Any) -> Any:
                 items.append(inner)
         return items or value
     # The mirror does not fit the value, so what it marks cannot be placed.
-    return UNKNOWN if _marked(unknown, ()) else value
+    return UNKNOWN if marked(unknown, ()) else value
 
 
 def sensitive_paths(kind: str, sides: list[Any], mirrors: list[Any], secrets: Secrets) -> tuple[AttributePath, ...]:
     """The paths to hide on every side of one object. What they hold is added to the secrets."""
     sides = [side for side in sides if side]
-    paths = [path for mirror in mirrors if mirror for path in _marked(mirror, ())]
+    paths = [path for mirror in mirrors if mirror for path in marked(mirror, ())]
     paths += [(name,) for name in _SECRET.get(kind, ())]
     for side in sides:
         secrets.add_named(side)
@@ -96,11 +96,11 @@ def sensitive_paths(kind: str, sides: list[Any], mirrors: list[Any], secrets: Se
     return tuple(dict.fromkeys(paths))
 
 
-def _marked(mirror: Any, path: AttributePath) -> list[AttributePath]:
+def marked(mirror: Any, path: AttributePath) -> list[AttributePath]:
     if not isinstance(mirror, dict | list):
         return [path] if mirror else []
     parts = mirror.items() if isinstance(mirror, dict) else enumerate(mirror)
-    return [found for step, part in parts if part for found in _marked(part, (*path, step))]
+    return [found for step, part in parts if part for found in marked(part, (*path, step))]
 
 
 def _follow(value: Any, path: AttributePath) -> tuple[AttributePath, Any]:

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from msgspec import Struct
 
 from plangate.changes.errors import InputError
 from plangate.changes.plan import Gap
-from plangate.source.graph import dependents
+from plangate.source.difference import Difference
+from plangate.source.graph import dependents, provider_block
 from plangate.source.hcl import Attribute, Block, File
 from plangate.source.index import BUILT_IN, TYPED, Index, Module, absolute, provider_name, requirement, split
 from plangate.source.versions import allows
@@ -18,6 +19,7 @@ SEALABLE = ("archive", "aws", "local", "null", "random", "time", "tls")
 REACH_OUTSIDE = ("local_command", "terraform_remote_state", "tls_certificate")
 # The rest of an AWS provider block is credentials, endpoints and proxies, which the sandbox's environment supplies.
 AWS_KEEPS = ("alias", "region", "default_tags", "ignore_tags", "for_each")
+_QUIET = ("local", "var", "output", "provider")
 
 Edit = tuple[Attribute | Block, str | None]  # a new value, or None to remove it
 
@@ -26,14 +28,21 @@ class Sealed(Struct):
     files: dict[str, bytes]  # those that differ
     gaps: list[Gap]
     notes: list[str]
+    left_out: dict[str, str] = {}  # the reason, by address
 
 
-def seal(index: Index) -> Sealed:
+def seal(
+    index: Index,
+    replaced: Collection[str] = (),
+    failing: Mapping[str, str] | None = None,
+    more: Callable[[Block], Iterable[Edit]] = lambda _: (),
+) -> Sealed:
+    """`replaced` blocks go and what reads them stays. `failing` ones are left out, and `more` edits the others."""
     for file in (file for module in index.distinct() for file in module.files if file.error):
         detail = f"{file.name}:{file.error_line}: {file.error}."
         raise InputError("The source cannot be read", detail, "Correct it; `terraform validate` gives the details.")
-    dropped = _dropped(index)
-    gaps = [Gap(address, why) for address, why in dropped.items() if split(address)[1].split(".")[0] not in _QUIET]
+    dropped = _dropped(index, replaced, failing or {})
+    gaps = [Gap(address, why) for address, why in dropped.items() if _kind(address) not in _QUIET]
     gaps += [
         Gap(address, "its provisioner is not run in the sandbox")
         for address, block in index.blocks()
@@ -43,21 +52,60 @@ def seal(index: Index) -> Sealed:
     for address in dropped:
         module, inner = split(address)
         by_folder[index.modules[module].folder].add(inner)
+    gone = {(index.modules[module].folder, inner) for module, inner in map(split, replaced)}
+
+    def edits_of(module: Module, block: Block) -> list[Edit]:
+        if (module.folder, block.address) in gone:
+            return [(block, None)]
+        own = list(_edits(block, module, by_folder[module.folder]))
+        return own if (block, None) in own else [*own, *more(block)]
+
     files = {
         file.name: _edited(file, edits)
         for module in index.distinct()
         for file in module.files
-        if (edits := [edit for block in file.blocks for edit in _edits(block, module, by_folder[module.folder])])
+        if (edits := [edit for block in file.blocks for edit in edits_of(module, block)])
     }
     notes = [
         f"The sandbox runs {source} {VERSIONS[name]}, though the source asks for {', '.join(constraints)}."
         for source, constraints in index.providers().items()
         if (name := sealable(source)) and not all(allows(constraint, VERSIONS[name]) for constraint in constraints)
     ]
-    return Sealed(files, gaps, notes)
+    return Sealed(files, gaps, notes, dropped)
 
 
-_QUIET = ("local", "var", "output", "provider")
+def unsealed_changes(
+    base: Index | None, source: Index, left_out: Mapping[str, str], left_out_of_base: Iterable[str] | None = None
+) -> list[Gap]:
+    """What was left out may pass unseen only if the change does not touch it."""
+    if left_out_of_base is None:
+        left_out_of_base = _dropped(base, (), {}) if base else ()
+    difference = base and Difference(base, source)
+    touched = {
+        address: f"the change {'reaches' if base and base.find(address) else 'adds'} it, and {why}"
+        for address, why in left_out.items()
+        if difference is None or is_touched(difference, address)
+    }
+    touched |= {
+        each: "the change removes it, and it cannot be planned here"
+        for each in left_out_of_base
+        if not source.find(each)
+    }
+    # A lookup changes nothing by itself, and whatever it feeds is left out with it.
+    harmless = (*_QUIET, "data", "ephemeral")
+    return [Gap(address, why, blocks=True) for address, why in touched.items() if _kind(address) not in harmless]
+
+
+def is_touched(difference: Difference, address: str) -> bool:
+    """Whether the block, its provider or anything that flows into them has changed."""
+    index = difference.after
+    block = index.find(address)
+    provider = provider_block(index, split(address)[0], block) if block and block.kind in TYPED else None
+    return bool(difference.upstream(filter(None, (address, provider))))
+
+
+def _kind(address: str) -> str:
+    return split(address)[1].split(".")[0] or "module"
 
 
 def sealable(source: str) -> str:
@@ -72,7 +120,8 @@ def _foreign(module: Module, local_name: str) -> bool:
     return source != BUILT_IN and not sealable(source)
 
 
-def _cause(module: Module, block: Block) -> str:
+def cause(module: Module, block: Block) -> str:
+    """Why the sandbox cannot run the block, if it cannot."""
     if block.kind in TYPED and block.labels[0] in REACH_OUTSIDE:
         return f"{block.labels[0]} reaches outside the sandbox"
     passed = block.attributes.get("providers") if block.kind == "module" else None
@@ -82,13 +131,14 @@ def _cause(module: Module, block: Block) -> str:
     return f"the sandbox has no emulator for the {name} provider" if name else ""
 
 
-def _dropped(index: Index) -> dict[str, str]:
+def _dropped(index: Index, replaced: Collection[str], failing: Mapping[str, str]) -> dict[str, str]:
     """The blocks that are left out, by address, with the reason."""
     dropped = {
-        absolute(prefix, address): f"it is left out: {cause}"
+        absolute(prefix, address): f"it is left out: {why}"
         for prefix, module in index.modules.items()
         for address, block in module.named.items()
-        if (cause := _cause(module, block))
+        if absolute(prefix, address) not in replaced
+        and (why := cause(module, block) or failing.get(absolute(prefix, address)))
     }
     pending = list(dropped)
     for address in pending:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
@@ -21,6 +21,7 @@ from plangate.engines.terraform.state import RawState, local_file, read_raw
 from plangate.source.index import Index
 from plangate.source.paths import inputs
 from plangate.source.tree import Folder, Tree, is_outside, join
+from plangate.source.writing import write_files
 from plangate.toolchain import process, sandbox
 from plangate.toolchain.cache import locked
 
@@ -28,15 +29,19 @@ from plangate.toolchain.cache import locked
 class Workspace:
     """Nothing here writes to the user's files. Errors are not yet masked."""
 
-    def __init__(self, stack: Stack, *, relay: bool = True, data: Path | None = None) -> None:
-        """`data` replaces the stack's own data folder, and with it the sandbox's state."""
+    def __init__(
+        self, stack: Stack, *, relay: bool = True, data: Path | None = None, emulator: sandbox.Sandbox | None = None
+    ) -> None:
+        """`data` replaces the stack's own data folder, and with it the sandbox's state; `emulator` the user's own."""
         self.stack = stack
-        self.sandbox = sandbox.up() if stack.sandbox else None
+        self.sandbox = emulator or (sandbox.up() if stack.sandbox else None)
         name = f"{stack.key}-{self.sandbox.id}" if self.sandbox else stack.key
         self.data = DataFolder(stack, data or home_folder(stack.home, "stacks", name))
         self.program = maker.program_for(stack, self.data.path)
         self.overlay: dict[str, bytes | None] = {}
         self.sealed = Sealed({}, [], [])
+        self.sealing: Callable[[Index], Sealed] = seal
+        self._unsealed: dict[str, bytes | None] = {}  # downloaded modules are sealed where they lie
         self.lock_path = join(stack.path, lockfile.FILE)
         if not self.sandbox:
             self.data.borrow_modules()
@@ -70,6 +75,7 @@ class Workspace:
 
     def propose(self, overlay: Mapping[str, bytes | None]) -> None:
         """Replace the proposal. The caller has vetted it."""
+        self._unseal()
         self.overlay = dict(overlay)
         self.index = self.index_with(overlay)
 
@@ -81,6 +87,7 @@ class Workspace:
                 turn.enter_context(locked(self.data.path / "turn.lock"))
                 self._held = True
                 turn.callback(setattr, self, "_held", False)
+                turn.callback(self._unseal)
             yield
 
     def prepare(self) -> None:
@@ -144,7 +151,7 @@ class Workspace:
         return {path: content for path, content in files.items() if content != real.read(path)}
 
     def _copy(self) -> None:
-        self.sealed = seal(self.index) if self.sandbox else self.sealed
+        self.sealed = self.sealing(self.index) if self.sandbox else self.sealed
         named = inputs(self.index)
         for path in (*named.read, *named.written, *([] if named.certain else [self.stack.path])):
             if not is_outside(path):
@@ -158,6 +165,7 @@ class Workspace:
             self.scratch.put(path, self.index.tree.read(path))
         for path, content in files.items():
             if path.startswith("/") and path in self.sealed.files:
+                self._unsealed.setdefault(path, Folder(Path("/")).read(path))
                 replace_file(Path(path), self.sealed.files[path])  # a module in the sandbox's own data folder
             elif not is_outside(path):
                 self.scratch.put(path, content)
@@ -166,6 +174,10 @@ class Workspace:
             users = self.index.tree.read(self.lock_path)
             grown = self.data.grown_lock(users)
             self.scratch.put(self.lock_path, grown.read_bytes() if grown.exists() else users)
+
+    def _unseal(self) -> None:
+        write_files(Path("/"), self._unsealed)
+        self._unsealed = {}
 
     def _get_modules(self) -> None:
         self.data.mark("modules", "changing")
@@ -179,6 +191,7 @@ class Workspace:
         outer = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "GOOGLE_", "ARM_"))}
         env = environment(self.stack, outer | {"AWS_EC2_METADATA_DISABLED": "true"}) if self.sandbox else None
         command = [self.program.path, *arguments, "-no-color"]
+        self._unseal()
         done = process.run(command, cwd=self.cwd, env=env or self.commands.env, terminal=True)
         self.data.settle_modules()
         if done.code:

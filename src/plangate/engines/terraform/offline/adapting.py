@@ -1,0 +1,170 @@
+"""Adapts source to having no account. Both sides of a change are adapted alike, so this itself shows as no change."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+from plangate.changes.address import without_keys
+from plangate.changes.diagnostic import Diagnostic
+from plangate.changes.plan import Gap
+from plangate.engines.terraform.offline import standins
+from plangate.engines.terraform.offline.values import Schema
+from plangate.engines.terraform.seal import Edit, Sealed, cause, seal
+from plangate.source.graph import dependencies
+from plangate.source.hcl import Block
+from plangate.source.index import Index, absolute, split
+from plangate.source.tree import join
+
+LOOKUPS = ("data", "ephemeral")
+NOT_FOUND = "the emulator has no answer to it"
+# These compute their answer, or get the same one from any account.
+SURE = frozenset(
+    f"aws_{name}"
+    for name in "arn availability_zones caller_identity iam_policy_document partition region service_principal".split()  # noqa: SIM905
+)
+RESULTS = ("ids", "arns", "names", "values", "allocation_ids")
+
+
+class Adapting:
+    def __init__(self, schema: Callable[[str], Schema | None], read: set[str]) -> None:
+        self._schema = schema
+        self._read = read
+        self._schemas: dict[str, Schema | None] = {}
+        self.stood_in: dict[str, str] = {}  # the reason, by address
+        self.unknown: set[str] = set()  # stand-ins whose made-up value did not fit
+        self.failing: dict[str, str] = {}
+
+    def replaced(self, index: Index) -> dict[str, str]:
+        """The lookups that get a stand-in, with the reason. A module's copies share their files, and so their fate."""
+        asked = {(index.modules[at].folder, inner): why for (at, inner), why in self._stood_in_of(index)}
+        return {
+            absolute(prefix, block.address): why
+            for prefix, module in index.modules.items()
+            for block in module.blocks
+            if block.kind in LOOKUPS and (why := cause(module, block) or asked.get((module.folder, block.address)))
+        }
+
+    def _stood_in_of(self, index: Index) -> Iterator[tuple[tuple[str, str], str]]:
+        return ((split(address), why) for address, why in self.stood_in.items() if index.find(address))
+
+    def seal(self, index: Index, *, is_base: bool) -> Sealed:
+        replaced = self.replaced(index)
+        sealed = seal(index, replaced, self.failing, _settled if is_base else _unconditional)
+        for module in index.distinct():
+            own = {split(each)[1]: each for each in replaced if index.modules[split(each)[0]] is module}
+            kept = [inner for inner, address in own.items() if address not in sealed.left_out]
+            files = {file.name: sealed.files.get(file.name, file.content) for file in module.files} if kept else {}
+            for inner in kept:
+                block = module.named[inner]
+                unsure = any(split(each)[1] == inner for each in self.unknown)
+                content = standins.stand_in(
+                    block, module, self._schemas.get(block.labels[0]), None if unsure else self._read
+                )
+                files[join(module.folder, f"{standins.local_name(inner)}.tf")] = content
+            sealed.files.update({path: standins.redirected(content, kept) for path, content in files.items()})
+        return sealed
+
+    def absorb(self, index: Index, cwd: Path, errors: list[Diagnostic], *, lookups_only: bool = False) -> bool:
+        """Work around what failed, and say whether there was anything new to do."""
+        before = (len(self.stood_in), len(self.unknown), len(self.failing))
+        replaced, unknown = self.replaced(index), set(self.unknown)
+        for error in errors:
+            for address in _places(index, cwd, error):
+                block = index.find(address)
+                assert block
+                if _asks_aws(block) and address not in replaced:
+                    self._stand_in(index, address)
+                elif not lookups_only:
+                    self._work_around(index, address, error, replaced, unknown)
+        return before != (len(self.stood_in), len(self.unknown), len(self.failing))
+
+    def absorb_empty(self, index: Index, document: dict[str, Any]) -> bool:
+        """A search that finds nothing does not fail, but a `for_each` over it would hide resources."""
+        modules, before = [document.get("prior_state", {}).get("values", {}).get("root_module", {})], len(self.stood_in)
+        for module in modules:
+            modules += module.get("child_modules", ())
+            for each in module.get("resources", ()):
+                block = index.find(each["address"])
+                if block and _asks_aws(block) and any(each["values"].get(name, 1) in ([], None) for name in RESULTS):
+                    self._stand_in(index, without_keys(each["address"]))
+        return len(self.stood_in) != before
+
+    def _stand_in(self, index: Index, address: str) -> None:
+        block = index.find(address)
+        assert block
+        self.stood_in.setdefault(address, NOT_FOUND)
+        if block.kind == "data":
+            self._schemas[block.labels[0]] = self._schema(block.labels[0])
+
+    def _work_around(
+        self, index: Index, address: str, error: Diagnostic, replaced: dict[str, str], unknown: set[str]
+    ) -> None:
+        """First doubt the emulator's answers, then the made-up ones, and only then the block."""
+        if error.summary.startswith(("Reference to undeclared", "Unsupported argument", "Unsupported block")):
+            return
+        needed = {each: block for each in (address, *dependencies(index, address)) if (block := index.find(each))}
+        kind = needed[address].kind
+        if answered := [each for each, block in needed.items() if _asks_aws(block) and each not in replaced]:
+            for each in answered:
+                self._stand_in(index, each)
+        elif made_up := needed.keys() & replaced.keys() - unknown:
+            self.unknown |= made_up
+        elif kind not in ("provider", "variable") and any(
+            each.kind in ("resource", *LOOKUPS) for each in needed.values()
+        ):
+            said = shorten(f"{error.summary}: {error.detail}", 300).rstrip(":. ")
+            self.failing.setdefault(address, f"it cannot be planned offline ({said})")
+
+    def gaps(self, index: Index) -> Iterator[Gap]:
+        for address, why in self.replaced(index).items():
+            yield Gap(
+                address,
+                f"{why}, so {'an unknown value stands' if address in self.unknown else 'made-up values stand'} in",
+            )
+        for address, why in self.failing.items():
+            if (block := index.find(address)) and block.kind in ("local", "output"):
+                yield Gap(address, why)
+        for address, block in index.blocks():
+            if block.kind == "import" and "to" in block.attributes:
+                target = absolute(split(address)[0], block.attributes["to"].text.strip('"'))
+                yield Gap(target, "what it imports cannot be read offline, so it is taken to match the source")
+
+
+def _asks_aws(block: Block) -> bool:
+    return block.kind in LOOKUPS and block.labels[0].startswith("aws_") and block.labels[0] not in SURE
+
+
+def _settled(block: Block) -> Iterator[Edit]:
+    """The base is planned only for its values, which `ignore_changes` and `prevent_destroy` would keep from settling."""
+    if block.kind in ("import", "check"):
+        yield block, None
+    yield from (
+        (each, None) for each in block.blocks if each.kind in ("lifecycle", "precondition") and block.kind != "removed"
+    )
+
+
+def _unconditional(block: Block) -> Iterator[Edit]:
+    """Conditions would be about made-up values. A guarded destroy is looked for afterwards, when it is known to be real."""
+    if block.kind in ("import", "check"):
+        yield block, None
+        return
+    for holder in (block, *block.nested("lifecycle")):
+        yield from ((each, None) for each in holder.blocks if each.kind in ("precondition", "postcondition"))
+        if holder.kind == "lifecycle" and "prevent_destroy" in holder.attributes:
+            yield holder.attributes["prevent_destroy"], "false"
+
+
+def _places(index: Index, cwd: Path, error: Diagnostic) -> Iterator[str]:
+    """The blocks at an error's line. Sealing keeps every line's number."""
+    if not error.file:
+        return
+    folder, name = os.path.split(error.file)
+    folders = (join(index.folder, folder), str((cwd / folder).resolve()))
+    for prefix, module in index.modules.items():
+        if (str(Path(module.folder).resolve()) if module.remote else module.folder) in folders:
+            for inner, block in module.named.items():
+                within = block.line <= error.line <= block.line + block.text.count("\n")
+                if name == f"{standins.local_name(inner)}.tf" or (within and Path(block.file).name == name):
+                    yield absolute(prefix, inner)

@@ -1,0 +1,200 @@
+"""Plans the base until its made-up state settles, and then the change against that state."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache, partial
+from typing import Any
+
+import msgspec
+
+from plangate.changes.diagnostic import Diagnostic, Failed
+from plangate.changes.errors import InputError, ProgramError
+from plangate.changes.plan import Gap, Plan
+from plangate.engines.terraform import arguments as passed
+from plangate.engines.terraform.commands import diagnostics, errors
+from plangate.engines.terraform.engine import Engine
+from plangate.engines.terraform.offline import noise
+from plangate.engines.terraform.offline.adapting import Adapting
+from plangate.engines.terraform.offline.state import MadeUpState
+from plangate.engines.terraform.offline.values import TERRAFORM_DATA, Schema, mentioned
+from plangate.engines.terraform.planjson import read_plan
+from plangate.engines.terraform.relay import Unservable
+from plangate.engines.terraform.seal import cause, is_touched, unsealed_changes
+from plangate.engines.terraform.state import local_file
+from plangate.source.difference import Difference
+from plangate.source.graph import inputs_of, reach
+from plangate.source.index import Index, split
+from plangate.source.tree import join
+
+MAX_PLANS = 80
+MAX_ROUNDS = 25  # each settles one more link in the longest chain of references
+
+Overlay = Mapping[str, bytes | None]
+Document = dict[str, Any]
+
+
+class Predicted(msgspec.Struct):
+    plan: Plan
+    json: bytes
+    source: Index
+    base: Index | None
+
+
+def predict(engine: Engine, past: Overlay | None) -> Predicted:
+    """`past` turns the source into the base's. With None, everything is new."""
+    with engine.turn():
+        return _Prediction(engine, past).make()
+
+
+class _Prediction:
+    def __init__(self, engine: Engine, past: Overlay | None) -> None:
+        self.engine, self.workspace = engine, engine.workspace
+        self.past = past if past is not None and self.workspace.index_with(past).root.files else None
+        self.read: set[str] = set()
+        self.adapting = Adapting(partial(self._schema, "data"), self.read)
+        self.state = MadeUpState(cache(lambda type: self._schema("resource", type) or TERRAFORM_DATA), self.read)
+        self.base: Index | None = None
+        self.own: Document = {}  # the base's plan against its own made-up state
+        self.left_out_of_base: list[str] = []
+        self.plans = 0
+
+    def make(self) -> Predicted:
+        self._enter({})
+        while True:
+            if self.past is not None:
+                self._settle(self.past)
+            self._enter({})
+            document, failures = self._plan(self._arguments(is_base=False))
+            source = self.workspace.index
+            if failures:
+                self._work_around(failures, "The plan failed")
+            elif not self.adapting.absorb_empty(source, document):
+                return self._result(document, source)
+
+    def _enter(self, overlay: Overlay, *, is_base: bool = False) -> None:
+        self.workspace.sealing = partial(self.adapting.seal, is_base=is_base)
+        self.workspace.propose(overlay)
+        self.workspace.prepare()
+        self.engine.learn_secrets()
+        if names := mentioned(self.workspace.index) - self.read:
+            self.read |= names
+            if self.adapting.replaced(self.workspace.index):
+                self.workspace.prepare()  # stand-ins hold the names that are read
+
+    def _settle(self, past: Overlay) -> None:
+        self._enter(past, is_base=True)
+        rounds = 0
+        while True:
+            self.base = self.workspace.index
+            self.own, failures = self._plan(self._arguments(is_base=True))
+            moved = rounds < MAX_ROUNDS and self.state.absorb(self.own)
+            rounds += moved
+            adapted = self.adapting.absorb_empty(self.base, self.own)
+            adapted |= self.adapting.absorb(self.base, self.workspace.cwd, failures, lookups_only=True)
+            if failures and not (moved or adapted):  # a `for_each` over ids fails only until they are made up
+                self._work_around(failures, "The base could not be planned")
+            elif not (moved or adapted):
+                self.left_out_of_base = list(self.workspace.sealed.left_out)
+                return
+            if adapted or not moved:
+                self._enter(past, is_base=True)
+
+    def _plan(self, arguments: list[str]) -> tuple[Document, list[Diagnostic]]:
+        """A plan that fails still holds what came before the failure."""
+        workspace, commands = self.workspace, self.workspace.commands
+        self.plans += 1
+        if self.plans > MAX_PLANS:
+            detail = f"Its lookups had not settled after {MAX_PLANS} plans."
+            raise InputError("The stack cannot be predicted", detail, "Review it without --offline.")
+        (workspace.cwd / local_file(workspace.stack.workspace)).write_bytes(self.state.content())
+        file, types = workspace.scratch.top / "plan.tfplan", workspace.index.types() | workspace.raw_state().types
+        file.unlink(missing_ok=True)
+        options = ["-json", "-input=false", "-lock=false", "-refresh=false", f"-out={file}", *arguments]
+        done = commands.fast(["plan", *options], types)
+        failures = errors(diagnostics(done)) if done.code else []
+        self._insist_on_variables(failures)
+        if not file.exists():
+            return {}, self.engine.masked(failures)
+        shown = commands.fast(["show", "-json", str(file)], types)
+        if shown.code:
+            return {}, self.engine.masked(failures or errors(diagnostics(shown)))
+        self.engine.secrets.merge(read_plan(shown.out).secrets)
+        return msgspec.json.decode(shown.out), self.engine.masked(failures)
+
+    def _work_around(self, failures: list[Diagnostic], summary: str) -> None:
+        if not self.adapting.absorb(self.workspace.index, self.workspace.cwd, failures):
+            raise Failed(summary, failures, "Correct that, or review without --offline.")
+
+    def _arguments(self, *, is_base: bool) -> list[str]:
+        """Each side gets the values for its own variables, and only the change is targeted."""
+        index, other = self.workspace.index, self.base
+
+        def applies(word: str) -> bool:
+            flag, _, value = word.partition("=")
+            if flag == "-var":
+                name = f"var.{value.partition('=')[0]}"
+                return bool(index.root.find(name)) or not (is_base or (other and other.root.find(name)))
+            if flag == "-var-file":
+                return not is_base or index.tree.exists(join(index.folder, value))
+            return not is_base
+
+        return list(filter(applies, self.engine.arguments))
+
+    def _insist_on_variables(self, failures: list[Diagnostic]) -> None:
+        unset = (each.detail for each in failures if each.summary == "No value for required variable")
+        if names := sorted({name for detail in unset for name in re.findall(r'variable "([^"]+)"', detail)}):
+            raise InputError(
+                "A required variable has no value",
+                f"{'The base' if self.workspace.overlay else 'The stack'} needs: {', '.join(names)}.",
+                "Offline, a made-up value will do for a secret. Set TF_VAR_NAME, or add to the command:\n"
+                f"  -- -var {names[0]}=VALUE\n  -- -var-file=FILE",
+            )
+
+    def _schema(self, kind: str, type: str) -> Schema | None:
+        commands = self.workspace.commands
+        try:
+            return commands.relay.schema(commands.lock, commands.providers, kind, type)
+        except Unservable as error:
+            raise ProgramError("The provider's schema cannot be read", str(error), "Run `plangate doctor`.") from None
+
+    def _result(self, document: Document, source: Index) -> Predicted:
+        sealed, difference = self.workspace.sealed, self.base and Difference(self.base, source)
+        if difference:
+            noise.cancel(document, self.own, difference)
+        content = msgspec.json.encode(document)
+        plan = read_plan(content)
+        plan.secrets.merge(self.engine.secrets)
+        plan.predicted = True
+        plan.targeted = plan.targeted or bool(passed.values(self.engine.arguments, "target"))
+        blocking = unsealed_changes(self.base, source, sealed.left_out, self.left_out_of_base)
+        blocking += [*(self._changed_lookups(difference) if difference else ()), *_guarded(plan, source)]
+        others = (*sealed.gaps, *self.adapting.gaps(source), *self._readers(plan, source))
+        named = {gap.address for gap in blocking}
+        plan.gaps += [*blocking, *(gap for gap in others if gap.address not in named)]
+        return Predicted(plan, content, source, self.base)
+
+    def _changed_lookups(self, difference: Difference) -> Iterator[Gap]:
+        """A stand-in speaks for an answer that the change leaves alone, not for a new question that is never asked."""
+        for address, why in self.adapting.replaced(difference.after).items():
+            module, inner = difference.after.modules[split(address)[0]], split(address)[1]
+            if cause(module, module.named[inner]) and is_touched(difference, address):
+                yield Gap(address, f"the change adds or alters it, and {why}", blocks=True)
+
+    def _readers(self, plan: Plan, source: Index) -> Iterator[Gap]:
+        replaced = self.adapting.replaced(source).keys()
+
+        def passes_on(address: str) -> list[str]:
+            block = source.find(address)
+            return [] if block is None or block.kind == "resource" else list(inputs_of(source, address))
+
+        for change in plan.changes if replaced else ():
+            direct = set(inputs_of(source, change.block)) if change.does_something and change.after else set()
+            if found := sorted((direct | reach(direct, passes_on)) & replaced):
+                yield Gap(change.address, f"it reads {', '.join(found)}, whose values are not the real ones")
+
+
+def _guarded(plan: Plan, source: Index) -> Iterator[Gap]:
+    for change in plan.changes:
+        block = source.find(change.address) if change.destroys else None
+        if block and any(each.literal("prevent_destroy") is True for each in block.nested("lifecycle")):
+            yield Gap(change.address, "it would be destroyed, which its prevent_destroy makes Terraform refuse", True)

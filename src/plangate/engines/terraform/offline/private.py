@@ -1,0 +1,111 @@
+"""A sandbox for one review. It shares nothing with the user's, and ends with the review."""
+
+import http.client
+import os
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from socketserver import ThreadingTCPServer
+from typing import Any
+
+from plangate.changes.stack import Stack
+from plangate.engines.terraform.workspace import Workspace
+from plangate.toolchain import sandbox
+from plangate.toolchain.sandbox import ACCOUNT, Sandbox
+
+IDENTITY = f"""\
+<GetCallerIdentityResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><GetCallerIdentityResult>
+<Arn>arn:aws:iam::{ACCOUNT}:user/offline</Arn><UserId>OFFLINE</UserId><Account>{ACCOUNT}</Account>
+</GetCallerIdentityResult></GetCallerIdentityResponse>""".encode()
+SECONDS = 120
+
+
+@contextmanager
+def private_workspace(stack: Stack, *, relay: bool) -> Iterator[Workspace]:
+    with tempfile.TemporaryDirectory(prefix="plangate-") as data, _Door() as door:
+        threading.Thread(target=door.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            emulator = Sandbox("offline", os.getpid(), 0, f"http://127.0.0.1:{door.server_address[1]}")
+            workspace = Workspace(stack, relay=relay, data=Path(data), emulator=emulator)
+            workspace.data.borrow_modules()
+            workspace.propose({})
+            with workspace:
+                yield workspace
+        finally:
+            door.shutdown()
+
+
+class _Door(ThreadingTCPServer):
+    """Most plans ask AWS only who they are. The emulator takes seconds to start, so it waits for another question."""
+
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self._starting = threading.Lock()
+        self._emulator: subprocess.Popen[bytes] | None = None
+        self._port = 0
+
+    def emulator_port(self) -> int:
+        with self._starting:
+            if self._emulator is None:
+                command, env = sandbox.emulator_command()
+                pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+                self._emulator = subprocess.Popen(
+                    [*command, "1", "tied"], env=env, stdin=pipe, stdout=pipe, stderr=nowhere
+                )
+                assert self._emulator.stdout
+                self._port = int(self._emulator.stdout.read() or 0)
+        return self._port
+
+    def server_close(self) -> None:
+        super().server_close()
+        if self._emulator:
+            with self._emulator:
+                self._emulator.kill()
+
+    def handle_error(self, *_: Any) -> None:
+        """The provider hangs up when its command ends, and reports any other failure itself."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Door
+
+    def answer(self) -> None:
+        body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        status, headers, content = self._reply(body)
+        # The provider would try a server's error again for minutes.
+        self.send_response_only(min(status, 400) if status >= 500 else status)
+        for name, value in headers:
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_POST = do_PUT = do_HEAD = do_DELETE = do_PATCH = answer
+
+    def do_CONNECT(self) -> None:
+        self.send_error(403)
+
+    def _reply(self, body: bytes) -> tuple[int, list[tuple[str, str]], bytes]:
+        if body.startswith(b"Action=GetCallerIdentity"):
+            return 200, [("Content-Type", "text/xml")], IDENTITY
+        if self.headers.get("X-Amz-Target", "").endswith(".ValidateStateMachineDefinition"):
+            return 200, [("Content-Type", "application/x-amz-json-1.0")], b'{"result": "OK"}'
+        connection = http.client.HTTPConnection("127.0.0.1", self.server.emulator_port(), timeout=SECONDS)
+        with suppress(OSError, http.client.HTTPException):
+            try:
+                connection.request(self.command, self.path, body, dict(self.headers))
+                reply = connection.getresponse()
+                headers = [pair for pair in reply.getheaders() if pair[0].lower() != "transfer-encoding"]
+                return reply.status, headers, reply.read()
+            finally:
+                connection.close()
+        return 400, [], b""
+
+    def log_message(self, *_: Any) -> None:
+        pass

@@ -1,0 +1,80 @@
+"""A state made up from a plan's values, as if the plan had been applied."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+from plangate.engines.terraform.marks import marked, with_unknowns
+from plangate.engines.terraform.offline.shapes import seed_of
+from plangate.engines.terraform.offline.values import Filler, Schema
+
+Entry = dict[str, Any]  # one of a plan's `resource_changes`
+
+
+def managed(document: dict[str, Any]) -> Iterator[Entry]:
+    return (entry for entry in document.get("resource_changes", ()) if entry["mode"] == "managed")
+
+
+def after_of(entry: Entry) -> dict[str, Any]:
+    delta = entry["change"]
+    return with_unknowns(copy.deepcopy(delta["after"]), delta.get("after_unknown")) or {}
+
+
+class MadeUpState:
+    def __init__(self, schema: Callable[[str], Schema], read: set[str]) -> None:
+        self._schema = schema
+        self._read = read
+        self._objects: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {}
+        self._outputs: dict[str, Any] = {}
+
+    def absorb(self, document: dict[str, Any]) -> bool:
+        """Take in a plan, and say whether that changed anything.
+
+        What reads a made-up id learns it only from the next plan, so this is repeated until nothing moves.
+        """
+        earlier, versions = (
+            dict(self._objects),
+            dict(_versions(document.get("planned_values", {}).get("root_module", {}))),
+        )
+        for entry in managed(document):
+            if entry["change"]["after"] is None:
+                self._objects.pop(entry["address"], None)
+            elif entry["change"]["actions"] != ["no-op"]:
+                resource = (entry.get("module_address", ""), entry["type"], entry["name"], entry["provider_name"])
+                self._objects[entry["address"]] = resource, self._instance(entry, versions.get(entry["address"], 0))
+        outputs = document.get("planned_values", {}).get("outputs", {})
+        self._outputs = {name: each for name, each in outputs.items() if "type" in each and "value" in each}
+        return self._objects != earlier
+
+    def _instance(self, entry: Entry, version: int) -> dict[str, Any]:
+        kind, values = entry["type"], after_of(entry)
+        if kind == "terraform_data":
+            values["output"] = values.get("input")
+        filler = Filler(kind, self._schema(kind), seed_of(entry["address"]), self._read, values)
+        marks = marked(entry["change"].get("after_sensitive"), ())
+        return {
+            **({"index_key": entry["index"]} if "index" in entry else {}),
+            "schema_version": version,
+            "attributes": filler.state(),
+            "sensitive_attributes": [list(filler.steps(path)) for path in marks],
+        }
+
+    def content(self) -> bytes:
+        instances: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+        for resource, instance in self._objects.values():
+            instances.setdefault(resource, []).append(instance)
+        resources = [
+            {"module": module, "mode": "managed", "type": kind, "name": name}
+            | {"provider": f'provider["{provider}"]', "instances": objects}
+            for (module, kind, name, provider), objects in instances.items()
+        ]
+        state = {"version": 4, "serial": 1, "lineage": "made-up", "outputs": self._outputs, "resources": resources}
+        return msgspec.json.encode(state)
+
+
+def _versions(module: dict[str, Any]) -> Iterator[tuple[str, int]]:
+    yield from ((each["address"], each.get("schema_version", 0)) for each in module.get("resources", ()))
+    for child in module.get("child_modules", ()):
+        yield from _versions(child)

@@ -1,0 +1,140 @@
+"""Fills in, by a provider's schema, the values that only an apply would give."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from plangate.changes.plan import UNKNOWN, AttributePath
+from plangate.engines.terraform.offline.shapes import text_for
+from plangate.source.index import Index
+
+Type = Any  # as in `providers schema -json`: "string", ["list", TYPE], ["object", {NAME: TYPE}]
+Schema = dict[str, Any]
+
+IDENTIFYING = ("id", "arn", "name", "bucket", "identifier", "cluster_identifier")
+ITEMS = 3
+# The built-in provider has no program to ask.
+TERRAFORM_DATA: Schema = {
+    "attributes": {"id": {"type": "string"}}
+    | {name: {"type": "dynamic"} for name in ("input", "output", "triggers_replace")}
+}
+# What AWS chooses where the source is silent. Without these, writing the default out would look like a change.
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "aws_db_instance": {"license_model": "postgresql-license", "network_type": "IPV4", "storage_type": "gp2"},
+    "aws_dynamodb_table": {"stream_view_type": ""},
+    "aws_ebs_volume": {"type": "gp2"},
+    "aws_efs_file_system": {"performance_mode": "generalPurpose"},
+    "aws_eip": {"domain": "vpc"},
+    "aws_instance": {"tenancy": "default"},
+    "aws_lb": {"ip_address_type": "ipv4"},
+    "aws_lb_target_group": {"ip_address_type": "ipv4", "protocol_version": "HTTP1"},
+    "aws_rds_cluster": {"backup_retention_period": 1, "network_type": "IPV4"},
+    "aws_ssm_parameter": {"data_type": "text", "tier": "Standard"},
+}
+
+
+def mentioned(index: Index) -> set[str]:
+    """Every name that the source may read from an object."""
+    texts = (file.text for module in index.distinct() for file in module.files)
+    pattern = r'(?<!\bvar)(?<!\blocal)(?<!\bmodule)\.([A-Za-z_][\w-]*)|\["([\w-]+)"\]'
+    return {dotted or quoted for text in texts for dotted, quoted in re.findall(pattern, text)}
+
+
+def type_of(block: Schema) -> Type:
+    def nested(mode: str, inner: Schema) -> Type:
+        return type_of(inner) if mode in ("single", "group") else [mode, type_of(inner)]
+
+    fields = {
+        name: each.get("type") or nested(each["nested_type"]["nesting_mode"], each["nested_type"])
+        for name, each in block.get("attributes", {}).items()
+    }
+    fields |= {name: nested(each["nesting_mode"], each["block"]) for name, each in block.get("block_types", {}).items()}
+    return ["object", fields]
+
+
+class Filler:
+    """What the source reads gets a plausible value. The rest gets an empty one, which providers take as settled."""
+
+    def __init__(self, kind: str, schema: Schema, seed: str, read: set[str], known: dict[str, Any]) -> None:
+        self.kind, self.seed, self.read, self.known = kind, seed, read, known
+        attributes = schema.get("attributes", {})
+        self.type = type_of(schema)
+        self.settable = {name for name, each in attributes.items() if each.get("optional")} | {
+            *schema.get("block_types", ())
+        }
+        # Only the older SDK makes `id` optional. It takes null for "still to be computed"; the newer one parses "".
+        self.empties = bool(attributes.get("id", {}).get("optional"))
+
+    def state(self) -> dict[str, Any]:
+        """The object's known values, with the unknown ones made up."""
+        usual = {name: value for name, value in DEFAULTS.get(self.kind, {}).items() if self.known.get(name) is UNKNOWN}
+        return dict(self._filled(self.known | usual, self.type, ()))
+
+    def _filled(self, value: Any, type: Type, path: AttributePath) -> Any:
+        if value is UNKNOWN:
+            value = self.invented(type, path)
+        if value is None or isinstance(type, str):
+            return _typed(value) if type == "dynamic" and value is not None else value
+        if isinstance(value, dict):
+            return {key: self._filled(item, inner(type, key), (*path, key)) for key, item in value.items()}
+        return [self._filled(item, inner(type, at), (*path, at)) for at, item in enumerate(value)]
+
+    def invented(self, type: Type, path: AttributePath) -> Any:
+        name = next((step for step in reversed(path) if isinstance(step, str)), "")
+        position = path[-1] if path and isinstance(path[-1], int) else 0
+        wanted = name in self.read or (name in IDENTIFYING and len(path) == 1) or isinstance(path[-1], int)
+        match type:
+            case "string" | "dynamic" if wanted:
+                return text_for(self.kind, name, self.seed, self.known if len(path) == 1 else {}, position)
+            case "number" if wanted:
+                return 1
+            case "bool" if wanted:
+                return False
+            case ["object", fields] if wanted:
+                return {key: self.invented(each, (*path, key)) for key, each in fields.items()}
+            case ["list" | "set", each] if wanted and path[0] not in self.settable:
+                return [self.invented(each, (*path, at)) for at in range(ITEMS if each == "string" else 1)]
+            case ["list" | "set", _]:
+                return []
+            case ["map", _]:
+                return {}
+            case "string" | "number" | "bool" if self.empties:
+                return {"string": "", "number": 0, "bool": False}[type]
+        return None
+
+    def steps(self, path: AttributePath) -> Iterator[dict[str, Any]]:
+        """A path as a state spells it."""
+        type = self.type
+        for step in path:
+            by_name = isinstance(step, str) and type[0] != "map"
+            yield {"type": "get_attr", "value": step} if by_name else {"type": "index", "value": _typed(step)}
+            type = inner(type, step)
+
+
+def inner(type: Type, step: Any) -> Type:
+    match type:
+        case ["object", fields]:
+            return fields.get(step, "string")
+        case ["tuple", items]:
+            return items[step]
+        case [_, each]:
+            return each
+    return "dynamic"
+
+
+def _typed(value: Any) -> dict[str, Any]:
+    """A state keeps a value of no fixed type together with its type."""
+
+    def settled(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {key: settled(item) for key, item in part.items()}
+        return [*map(settled, part)] if isinstance(part, list) else "" if part is UNKNOWN else part
+
+    def type(part: Any) -> Type:
+        if isinstance(part, dict):
+            return ["object", {key: type(item) for key, item in part.items()}]
+        if isinstance(part, list):
+            return ["tuple", [*map(type, part)]]
+        return "bool" if isinstance(part, bool) else "number" if isinstance(part, int | float) else "string"
+
+    return {"value": settled(value), "type": type(settled(value))}

@@ -1,0 +1,138 @@
+"""Keeps with a run all that its verdict rests on, and gives it back without looking at the repository."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec import Struct
+
+from plangate.changes.masking import environment_secrets
+from plangate.changes.plan import Gap
+from plangate.changes.settings import ReviewSettings
+from plangate.changes.stack import Stack
+from plangate.engines.terraform import arguments as passed
+from plangate.engines.terraform.planjson import read_plan
+from plangate.pipeline.judging import Case
+from plangate.runs import artifacts
+from plangate.runs.store import Run
+from plangate.source.held import Held
+from plangate.source.index import Index
+from plangate.source.paths import inputs
+from plangate.source.tree import Folder, join
+from plangate.source.vetting import readable
+
+MAX_NAMED_BYTES = 1 << 20  # rules read policies and templates, not archives
+
+
+class Request(Struct, kw_only=True):
+    """How the run was asked for, so that it can be made again after a fix."""
+
+    folder: str = "."  # relative to the repository
+    stack: str = ""
+    sandbox: bool = False
+    arguments: list[str] = []
+    base: str = ""
+    offline: bool = False
+    model_review: bool = False
+    clear_held: str = ""  # a person's reason
+
+
+def request_for(stack: Stack, arguments: Sequence[str]) -> Request:
+    folder = stack.folder.relative_to(stack.home).as_posix()
+    return Request(folder=folder, stack=stack.name, sandbox=stack.sandbox, arguments=list(arguments))
+
+
+class Snapshot(Struct):
+    """What an index was made of."""
+
+    folder: str
+    program: str
+    var_files: tuple[str, ...]
+    files: dict[str, bytes]
+    installed: dict[str, dict[str, bytes]]  # the source of each downloaded module
+
+    def index(self, scratch: Path) -> Index:
+        places = {key: scratch / str(number) for number, key in enumerate(self.installed)}
+        for key, place in places.items():
+            place.mkdir(parents=True)
+            for name, content in self.installed[key].items():
+                (place / Path(name).name).write_bytes(content)
+        return Index(Folder(Path(os.devnull), self.files), self.folder, self.program, places, self.var_files)
+
+
+class Evidence(Struct, kw_only=True):
+    """With the plan's JSON, this is a `Case`. It holds secrets."""
+
+    request: Request
+    settings: ReviewSettings
+    policies: dict[str, bytes | None]
+    baseline: bytes
+    source: Snapshot | None
+    base: Snapshot | None
+    model_wrote: list[str]
+    today: date
+    # What the engine knew, and the plan's JSON does not say.
+    gaps: list[Gap]
+    predicted: bool
+    targeted: bool
+    secrets: list[str]
+    held: list[Held]
+
+
+def keep(run: Run, case: Case, request: Request, held: Sequence[Held] = ()) -> None:
+    """Call this before storing the review."""
+    var_files = passed.values(request.arguments, "var-file")
+    evidence = Evidence(
+        request=request,
+        settings=case.settings,
+        policies=case.policies,
+        baseline=case.baseline,
+        source=case.source and _snapshot(case.source, var_files),
+        base=case.base and _snapshot(case.base, var_files),
+        model_wrote=sorted(case.model_wrote),
+        today=case.today,
+        gaps=case.plan.gaps,
+        predicted=case.plan.predicted,
+        targeted=case.plan.targeted,
+        secrets=sorted(case.plan.secrets.values() - environment_secrets().values()),  # credentials are never stored
+        held=list(held),
+    )
+    run.save(artifacts.PLAN_JSON, case.json)
+    run.store(artifacts.EVIDENCE, evidence)
+
+
+@contextmanager
+def reopened(run: Run) -> Iterator[tuple[Case, Evidence]]:
+    evidence, content = run.load(artifacts.EVIDENCE, Evidence), run.read(artifacts.PLAN_JSON)
+    plan = read_plan(content)
+    plan.gaps, plan.predicted, plan.targeted = evidence.gaps, evidence.predicted, evidence.targeted
+    plan.secrets.add(evidence.secrets)
+    with TemporaryDirectory(prefix="plangate-") as scratch:
+        case = Case(
+            plan=plan,
+            json=content,
+            settings=evidence.settings,
+            policies=evidence.policies,
+            baseline=evidence.baseline,
+            source=evidence.source and evidence.source.index(Path(scratch, "source")),
+            base=evidence.base and evidence.base.index(Path(scratch, "base")),
+            model_wrote=frozenset(evidence.model_wrote),
+            today=evidence.today,
+        )
+        yield case, evidence
+
+
+def _snapshot(index: Index, passed_var_files: Sequence[str]) -> Snapshot:
+    named = [*filter(readable, inputs(index).read), *(join(index.folder, name) for name in passed_var_files)]
+    contents = ((path, index.tree.read(path)) for path in named if not path.endswith(".zip"))
+    files = {path: content for path, content in contents if content is not None and len(content) <= MAX_NAMED_BYTES}
+    files |= {file.name: file.content for file in (*index.files(), *index.values)}
+    installed = {
+        ".".join(address.split(".")[1::2]): {file.name: file.content for file in module.files}
+        for address, module in index.modules.items()
+        if module.remote
+    }
+    return Snapshot(index.folder, index.program, index.var_files, files, installed)

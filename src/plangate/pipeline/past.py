@@ -1,0 +1,83 @@
+"""What came before a change, taken from git so that the change cannot define its own past."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from plangate.changes.errors import InputError, PlangateError
+from plangate.changes.settings import FILE, Settings, parse_settings
+from plangate.source.index import Index
+from plangate.source.paths import inputs
+from plangate.source.protected import is_private_folder
+from plangate.source.tree import Commit, Folder, Tree, is_outside
+
+
+class Past:
+    """`tip` makes the rules. `start`, where the change left it, is the source to compare with."""
+
+    def __init__(self, root: Path, ref: str) -> None:
+        if not (root / ".git").exists():
+            detail = f"{root} is not in a git repository."
+            raise InputError("--base needs git", detail, "Run it in a checkout, or leave out --base.")
+        self.root = root
+        self.tip = self.start = Commit(root, ref)
+        with suppress(PlangateError):  # a shallow clone may hold no common ancestor
+            self.start = Commit(root, self.tip.git("merge-base", self.tip.sha, "HEAD").decode().strip())
+
+    def settings(self) -> Settings:
+        return parse_settings(self.tip.read(FILE) or b"")
+
+    def is_tracked(self, path: str) -> bool:
+        return bool(self.tip.git("ls-files", "-z", "--", f":(literal,icase){path}"))
+
+    def overlay(self, now: Index, var_files: list[str]) -> dict[str, bytes | None]:
+        """What turns the working tree back into the start, as far as the stack goes.
+
+        What git ignores, such as a private var file or a built archive, belongs to the machine and to both sides.
+        """
+        then = Index(self.start, now.folder, now.program, now.installed, now.var_files)
+        paths = {path for path in (*_used(now), *_used(then), *var_files) if not is_outside(path)}
+        files = {path: self.start.read(path) for path in sorted(paths)}
+        new = "\0".join(path for path, content in files.items() if content is None)
+        ignored: list[str] = []
+        with suppress(PlangateError):  # git fails when it ignores none
+            ignored = self.tip.git("check-ignore", "-z", "--stdin", stdin=new.encode()).decode().split("\0")
+        return {path: old for path, old in files.items() if path not in ignored and old != now.tree.read(path)}
+
+    def tree(self, now: Index) -> Tree:
+        """The start, with the var files that git ignores."""
+        overlay = self.overlay(now, [])
+        return _WithLocalFiles(self.start, {file.name: file.content for file in now.values if file.name not in overlay})
+
+
+def last_commit(root: Path) -> Past | None:
+    with suppress(PlangateError):  # there is no repository, or nothing is committed yet
+        return Past(root, "HEAD")
+    return None
+
+
+def _used(index: Index) -> set[str]:
+    tree, named = index.tree, inputs(index).read
+    inside = {path for folder in named for path in tree.walk(folder, is_private_folder)}
+    files = {path for path in named | inside if not tree.is_folder(path)}
+    return files | {file.name for file in (*index.files(), *index.values)}
+
+
+class _WithLocalFiles(Tree):
+    def __init__(self, commit: Commit, files: dict[str, bytes]) -> None:
+        self._commit = commit
+        self._local = Folder(Path("/dev/null"), files)
+
+    def read(self, path: str) -> bytes | None:
+        return self._local.overlay.get(path, self._commit.read(path))
+
+    def names(self, folder: str) -> list[str]:
+        return sorted({*self._commit.names(folder), *self._local.names(folder)})
+
+    def link(self, path: str) -> str | None:
+        return self._commit.link(path)
+
+    def is_folder(self, path: str) -> bool:
+        return self._commit.is_folder(path) or self._local.is_folder(path)
+
+    def exists(self, path: str) -> bool:
+        return self._commit.exists(path) or self._local.exists(path)

@@ -1,0 +1,136 @@
+"""Reviews a folder's change. The result is a run that can be fixed and never applied: no saved plan is kept."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from plangate.changes.errors import PlangateError
+from plangate.changes.plan import Gap, Plan
+from plangate.changes.review import Review
+from plangate.changes.settings import FILE, Settings, find_root
+from plangate.changes.stack import Stack
+from plangate.engines.terraform import arguments as passed
+from plangate.engines.terraform.engine import Engine
+from plangate.engines.terraform.seal import unsealed_changes
+from plangate.engines.terraform.workspace import Workspace
+from plangate.pipeline import evidence
+from plangate.pipeline.evidence import Request
+from plangate.pipeline.held import review_with
+from plangate.pipeline.judging import Case, case_for
+from plangate.pipeline.past import Past, last_commit
+from plangate.pipeline.stacks import insist_on_source, locate
+from plangate.pipeline.vetting import vetted
+from plangate.runs import artifacts
+from plangate.runs.store import Run
+from plangate.source.held import Held
+from plangate.source.tree import Folder, join
+
+NO_PLAN = b'{"format_version": "1.2", "planned_values": {}}'
+OWN_SETTINGS = f"{FILE} differs from the base's, and this review follows the base's."
+
+
+def review_folder(folder: Path, request: Request, baseline: bytes = b"") -> Review:
+    if request.model_review:
+        from plangate.pipeline.model_review import hosted_choice
+
+        hosted_choice()
+    given = Past(find_root(folder.resolve()), request.base) if request.base else None
+    sealed = request.sandbox or request.offline
+    stack, settings = locate(folder, sandbox=sealed, name=request.stack, settings=given and given.settings())
+    request = replace(
+        request,
+        folder=stack.folder.relative_to(stack.home).as_posix(),
+        arguments=passed.allowed(request.arguments),
+        base=given.tip.sha if given else "",
+    )
+    past = given or last_commit(stack.root)
+    if not (request.offline and past and past.start.names(stack.path)):  # offline, a stack may be deleted whole
+        insist_on_source(stack)
+    with _workspace(stack, settings, request.offline) as workspace:
+        run = Run.create(stack.home, "review")
+        with run.working():
+            try:
+                return _review(run, Engine(workspace, request.arguments), settings, request, past, baseline)
+            except PlangateError as error:
+                run.finish(error=str(error))
+                raise
+
+
+@contextmanager
+def _workspace(stack: Stack, settings: Settings, offline: bool) -> Iterator[Workspace]:
+    if offline:
+        from plangate.engines.terraform.offline.private import private_workspace
+
+        with private_workspace(stack, relay=settings.terraform.relay) as workspace:
+            yield workspace
+    else:
+        with Workspace(stack, relay=settings.terraform.relay) as workspace:
+            yield workspace
+
+
+def _review(
+    run: Run, engine: Engine, settings: Settings, request: Request, past: Past | None, baseline: bytes
+) -> Review:
+    home = engine.workspace.stack.home
+    held = _held(engine, past, settings) if past and request.base else []
+    if held and request.clear_held:
+        reason = engine.learn_secrets().scrub(request.clear_held)
+        places = [engine.secrets.scrub(f"{each.file}:{each.line}: {each.reason}") for each in held]
+        run.record("cleared", by=getpass.getuser(), reason=reason, held=places)
+    if held and not request.clear_held:
+        case = Case(plan=Plan(secrets=engine.learn_secrets()), json=NO_PLAN, settings=settings.review)
+    else:
+        case = _planned(engine, settings, request, past)
+        case.baseline = baseline
+    if past and request.base and Folder(home).read(FILE) not in (past.start.read(FILE), past.tip.read(FILE)):
+        case.plan.gaps.append(Gap("", OWN_SETTINGS))
+    evidence.keep(run, case, request, held)
+    review = review_with(case, held, request.clear_held)
+    if request.model_review and case.source:
+        review = _with_models(review, case)
+    review.run = run.id
+    run.store(artifacts.REVIEW, review)
+    run.record("review", verdict=review.verdict, counts=review.counts, base=request.base, offline=request.offline)
+    return review
+
+
+def _held(engine: Engine, past: Past, settings: Settings) -> list[Held]:
+    workspace = engine.workspace
+    # Vetting takes the `.terraform` on disk for the user's own, which it is not if git brought it.
+    data = join(workspace.stack.path, ".terraform")
+    if past.is_tracked(data) and not past.start.exists(data):
+        return [Held(data, 1, "Terraform loads programs and modules from this folder.", "Remove it from the change.")]
+    return vetted(engine, past.tree(workspace.index), {}, settings.allow)
+
+
+def _planned(engine: Engine, settings: Settings, request: Request, past: Past | None) -> Case:
+    workspace, stack = engine.workspace, engine.workspace.stack
+    rules_from = past.tip if past and request.base else stack.home
+    if request.offline:
+        from plangate.engines.terraform.offline.predict import predict
+
+        var_files = [join(stack.path, name) for name in passed.values(engine.arguments, "var-file")]
+        predicted = predict(engine, past.overlay(workspace.index, var_files) if past else None)
+        return case_for(
+            predicted.plan, predicted.json, rules_from, settings, source=predicted.source, base=predicted.base
+        )
+    planned = engine.plan(to_apply=False)
+    source, base = workspace.index, past and workspace.index_of(past.tree(workspace.index))
+    if stack.sandbox:
+        planned.plan.gaps += unsealed_changes(base, source, workspace.sealed.left_out)
+    return case_for(planned.plan, planned.json, rules_from, settings, source=source, base=base)
+
+
+def _with_models(review: Review, case: Case) -> Review:
+    from plangate.pipeline.model_review import with_model_reviewers
+    from plangate.pipeline.proposals import masked_diff
+    from plangate.source.literals import secret_literals
+
+    plan, sides = case.judged_plan(), []
+    for index in (case.base, case.source):
+        sides.append({file.name: file.content for file in index.files()} if index else {})
+        plan.secrets.add(secret_literals(index) if index else ())
+    return with_model_reviewers(review, masked_diff(sides[0], sides[1], plan.secrets), plan)
