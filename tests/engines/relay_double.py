@@ -26,10 +26,10 @@ class Double(grpc.GenericRpcHandler):
     configuration = b""
 
     def service(self, details):
-        name = details.method.removeprefix("/tfplugin6.Provider/")
+        name = details.method.removeprefix("/tfplugin6.Provider/").removeprefix("/plugin.GRPCStdio/")
         if not hasattr(self, name):
             return None
-        streams = name == "ListResource"
+        streams = name in ("ListResource", "StreamStdio")
         handler = grpc.unary_stream_rpc_method_handler if streams else grpc.unary_unary_rpc_method_handler
         return handler(getattr(self, name))
 
@@ -53,7 +53,11 @@ class Double(grpc.GenericRpcHandler):
 
     def ConfigureProvider(self, request, context):
         self.configuration += request
-        return b""
+        return field(1, b"\x08\x01") if b"wrong" in request else b""
+
+    def StreamStdio(self, request, context):
+        self.note("heard")
+        yield b""
 
     def StopProvider(self, request, context):
         self.note("stopped")

@@ -198,6 +198,15 @@ def test_streams_large_messages_and_a_talkative_provider_pass(bench):
         assert call("ListResource", USED) == [b"first", b"second"]
         assert call("CallFunction", b"." * 9_000_000) == b"." * 9_000_000
         assert b"east" in call("ReadResource", USED + b"print")
+        assert eventually(lambda: bench.events("heard"))
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_failed_configuration_is_doubted_where_a_helper_could_have_prompted(bench, monkeypatch, terminal):
+    monkeypatch.setattr("plangate.engines.terraform.relay.server._has_terminal", lambda: terminal)
+    with bench.command() as command:
+        command.connect(b"wrong")
+    assert bool(command.attached.doubt) == terminal
 
 
 def test_stop_reaches_a_busy_process_and_spares_a_spare(bench):
