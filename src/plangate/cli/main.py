@@ -14,6 +14,8 @@ COMMANDS = {
     "plan": "plan and review a stack, and save the plan for approval",
     "apply": "approve a saved plan and apply exactly it",
     "review": "say what a plan or a folder's change does, and whether it is safe",
+    "fix": "offer narrow edits for a run's findings, and review again once approved",
+    "verify": "reach a run's verdict again from its artifacts alone",
     "runs": "list runs, those that need you first, or show one",
     "audit": "show or verify the audit log",
     "sandbox": "see or stop the local AWS emulator",

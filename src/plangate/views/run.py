@@ -67,12 +67,16 @@ def _join(*parts: Iterator[str]) -> str:
     return "".join(f"{line}\n" for part in parts for line in part)
 
 
+def diff_lines(diff: str, colour: bool) -> Iterator[str]:
+    for line in diff.removesuffix("\n").split("\n"):
+        shade = DIM if line.startswith(("+++", "---", "@@")) else {"+": GREEN, "-": RED}.get(line[:1], "")
+        yield "  " + paint(line.removesuffix("\r").expandtabs(4), shade, colour and bool(shade))
+
+
 def _card_details(run: RunReport, colour: bool) -> Iterator[str]:
     if run.diff:
         yield from ("", paint("Source", BOLD, colour))
-        for line in run.diff.removesuffix("\n").split("\n"):
-            shade = DIM if line.startswith(("+++", "---", "@@")) else {"+": GREEN, "-": RED}.get(line[:1], "")
-            yield "  " + paint(line.removesuffix("\r").expandtabs(4), shade, colour and bool(shade))
+        yield from diff_lines(run.diff, colour)
     if run.model_summary:
         yield from ("", paint(f"The model says (not checked): {run.model_summary}", DIM, colour))
     if run.target:

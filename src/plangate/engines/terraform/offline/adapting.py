@@ -137,7 +137,7 @@ def _asks_aws(block: Block) -> bool:
 
 
 def _settled(block: Block) -> Iterator[Edit]:
-    """The base is planned only for its values, which `ignore_changes` and `prevent_destroy` would keep from settling."""
+    """The base is planned for its values, which `ignore_changes` and `prevent_destroy` would keep from settling."""
     if block.kind in ("import", "check"):
         yield block, None
     yield from (
@@ -146,7 +146,7 @@ def _settled(block: Block) -> Iterator[Edit]:
 
 
 def _unconditional(block: Block) -> Iterator[Edit]:
-    """Conditions would be about made-up values. A guarded destroy is looked for afterwards, when it is known to be real."""
+    """Conditions would be about made-up values. A guarded destroy is looked for later, once known to be real."""
     if block.kind in ("import", "check"):
         yield block, None
         return

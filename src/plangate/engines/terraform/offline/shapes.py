@@ -43,7 +43,8 @@ ARNS = _table(
     execution=execute-api:{where}:{hex} log_group=logs:{where}:log-group:{name} event_rule=events:{where}:rule/{name}
     event_bus=events:{where}:event-bus/{name} dynamodb_table=dynamodb:{where}:table/{name}
     kinesis_stream=kinesis:{where}:stream/{name} delivery_stream=firehose:{where}:deliverystream/{name}
-    lb=elasticloadbalancing:{where}:loadbalancer/app/{name}/{hex} alb=elasticloadbalancing:{where}:loadbalancer/app/{name}/{hex}
+    lb=elasticloadbalancing:{where}:loadbalancer/app/{name}/{hex}
+    alb=elasticloadbalancing:{where}:loadbalancer/app/{name}/{hex}
     target_group=elasticloadbalancing:{where}:targetgroup/{name}/{hex} certificate=acm:{where}:certificate/{uuid}
     listener=elasticloadbalancing:{where}:listener/app/{name}/{hex}/{hex} secret=secretsmanager:{where}:secret:{name}
     ecs_cluster=ecs:{where}:cluster/{name} task_definition=ecs:{where}:task-definition/{name}:1
@@ -55,7 +56,10 @@ ID_IS_ARN = re.compile(
     r"aws_(iam_policy|iam_\w+_provider|sns_topic|a?lb(_target_group|_listener|_listener_rule)?|ecs_(cluster|service)"
     r"|secretsmanager_secret|acm_certificate|sfn_state_machine|kinesis_stream|\w+_delivery_stream|msk_cluster)"
 )
-NAMED_BY = ("bucket", "name", "function_name", "identifier", "replication_group_id", "cluster_identifier", "cluster_id", "family", "key_name", "domain_name")  # fmt: skip
+NAMED_BY = (
+    *("bucket", "name", "function_name", "identifier", "replication_group_id", "cluster_identifier", "cluster_id"),
+    *("family", "key_name", "domain_name"),
+)
 OTHERS = {
     r"ipv6.*cidr|cidr.*ipv6": "fd00:{n}::/56",
     r"cidr": "10.{n}.0.0/16",

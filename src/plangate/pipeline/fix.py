@@ -1,0 +1,134 @@
+"""`plangate fix`: offers narrow edits, makes them only once approved, and then plans and reviews again."""
+
+import getpass
+import hashlib
+from collections.abc import Mapping
+
+import msgspec
+from msgspec import Struct
+
+from plangate.changes.errors import InputError, PlangateError, Refused
+from plangate.changes.fix import Fix, FixStatus
+from plangate.changes.review import Review
+from plangate.changes.run import Decision
+from plangate.changes.stack import Stack, home_folder
+from plangate.engines.terraform import arguments as passed
+from plangate.pipeline import evidence
+from plangate.pipeline.evidence import Request, Snapshot
+from plangate.pipeline.past import Past
+from plangate.pipeline.plan import plan
+from plangate.pipeline.proposals import masked_diff
+from plangate.pipeline.remedies import remedies
+from plangate.pipeline.review_folder import review_folder
+from plangate.pipeline.stacks import locate
+from plangate.pipeline.verify import faults
+from plangate.runs import artifacts
+from plangate.runs.artifacts import Started
+from plangate.runs.store import Run
+from plangate.source.index import Index
+from plangate.source.literals import file_literals, secret_literals
+from plangate.source.tree import Folder
+from plangate.source.writing import write_files
+from plangate.toolchain.cache import locked
+
+
+class _Offer(Struct):
+    fix: Fix
+    files: dict[str, bytes]
+    stack: Stack
+    request: Request
+
+
+def offer(run: Run) -> Fix:
+    """The edits and their digest. Nothing is changed."""
+    return _offer(run).fix
+
+
+def decide_fix(run: Run, decision: Decision) -> Fix:
+    """Make or reject exactly the edit that has the decision's digest. A refusal is recorded and raised."""
+    decision.by = decision.by or getpass.getuser()
+    with locked(home_folder(run.repository) / "fix.lock"):
+        try:
+            offered = _offer(run)
+            if decision.digest != offered.fix.digest:
+                detail = "The digest that was given is not this edit's, so it approves something else."
+                raise Refused("The digest does not match", detail, f"Read the edit first:\nplangate fix {run.id}")
+        except PlangateError as error:
+            run.record("refused", summary=error.summary, detail=error.detail, by=decision.by)
+            raise
+        fix = offered.fix
+        event = "fix-approved" if decision.approved else "fix-rejected"
+        run.record(event, digest=fix.digest, diff=fix.diff, by=decision.by, unattended=decision.unattended)
+        if not decision.approved:
+            fix.status, fix.next_step = FixStatus.DECLINED, ""
+            return fix
+        write_files(offered.stack.root, offered.files)
+        run.store(artifacts.FIXED, decision)
+    fix.status, fix.next_step = FixStatus.EDITED, ""
+    _again(run, offered)
+    run.record("fixed", new_run=fix.new_run, verdict=fix.review and fix.review.verdict, error=fix.error)
+    return fix
+
+
+def _offer(run: Run) -> _Offer:
+    _insist_on_fixable(run)
+    findings = run.load(artifacts.REVIEW, Review).findings
+    with evidence.reopened(run) as (case, kept):
+        request, secrets = kept.request, case.plan.secrets
+        settings = Past(run.repository, request.base).settings() if request.base else None
+        stack, _ = locate(run.repository / request.folder, name=request.stack, settings=settings)
+        source = None
+        if case.source and kept.source:
+            var_files = [*case.source.var_files, *passed.values(request.arguments, "var-file")]
+            source = Index(Folder(stack.root), stack.path, case.source.program, case.source.installed, var_files)
+            _insist_on_fresh(source, case.source, kept.source)
+        overridden = [each.partition("=")[0] for each in passed.values(request.arguments, "var")]
+        found = remedies(case, source, findings, overridden)
+        before = {path: Folder(stack.root).read(path) for path in found.files}
+        for index in filter(None, (source, case.base)):
+            secrets.add(secret_literals(index).union(*(file_literals(index, path) for path in found.files)))
+    fix = Fix(run=run.id, status=FixStatus.NO_EDITS, edits=found.edits, manual=found.manual)
+    if found.files:
+        fix.status, fix.diff = FixStatus.WAITING, masked_diff(before, found.files, secrets)
+        fix.digest = _digest(run, before, found.files)
+        fix.next_step = f"To make exactly this edit:\nplangate fix {run.id} --digest {fix.digest}"
+    return _Offer(fix, found.files, stack, request)
+
+
+def _insist_on_fixable(run: Run) -> None:
+    if problems := faults(run):
+        raise Refused("The run was altered", " ".join(problems), "Review or plan again to make a new run.")
+    if run.load(artifacts.STARTED, Started).kind not in ("review", "plan"):
+        detail = f"Run {run.id} is a proposal, which is not in your files."
+        raise InputError("That run cannot be fixed", detail, "Ask again, and say what should differ.")
+    if run.has(artifacts.FIXED):
+        raise Refused("This run has been fixed", f"Run {run.id} was followed by a new one.", "See `plangate runs`.")
+    decision = run.load_if_any(artifacts.DECISION, Decision)
+    if decision and decision.approved:
+        raise Refused("This plan has been applied", "Its findings are now the past.", "Edit the source and plan again.")
+
+
+def _insist_on_fresh(now: Index, then: Index, snapshot: Snapshot) -> None:
+    loaded = {file.name for index in (now, then) for file in (*index.files(), *index.values)} | snapshot.files.keys()
+    if stale := sorted(path for path in loaded if now.tree.read(path) != snapshot.files.get(path)):
+        detail = f"Changed since the run: {', '.join(stale[:10])}."
+        raise Refused("The edit is stale", detail, "Nothing was edited. Review or plan again, and fix the new run.")
+
+
+def _digest(run: Run, before: Mapping[str, bytes | None], after: Mapping[str, bytes]) -> str:
+    return hashlib.sha256(msgspec.json.encode([run.id, before, after], order="sorted")).hexdigest()
+
+
+def _again(run: Run, offered: _Offer) -> None:
+    fix, request = offered.fix, offered.request
+    try:
+        if run.load(artifacts.STARTED, Started).kind == "review":
+            fix.review = review_folder(
+                offered.stack.folder, request, run.load(artifacts.EVIDENCE, evidence.Evidence).baseline
+            )
+            fix.new_run = fix.review.run
+        else:
+            new = plan(*locate(offered.stack.folder, sandbox=request.sandbox, name=request.stack), request.arguments)
+            fix.new_run, fix.review, fix.error, fix.next_step = new.run, new.review, new.error, new.next_step
+    except PlangateError as error:
+        fix.error = str(error)
