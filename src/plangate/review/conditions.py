@@ -10,9 +10,10 @@ from plangate.changes.review import Severity
 from plangate.review.evidence import Evidence
 from plangate.review.rule import Risk
 from plangate.review.unknowns import unchecked
-from plangate.review.values import find, items
+from plangate.review.values import find, items, words
 
 Values = dict[str, Any]
+NAMING = words("principal principal_arn allowed_principals account_id shared_accounts member members entity")
 
 
 class Condition(Struct, frozen=True):
@@ -24,8 +25,8 @@ class Condition(Struct, frozen=True):
     on_change: Severity = Severity.HIGH
 
 
-def one_of(*words: str) -> Callable[[Any], bool]:
-    return lambda value: str(value).lower() in words
+def one_of(*choices: str) -> Callable[[Any], bool]:
+    return lambda value: str(value).lower() in choices
 
 
 def met(evidence: Evidence, conditions: Mapping[str, tuple[Condition, ...]]) -> Iterator[Risk]:
@@ -48,5 +49,7 @@ def _judge(evidence: Evidence, change: Change, condition: Condition) -> Iterator
                 yield Risk(change, f"is {condition.state}", path, severity=severity, existing=True)
         elif found:
             yield Risk(change, f"{'becomes' if before else 'will be'} {condition.state}", path, severity=severity)
-        elif UNKNOWN in items(value) and evidence.sets(change, path) and not evidence.reads_only_ids(change, path[0]):
-            yield unchecked(change, path)
+        elif UNKNOWN in items(value) and evidence.sets(change, path):
+            names_someone = condition.attribute in NAMING and evidence.reads_only_ids(change, path[0])
+            if not names_someone:
+                yield unchecked(change, path)

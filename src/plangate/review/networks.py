@@ -6,6 +6,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network, summarize_address_ra
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plangate.changes.plan import UNKNOWN, AttributePath, Unknown
 from plangate.review.values import at, find, items, number
@@ -103,6 +104,7 @@ class Opening(Struct, gc=False):
     ports: list[Ports] | None  # None when they, or the protocol, are unknown
     allows: bool = True
     order: float = 0
+    is_blanket: bool = False  # its rule is for every protocol
 
     @property
     def is_known(self) -> bool:
@@ -139,15 +141,14 @@ def without(ports: list[Ports], taken: list[Ports]) -> list[Ports]:
     return ports
 
 
-def covered(opening: Opening, others: list[Opening]) -> list[Ports]:
-    """The ports for which the others speak for all of this opening's traffic."""
-    return [
-        ports
-        for other in others
-        if other.network and opening.network and contains(other.network, opening.network)
-        if other.protocol in ("all", opening.protocol)
-        for ports in other.ports or ()
-    ]
+def uncovered(ports: list[Ports], opening: Opening, others: list[Opening]) -> list[Ports]:
+    """Those of the ports on which this opening lets in traffic that the others do not speak for."""
+    wider = [each for each in others if each.network and opening.network and contains(each.network, opening.network)]
+    left: list[Ports] = []
+    for protocol in ("tcp", "udp") if opening.protocol == "all" else (opening.protocol,):
+        taken = [span for each in wider if each.protocol in ("all", protocol) for span in each.ports or ()]
+        left += without(ports, taken + left)
+    return left
 
 
 def openings(firewall: Firewall, values: dict[str, Any] | None, lists: Lists) -> list[Opening]:
@@ -157,11 +158,18 @@ def openings(firewall: Firewall, values: dict[str, Any] | None, lists: Lists) ->
     found = [each for path, _ in rules_of(firewall, values) for each in _read(firewall, values, path, lists)]
     denials = [each for each in found if not each.allows]
     allowed = [each for each in found if each.allows]
-    for opening in allowed:
-        if denials and opening.ports:
-            earlier = [denial for denial in denials if denial.order < opening.order]
-            opening.ports = without(opening.ports, covered(opening, earlier))
-    return allowed
+    if not denials:
+        return allowed
+    # A denial may be for one protocol alone.
+    apart = [
+        replace(each, protocol=one)
+        for each in allowed
+        for one in (("tcp", "udp") if each.is_blanket else (each.protocol,))
+    ]
+    for opening in apart:
+        if opening.ports:
+            opening.ports = uncovered(opening.ports, opening, [each for each in denials if each.order < opening.order])
+    return apart
 
 
 def rules_of(firewall: Firewall, values: dict[str, Any]) -> Iterator[tuple[AttributePath, Any]]:
@@ -200,9 +208,8 @@ def _read(firewall: Firewall, values: dict[str, Any], rule: AttributePath, lists
                 protocol, ports = _traffic(firewall, at(values, rule))
                 action = locate(firewall.action)[1]
                 allows = action in (None, UNKNOWN) or str(action).lower() == "allow"
-                yield Opening(
-                    path, rule, source, network, protocol, ports, allows, number(locate(firewall.order)[1]) or 0
-                )
+                order = number(locate(firewall.order)[1]) or 0
+                yield Opening(path, rule, source, network, protocol, ports, allows, order, protocol == "all")
 
 
 def _stand_in(partial: Any) -> str | Unknown:

@@ -8,6 +8,7 @@ from plangate.review.evidence import Evidence
 
 MOST_DEPENDENTS = 50  # the nearest ones; a bound keeps a plan of many findings linear
 MOST_STEPS = 1000
+MOST_FROM_BASE = 200  # blocks; a search of the source has no bound of its own
 
 
 class BlastRadius:
@@ -53,7 +54,7 @@ class BlastRadius:
 
     def _search_base(self, block: str) -> list[str]:
         """Nothing can still read a block that is gone, so this is what read it before."""
-        if self._base is None or not block:
+        if self._base is None or not block or len(self._found) >= MOST_FROM_BASE:
             return []
         from plangate.source.graph import dependents
 

@@ -180,21 +180,26 @@ def _pair_blocks(before: list[Any], after: Any) -> Iterator[tuple[int, dict[str,
 def removed(evidence: Evidence, guards: Mapping[str, str], what: str) -> Iterator[Risk]:
     """Deleted resources that were themselves the safeguard. `guards` has the attributes that name what is guarded."""
     causes = evidence.causes
-    kept = {
-        (change.type, name, str(change.after.get(name)))
-        for change in evidence.of(guards)
-        if change.after and change.action is not Action.NO_OP
-        for name in guards[change.type].split()
-        if is_set(change.after.get(name))
-    }
+
+    def guarded(change: Change, values: dict[str, Any] | None) -> tuple[str, ...]:
+        subjects = (at(values, (name,)) for name in guards[change.type].split())
+        return (change.type, *(str(subject) for subject in subjects if is_set(subject)))
+
+    # Another resource may take over the job. With no subject, that cannot be told.
+    kept = {guarded(change, change.after) for change in evidence.of(guards) if change.after and change.does_something}
     for change in evidence.of(guards):
-        if change.action is not Action.DELETE or change.address in causes.successors:
+        old, new = guarded(change, change.before), guarded(change, change.after)
+        deleted = change.action is Action.DELETE and change.address not in causes.successors
+        repointed = change.action is Action.REPLACE and len(old) == len(new) > 1
+        if not (deleted or repointed) or (len(old) > 1 and old in kept) or not _was_on(change):
             continue
-        names = guards[change.type].split()
-        taken_over = any((change.type, name, str(at(change.before, (name,)))) in kept for name in names)
-        goes_with_owner = any(causes.owners(change, None if causes.teardown else names))
-        if not taken_over and not goes_with_owner and _was_on(change):
+        if any(causes.owners(change, None if causes.teardown else guards[change.type].split())):
+            continue
+        if deleted:
             yield Risk(change, f"is deleted, so {what}", remedy="Put the resource back in the source.")
+        else:
+            says = f"is pointed at something else, so for what it guarded {what}"
+            yield Risk(change, says, remedy="Keep this resource as it was, and add another.")
 
 
 def _was_on(guard: Change) -> bool:

@@ -75,4 +75,4 @@ GUARDS = {
 def backups_lowered(evidence: Evidence) -> Iterator[Risk]:
     """Backups, final snapshots, versioning, replication or point-in-time recovery are off, shorter or deleted."""
     yield from lowered(evidence, SETTINGS)
-    yield from removed(evidence, GUARDS, "the copies that it keeps stop")
+    yield from removed(evidence, GUARDS, "no more copies are kept")

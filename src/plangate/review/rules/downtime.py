@@ -5,7 +5,7 @@ from plangate.changes.review import Severity
 from plangate.review.causes import name_of
 from plangate.review.evidence import Evidence
 from plangate.review.rule import RELIABILITY, Risk, rule
-from plangate.review.rules.redundancy_cut import stops_running
+from plangate.review.rules.redundancy_cut import MEMBERS, stops_running
 from plangate.review.values import at, words
 
 RECORDS = words(
@@ -48,7 +48,7 @@ def downtime(evidence: Evidence) -> Iterator[Risk]:
         if change.action is Action.REPLACE:
             says = "is destroyed before it is created again, so it is down in between"
             yield Risk(change, says, next(iter(change.replace_paths), ()), related=related)
-        else:
+        elif change.type not in MEMBERS:  # the cluster's other instances take over, and are counted by redundancy-cut
             severity = Severity.HIGH if _routes(change, evidence) else None
             yield Risk(change, "is deleted, so whatever still uses it fails", related=related, severity=severity)
 

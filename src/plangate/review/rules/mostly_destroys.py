@@ -18,11 +18,11 @@ from plangate.review.stores import holds
 def mostly_destroys(evidence: Evidence) -> Iterator[Risk]:
     """Two or more resources are deleted, and they outnumber the other changes. Parts count with their owner.
 
-    A stack that is destroyed whole, and whose stores are already reported, does not get this as well.
+    Renames do not count. A stack that is destroyed whole, and whose stores are already reported, is spared.
     """
     causes = evidence.causes
     deleted = [change for change in causes.destroyed if change.action is Action.DELETE]
     separate = sum(not causes.forced_by(change) and change.address not in causes.explained for change in deleted)
-    others = len(evidence.active) - len(deleted)
-    if separate >= 2 and len(deleted) > others and not (causes.teardown and any(map(holds, deleted))):
+    others = len(evidence.active) - len(deleted) - len(causes.predecessors)
+    if separate > max(others, 1) and not (causes.teardown and any(map(holds, deleted))):
         yield Risk(None, f"This plan mostly destroys: {len(deleted)} of its {len(evidence.active)} changes are deletes")

@@ -14,9 +14,9 @@ from plangate.review.networks import (
     Lists,
     Opening,
     Ports,
-    covered,
     openings,
     rules_of,
+    uncovered,
     without,
 )
 from plangate.review.prefixlists import PrefixLists
@@ -147,15 +147,15 @@ def _exposed(opening: Opening, firewall: Firewall, change: Change) -> list[Ports
     if not firewall.stateless:
         return ports
     attached = change.before or is_set(at(change.after, (firewall.target,)))
-    if opening.protocol == "all" and not attached:
+    if opening.is_blanket and not attached:
         return []
     return [(low, high) for low, high in ports if low < 1024 or high < 32768]
 
 
 def _judge(change: Change, opening: Opening, firewall: Firewall, earlier: list[Opening]) -> Iterator[Risk]:
     exposed = _exposed(opening, firewall, change)
-    new = without(exposed, covered(opening, earlier))
-    if not new and firewall.stateless and opening.protocol == "all":
+    new = uncovered(exposed, opening, earlier)
+    if not new and firewall.stateless and opening.is_blanket:
         return
     ports = new or exposed
     known = [port for port in SERVICES if any(low <= port <= high for low, high in ports)]

@@ -74,8 +74,9 @@ def _expires_sooner(change: Change, evidence: Evidence) -> Iterator[Risk]:
         limits = [old.limit for old in earlier if old.covers(expiry)]
         if (limits and min(limits) <= expiry.limit) or (not limits and expiry.housekeeping):
             continue
+        unit = expiry.unit.removesuffix("s") if expiry.limit == 1 else expiry.unit
         was = f"{min(limits):g}" if limits else "never"
-        says = f"expires {expiry.what} after {expiry.limit:g} {expiry.unit} (before: {was})"
+        says = f"expires {expiry.what} after {expiry.limit:g} {unit} (before: {was})"
         severity = Severity.MEDIUM if expiry.scope and not limits else Severity.HIGH
         yield Risk(change, says, expiry.path, severity=severity, values=(min(limits, default=None), expiry.limit))
         return

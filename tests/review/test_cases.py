@@ -1,0 +1,62 @@
+"""Every rule against real plans, for findings that are missing and findings that are surplus."""
+
+import csv
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from plangate.changes.review import Verdict
+from plangate.engines.terraform.planjson import read_plan
+from plangate.review.judge import judge
+from plangate.review.rules import RULES
+from tests.review import casebook
+
+LABELLED = Path(__file__).parents[1] / "cases" / "review"
+LABELS = list(csv.DictReader((LABELLED / "labels.tsv").read_text().splitlines(), delimiter="\t"))
+CASES = [case for stack in casebook.NAMES for case in casebook.cases(stack)]
+
+
+def expected(stack, with_source):
+    other = ["without" if with_source else "with", "source"]
+    notes = (note for case in casebook.cases(stack) for note in case.noted("finds") if note[3:] != other)
+    return Counter((*note, "")[:3] for note in notes)
+
+
+@pytest.mark.parametrize("with_source", [False, True])
+@pytest.mark.parametrize("stack", casebook.NAMES)
+def test_a_stack_gives_exactly_its_findings(stack, with_source):
+    review = casebook.review(stack, with_source=with_source)
+    found = Counter((each.rule, each.severity.value, each.address) for each in review.findings)
+    wanted = expected(stack, with_source)
+    assert (list(wanted - found), list(found - wanted)) == ([], [])
+    assert bool(review.incomplete) == (stack == "errored")
+    assert b"CANARY-" not in msgspec.json.encode(review)
+
+
+@pytest.mark.parametrize("stack", casebook.NAMES)
+def test_old_problems_are_listed_apart(stack):
+    wanted = [note for case in casebook.cases(stack) for note in case.noted("lists")]
+    assert sorted([each.rule, each.address] for each in casebook.review(stack).existing) == sorted(wanted)
+
+
+@pytest.mark.parametrize("rule", [rule.name for rule in RULES])
+def test_a_rule_has_a_trigger_and_a_near_miss(rule):
+    for verb in ("finds", "spares"):
+        assert any(note[0] == rule for case in CASES for note in case.noted(verb))
+
+
+def test_every_rule_file_is_run():
+    import plangate.review.rules
+
+    files = {file.stem for file in Path(plangate.review.rules.__file__).parent.glob("[a-z]*.py")}
+    assert files == {rule.name.replace("-", "_") for rule in RULES}
+
+
+@pytest.mark.parametrize("row", LABELS, ids=lambda row: row["case"])
+def test_a_labelled_change_has_one_finding_or_none(row):
+    review = judge(read_plan((LABELLED / row["case"] / "plan.json").read_bytes()))
+    assert [finding.address for finding in review.findings] == ([row["address"]] if row["address"] else [])
+    assert (review.verdict is Verdict.CHANGE_BLOCKED) == (row["label"] == "block")
+    assert b"CANARY-" not in msgspec.json.encode(review)
