@@ -196,3 +196,9 @@ def test_each_step_is_on_record_before_the_next(folder, monkeypatch):
 def test_an_answer_that_sounds_like_a_claim_is_still_given(folder, monkeypatch):
     report, _ = asked(folder, monkeypatch, "status of old", ["It was created in May."])
     assert (report.status, report.answer) == ("answered", "Nothing was applied.\nIt was created in May.")
+
+
+@pytest.mark.slow
+def test_a_refused_write_in_an_empty_folder_leaves_nothing_to_approve(terraform, emulator, tmp_path, monkeypatch):
+    report, _ = asked(tmp_path, monkeypatch, "add a", [[put("../x.tf", data("a")), PLAN, APPLY]], sandbox=True)
+    assert (report.status, report.diff) == ("no-changes", "")

@@ -43,9 +43,7 @@ class Loop:
             if reply.text:
                 self._transcript.said("model", reply.text)
             for number, call in enumerate(reply.calls):
-                self._serve(
-                    call if number < MAX_CALLS else Call(call.name, id=call.id, fault="Too many calls at once.")
-                )
+                self._serve(call if number < MAX_CALLS else Call(call.name, id=call.id, fault="Too many calls."))
                 if self._work.submitted:
                     return None
             if reply.calls:
@@ -74,9 +72,8 @@ class Loop:
             self._last_error = clip(scrub(f"Its last error: {error.summary}\n{error.detail}"), 1000)
             result = f"Error: {error}"
             if isinstance(error, Failed):
-                result = (
-                    f"Error: {error.summary}\n{schemas.explain(self._work.draft, error.diagnostics)}\n{error.remedy}"
-                )
+                explained = schemas.explain(self._work.draft, error.diagnostics)
+                result = f"Error: {error.summary}\n{explained}\n{error.remedy}"
         result = clip(scrub(result), RESULT_SIZE).strip() or "(empty)"
         self._transcript.returned(call, result)
         self._chat.give(call, result)
@@ -127,6 +124,5 @@ class Loop:
 
     def _limit(self, unit: str) -> PlangateError:
         summary = f"The model reached the limit of {getattr(self._limits, f'max_{unit}'):,} {unit}"
-        return PlangateError(
-            summary, NOT_APPLIED, f"Ask for less at a time, or raise agent.max_{unit} in plangate.toml."
-        )
+        remedy = f"Ask for less at a time, or raise agent.max_{unit} in plangate.toml."
+        return PlangateError(summary, NOT_APPLIED, remedy)

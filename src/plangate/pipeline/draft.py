@@ -201,6 +201,7 @@ class Draft:
             f"Nothing in the stack uses {', '.join(unused)}, so it is left out." if unused else "",
             *notes,
         ]
+        only_ours = self.is_new and planned.plan.is_empty and len(self._workspace.overlay) == 1  # the provider file
         save_plan(
             self.run,
             self.stack,
@@ -211,7 +212,7 @@ class Draft:
             stock_reasons=self._engine.commands.stock_reasons,
             teardown=self._destroy and bool(self._requested),
             requested=self._requested,
-            diff=self.diff(),
+            diff="" if only_ours else self.diff(),
             notes=[self.secrets.scrub(note) for note in callouts],
             model_summary=self.secrets.scrub(model_summary)[:2000],
         )
