@@ -3,6 +3,7 @@
 import re
 
 from plangate.agent.catalog import Entry
+from plangate.agent.embedded.amounts import unit_of
 from plangate.agent.embedded.mentions import Phrase, Role, Tier, is_plain_word, mentions, overlap
 from plangate.agent.embedded.questions import Model, which_entry
 from plangate.agent.embedded.vocabulary import cue, hints, own_phrases, vocabulary
@@ -73,7 +74,7 @@ def _refuse_unknown_product(phrase: Phrase, wording: Wording, catalog: list[Entr
     entry, last = phrase.entry, phrase.last
     evidence = [each for each in mentions(wording, catalog) if each.entry == entry and each.tier is not Tier.NOUN]
     before = wording.text[phrase.span[0] : last.span[0]].split()[-1:]
-    if entry is None or evidence or not before or not is_plain_word(before[0]):
+    if entry is None or evidence or not before or not is_plain_word(before[0]) or unit_of(before[0]):
         return
     capital = phrase.span[0] > 0 and not before[0].islower()
     known = is_phrase(before[0], (*own_phrases(entry), *hints(entry), *_stated(entry)))

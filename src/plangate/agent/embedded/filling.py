@@ -17,10 +17,14 @@ from plangate.agent.embedded.wording import Declined, Span, Wording, listed, ste
 _PURPOSE = r"for|to|so|because|since|that|which|where|when|(?!using|including|having)\w+ing"
 _DEMAND = (
     r"with|using|including|having|has|plus|also|then|as well|behind|inside|in (?:the|our|my|an?)|must|should|make it"
-    r"|(?:and|,|;|\.) ?(?:an?|another|one|create|add|make|set up)|(?:attach|connect|subscrib|hook|wir|link)(?:ed|e? it)(?: up)? to"
+    r"|(?:and|,|;|\.) ?(?:an?|another|one|create|add|make|set up)"
+    r"|(?:attach|connect|subscrib|hook|wir|link)(?:ed|e? it)(?: up)? to"
 )
 _CLAUSE = re.compile(rf"(?<![\w-])(?:(?P<demand>{_DEMAND})|{_PURPOSE})\b|(?P<list>[,;] ?)(?=an? )", re.IGNORECASE)
-_ANOTHER = r"(?:and|plus|also|then|,) (?:also |then |create |add |make )*(?:another|one(?: more)?|a second)(?= for| to| one| called| named|$)"
+_ANOTHER = (
+    r"(?:and|plus|also|then|,) (?:also |then |create |add |make )*"
+    r"(?:another|one(?: more)?|a second)(?= for| to| one| called| named|$)"
+)
 
 
 class Filling:
@@ -133,8 +137,8 @@ class Filling:
     def _check_stray_values(self) -> None:
         shapes = "|".join(vocabulary().shapes.values())
         # A year is part of a name or a reason, as in "the 2024 invoices".
-        stray = self.wording.match(rf"{AMOUNT}|{shapes}|arn:\S+|(?!20\d\d\b(?![./]\d))\d[\d.,/-]*|[\w.-]+=\S+")
-        if stray := [at[0] for at in stray if self.wording.is_open(at.span())]:
+        found = self.wording.match(rf"{AMOUNT}|{shapes}|arn:\S+|(?!20\d\d\b(?![./]\d))\d[\d.,/-]*|[\w.-]+=\S+")
+        if stray := [at[0] for at in found if self.wording.is_open(at.span())]:
             settings = ", ".join(self.entry.variables)
             raise Declined(f"The {self.entry.name} module has no place for {listed(stray)}. It takes: {settings}.")
 

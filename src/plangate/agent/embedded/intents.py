@@ -25,7 +25,8 @@ _OPENING = re.compile(
     re.IGNORECASE,
 )
 _WANTS_TO_KNOW = re.compile(
-    r"(?:(?:give|get|find|remind)(?: me| us)?|(?:i|we) need(?=.* (?:url|arn|id|endpoint|ip)\b)) (?:the|my|our)\b(?! own)|know\b|see\b|status\b",
+    r"(?:(?:give|get|find|remind)(?: me| us)?|(?:i|we) need(?=.* (?:url|arn|id|endpoint|ip)\b)) "
+    r"(?:the|my|our)\b(?! own)|know\b|see\b|status\b",
     re.I,
 )
 _FORBIDS = re.compile(
@@ -89,6 +90,8 @@ def understand(request: str, catalog: list[Entry], existing: list[Thing], model:
         try:
             return removal(text, found, existing)
         except Declined as declined:  # "remove versioning from the bucket" is an edit
+            if not re.search(r"\b(?:from|on|after)\b", text):
+                raise
             try:
                 return _change(text, found, catalog, existing, model)
             except Declined:
@@ -104,7 +107,7 @@ def understand(request: str, catalog: list[Entry], existing: list[Thing], model:
                 raise declined from None
     else:
         entry, head = choose(text, found, catalog, model)
-    if _FORBIDS.search(text[: head[0]] or text) or asks_for_removal(text[: head[0]].partition(" to ")[0]):
+    if _FORBIDS.search(text[: head[0]] or text) or asks_for_removal(re.split(r"\b(?:to|an?)\b", text[: head[1]])[0]):
         raise Declined("It is not clear whether that asks for a new resource. Say what to create, or what to remove.")
     filling = Filling(text, entry, head, catalog, model)
     filling.read()

@@ -15,12 +15,12 @@ variable "rotation" {
 }
 
 variable "rotation_days" {
-  description = "Days between rotations."
+  description = "Days between rotations. By default, a year."
   type        = number
-  default     = 365
+  default     = null
 
   validation {
-    condition     = var.rotation_days >= 90 && var.rotation_days <= 2560
+    condition     = var.rotation_days == null ? true : var.rotation_days >= 90 && var.rotation_days <= 2560
     error_message = "Use a number from 90 to 2560."
   }
 }
