@@ -4,13 +4,28 @@ import logging
 import os
 import sys
 import threading
+from typing import Any
 
 from moto.server import ThreadedMotoServer
+
+
+def _number_databases() -> None:
+    """moto gives every RDS instance the same resource id, by which the provider then cannot find a second one."""
+    from moto.rds.models import DBInstance
+
+    create = DBInstance.__init__
+
+    def create_numbered(self: DBInstance, *arguments: Any, **named: Any) -> None:
+        create(self, *arguments, **named)
+        self.dbi_resource_id = f"db-{os.urandom(13).hex().upper()}"
+
+    DBInstance.__init__ = create_numbered  # type: ignore[method-assign]
 
 
 def serve(ready: int, tied: bool) -> None:
     """Write the port to the descriptor when ready, then serve until ended or, if `tied`, until standard input ends."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    _number_databases()
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     os.write(ready, str(server.get_host_and_port()[1]).encode())
