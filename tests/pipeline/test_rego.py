@@ -33,7 +33,9 @@ def reviewed(tmp_path, monkeypatch):
         values = ({"instance_type": "t3.micro", "tags": {"a": "b"}}, {"instance_type": size, "password": "CANARY-77"})
         plan = document(*(entry(name, ["create"], after=after) for name, after in zip(names, values, strict=True)))
         write(tmp_path, {f"policy/{name}": text for name, text in policies.items()})
-        write(tmp_path, {"plan.json": json.dumps(plan), "plangate.toml": f'[review]\npolicies = ["policy"]\n{settings}'})
+        write(
+            tmp_path, {"plan.json": json.dumps(plan), "plangate.toml": f'[review]\npolicies = ["policy"]\n{settings}'}
+        )
         monkeypatch.chdir(tmp_path)
         monkeypatch.setattr("gc.disable", lambda: None)
         return review_file("plan.json")
@@ -63,7 +65,7 @@ def test_a_warning_does_not_block(reviewed):
     "policy",
     [
         "\ufeff# é\r\n" + V1.replace("\n", "\r\n"),
-        "package main\nimport future.keywords\ndeny[msg] { msg := \"no\"; some x in input.resource_changes }\n",
+        'package main\nimport future.keywords\ndeny[msg] { msg := "no"; some x in input.resource_changes }\n',
         'package main\ndeny[msg] if { msg := "no" }\n',
         'package main\nviolation contains {"msg": "no"} if true\n',
         "package main\ndeny if count(input.resource_changes) > 1\n",
@@ -80,7 +82,7 @@ def test_other_spellings_block_too(reviewed, policy):
     [
         ({"a.rego": "package main\n\ndeny contains msg if {\n"}, "policy/a.rego:"),
         ({"a.rego": 'package main\ndeny contains "x" if http.send({"url": "http://127.0.0.1:1"})\n'}, "http.send"),
-        ({"a.rego": 'package main\ndeny contains x if x := opa.runtime().env.HOME\n'}, "opa.runtime"),
+        ({"a.rego": "package main\ndeny contains x if x := opa.runtime().env.HOME\n"}, "opa.runtime"),
         ({"a.rego": 'package main\nx := 1 if true\nx := 2 if true\ndeny contains "a" if x\n'}, "multiple outputs"),
         ({"a.rego": "package main\nallow := true\n"}, "`deny`"),
         ({"a.rego": V1.encode("utf-16")}, "UTF-8"),

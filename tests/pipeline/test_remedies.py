@@ -52,10 +52,9 @@ def test_where_no_edit_is_sure_a_person_is_told_what_to_do(name):
     assert any(step.blocks for step in found.manual)
 
 
-def test_a_rename_inside_modules_gets_a_moved_block_in_the_root():
-    edited = labelled("nested-renamed", with_base=False).files["main.tf"].decode()
-    assert edited.startswith((CASES / "nested-renamed" / "after" / "main.tf").read_text())
-    assert "from = module.shop.module.carts.aws_dynamodb_table.this" in edited
+def test_a_value_is_followed_through_two_modules():
+    folder = CASES / "nested-renamed" / "before"
+    assert labelled("nested-renamed", with_base=False).files == {"shop/main.tf": (folder / "shop/main.tf").read_bytes()}
 
 
 def cut(address, *others):
@@ -66,7 +65,10 @@ def cut(address, *others):
 SERVICE = 'resource "aws_ecs_service" "api" {\n  desired_count = %s\n}\n'
 FAR = {
     "default": ("main.tf", {"main.tf": 'variable "n" {\n  default = 1 # HERE\n}\n' + SERVICE % "var.n"}),
-    "tfvars": ("a.auto.tfvars", {"main.tf": 'variable "n" {}\n' + SERVICE % "var.n", "a.auto.tfvars": "n = 1 # HERE\n"}),
+    "tfvars": (
+        "a.auto.tfvars",
+        {"main.tf": 'variable "n" {}\n' + SERVICE % "var.n", "a.auto.tfvars": "n = 1 # HERE\n"},
+    ),
     "local": (
         "sizes.tf",
         {"main.tf": SERVICE % "local.sizes.api", "sizes.tf": "locals {\n  sizes = {\n    api = 1 # HERE\n  }\n}\n"},
@@ -116,7 +118,9 @@ def test_two_findings_with_one_cause_share_one_edit(tmp_path):
 
 def test_a_secret_is_never_written_into_source(tmp_path):
     write(tmp_path, {"main.tf": 'resource "aws_db_instance" "a" {\n  username = "new"\n}\n'})
-    replaced = entry("aws_db_instance.a", ["delete", "create"], before={"username": "CANARY-1"}, after={"username": "new"})
+    replaced = entry(
+        "aws_db_instance.a", ["delete", "create"], before={"username": "CANARY-1"}, after={"username": "new"}
+    )
     replaced["change"] |= {"replace_paths": [["username"]], "before_sensitive": {"username": True}}
     found = offered(json.dumps(document(replaced)).encode(), tmp_path)
     assert not found.files

@@ -55,7 +55,7 @@ class Difference:
         """A changed block or file among these blocks and all that flows into them; empty if there is none."""
         starts = set(starts)
         found = starts | reach(starts, self._inputs)
-        return next(filter(None, map(self._change, sorted(found))), "")
+        return next(filter(None, map(self.change, sorted(found))), "")
 
     def changed_file(self, module: str, expressions: Iterable[Expression]) -> str:
         """A changed file that the expressions name, such as a script, or one beside it that it could import."""
@@ -79,7 +79,7 @@ class Difference:
         if suffix in (".py", ".sh", ".js", ".mjs", ".rb", ".ps1"):
             yield from (join(folder, name) for name in after.names(folder) if name.endswith(suffix))
 
-    def _change(self, address: str) -> str:
+    def change(self, address: str) -> str:
         if address not in self._changes:
             module, block = split(address)[0], self.after.find(address)
             same = self.same_folder(module) and _signature(self.before, address) == _signature(self.after, address)

@@ -33,7 +33,7 @@ class Adapting:
         self._read = read
         self._schemas: dict[str, Schema | None] = {}
         self.stood_in: dict[str, str] = {}  # the reason, by address
-        self.unknown: set[str] = set()  # stand-ins whose made-up value did not fit
+        self.unknown: dict[str, str] = {}  # stand-ins whose made-up value did not fit, and the block that said so
         self.failing: dict[str, str] = {}
 
     def replaced(self, index: Index) -> dict[str, str]:
@@ -110,11 +110,12 @@ class Adapting:
             for each in answered:
                 self._stand_in(index, each)
         elif made_up := needed.keys() & replaced.keys() - unknown:
-            self.unknown |= made_up
+            self.unknown |= dict.fromkeys(made_up, address)
         elif kind not in ("provider", "variable") and any(
             each.kind in ("resource", *LOOKUPS) for each in needed.values()
         ):
             said = shorten(f"{error.summary}: {error.detail}", 300).rstrip(":. ")
+            self.unknown = {each: blamed for each, blamed in self.unknown.items() if blamed != address}
             self.failing.setdefault(address, f"it cannot be planned offline ({said})")
 
     def gaps(self, index: Index) -> Iterator[Gap]:

@@ -1,64 +1,97 @@
 """Cancels what the base also shows against its own made-up state, since the change did not cause it."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from plangate.changes.address import without_keys
 from plangate.engines.terraform.offline.state import Entry, after_of, managed
 from plangate.review.values import has_unknown
 from plangate.source.difference import Difference, shape
-from plangate.source.graph import read_by
+from plangate.source.graph import inputs_of, reach, read_by
 from plangate.source.hcl import Block
-from plangate.source.index import split
+from plangate.source.index import Index, split
 
 
 def cancel(document: dict[str, Any], own: dict[str, Any], difference: Difference) -> None:
     """Edits the change's plan in place. `own` is the base's plan against the same state."""
     earlier = {entry["address"]: entry for entry in managed(own)}
+    noisy, remade = [], set()
     for entry in managed(document):
-        noise = earlier.get(entry.get("previous_address") or entry["address"])
-        if noise and entry["change"]["before"]:
-            entry["change"]["before_sensitive"] = noise["change"].get("after_sensitive", {})
-            if entry["change"]["after"] and noise["change"]["actions"] != ["no-op"]:
-                _cancel(entry, noise, difference)
+        delta, noise = entry["change"], earlier.get(entry.get("previous_address") or entry["address"])
+        if noise and delta["before"]:
+            delta["before_sensitive"] = noise["change"].get("after_sensitive", {})
+        if noise and delta["before"] and delta["after"] and noise["change"]["actions"] != ["no-op"]:
+            noisy.append(_Noisy(entry, noise, difference))
+        elif "create" in delta["actions"]:
+            remade.add(without_keys(entry["address"]))
+    # A real replacement makes real what reads its id, and so on down the chain.
+    while more := {each.block for each in noisy if each.is_replaced(remade)} - remade:
+        remade |= more
+    for each in noisy:
+        each.cancel(remade)
     for name, output in document.get("output_changes", {}).items():
         same = output == own.get("output_changes", {}).get(name) or output["before"] is None
         if same and output["actions"] != ["delete"] and not difference.upstream([f"output.{name}"]):
             output["actions"] = ["no-op"]
 
 
-def _cancel(entry: Entry, noise: Entry, difference: Difference) -> None:
-    delta, old, new = entry["change"], after_of(noise), after_of(entry)
+class _Noisy:
+    """A resource that the base would change too."""
 
-    def is_real(name: str) -> bool:
-        if has_unknown(new.get(name)) and _is_touched(difference, noise["address"], entry["address"], name):
+    def __init__(self, entry: Entry, noise: Entry, difference: Difference) -> None:
+        self.entry, self.noise, self.difference = entry, noise, difference
+        self.block = without_keys(entry["address"])
+        self.old, self.new = after_of(noise), after_of(entry)
+
+    def forcing(self, remade: set[str]) -> list[list[Any]]:
+        false, paths = (each["change"].get("replace_paths", []) for each in (self.noise, self.entry))
+        return [path for path in paths if path not in false or self.is_real(path[0], remade)]
+
+    def is_replaced(self, remade: set[str]) -> bool:
+        asked_for = self.entry.get("action_reason") != self.noise.get("action_reason")
+        return "create" in self.entry["change"]["actions"] and (asked_for or bool(self.forcing(remade)))
+
+    def cancel(self, remade: set[str]) -> None:
+        delta = self.entry["change"]
+        if self.is_replaced(remade):
+            delta["replace_paths"] = self.forcing(remade)
+            return
+        real = {name for name in self.old | self.new if self.is_real(name, remade)}
+        kept = {name: value for name, value in delta["before"].items() if name not in real}
+        delta["after"] = kept | {name: value for name, value in delta["after"].items() if name in real}
+        delta["after_unknown"] = {name: value for name, value in delta.get("after_unknown", {}).items() if name in real}
+        delta["actions"] = ["update" if real else "no-op"]
+        delta.pop("replace_paths", None)
+        self.entry.pop("action_reason", None)
+
+    def is_real(self, name: str, remade: set[str]) -> bool:
+        """Two unknown values are the same only if the same source gives them, from the same objects."""
+        if self.old.get(name) != self.new.get(name):
             return True
-        return bool(old.get(name) != new.get(name))
-
-    false = noise["change"].get("replace_paths", [])
-    paths = [path for path in delta.get("replace_paths", ()) if path not in false or is_real(path[0])]
-    if paths:
-        delta["replace_paths"] = paths
-        return
-    if len(delta["actions"]) > 1 and entry.get("action_reason") != noise.get("action_reason"):
-        return  # the replacement was asked for, or triggered
-    real = set(filter(is_real, old | new))
-    kept = {name: value for name, value in delta["before"].items() if name not in real}
-    delta["after"] = kept | {name: value for name, value in delta["after"].items() if name in real}
-    delta["after_unknown"] = {name: value for name, value in delta.get("after_unknown", {}).items() if name in real}
-    delta["actions"] = ["update" if real else "no-op"]
-    delta.pop("replace_paths", None)
-    entry.pop("action_reason", None)
+        if not has_unknown(self.new.get(name)):
+            return False
+        source = self.difference.after
+        old, new = self.difference.before.find(self.noise["address"]), source.find(self.block)
+        if old is None or new is None or _shape_of(old, name) != _shape_of(new, name):
+            return True
+        read = feeding(source, read_by(source, split(self.block)[0], _only(new, name).all_attributes()))
+        return any(each in remade if is_resource(source, each) else self.difference.change(each) for each in read)
 
 
-def _is_touched(difference: Difference, old_address: str, address: str, name: str) -> bool:
-    """Two unknown values are the same only if the same source gives them."""
-    old, new = difference.before.find(old_address), difference.after.find(address)
-    if old is None or new is None:
-        return True
-    old, new = _only(old, name), _only(new, name)
-    inputs = read_by(difference.after, split(address)[0], new.all_attributes())
-    return (
-        shape(old)[0][2:] != shape(new)[0][2:] or shape(old)[1:] != shape(new)[1:] or bool(difference.upstream(inputs))
-    )
+def feeding(index: Index, addresses: Iterable[str]) -> set[str]:
+    """These blocks and what flows into them, as far as the nearest resources."""
+    starts = set(addresses)
+    return starts | reach(starts, lambda each: () if is_resource(index, each) else inputs_of(index, each))
+
+
+def is_resource(index: Index, address: str) -> bool:
+    block = index.find(address)
+    return block is not None and block.kind == "resource"
+
+
+def _shape_of(block: Block, name: str) -> object:
+    own, *nested = shape(_only(block, name))
+    return own[2:], nested  # without its labels, which a move changes
 
 
 def _only(block: Block, name: str) -> Block:

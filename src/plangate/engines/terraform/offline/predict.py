@@ -22,7 +22,7 @@ from plangate.engines.terraform.relay import Unservable
 from plangate.engines.terraform.seal import cause, is_touched, unsealed_changes
 from plangate.engines.terraform.state import local_file
 from plangate.source.difference import Difference
-from plangate.source.graph import inputs_of, reach
+from plangate.source.graph import inputs_of
 from plangate.source.index import Index, split
 from plangate.source.tree import join
 
@@ -59,12 +59,14 @@ class _Prediction:
         self.plans = 0
 
     def make(self) -> Predicted:
-        self._enter({})
+        # Terraform plans no folder that has no source, so a stack that is deleted whole gets an empty file.
+        now = {} if self.workspace.index.root.files else {join(self.workspace.stack.path, "main.tf"): b""}
+        self._enter(now)
         while True:
             if self.past is not None:
                 self._settle(self.past)
-            self._enter({})
-            document, failures = self._plan(self._arguments(is_base=False))
+            self._enter(now)
+            document, failures = self._plan(is_base=False)
             source = self.workspace.index
             if failures:
                 self._work_around(failures, "The plan failed")
@@ -86,7 +88,7 @@ class _Prediction:
         rounds = 0
         while True:
             self.base = self.workspace.index
-            self.own, failures = self._plan(self._arguments(is_base=True))
+            self.own, failures = self._plan(is_base=True)
             moved = rounds < MAX_ROUNDS and self.state.absorb(self.own)
             rounds += moved
             adapted = self.adapting.absorb_empty(self.base, self.own)
@@ -99,7 +101,7 @@ class _Prediction:
             if adapted or not moved:
                 self._enter(past, is_base=True)
 
-    def _plan(self, arguments: list[str]) -> tuple[Document, list[Diagnostic]]:
+    def _plan(self, *, is_base: bool) -> tuple[Document, list[Diagnostic]]:
         """A plan that fails still holds what came before the failure."""
         workspace, commands = self.workspace, self.workspace.commands
         self.plans += 1
@@ -109,10 +111,10 @@ class _Prediction:
         (workspace.cwd / local_file(workspace.stack.workspace)).write_bytes(self.state.content())
         file, types = workspace.scratch.top / "plan.tfplan", workspace.index.types() | workspace.raw_state().types
         file.unlink(missing_ok=True)
-        options = ["-json", "-input=false", "-lock=false", "-refresh=false", f"-out={file}", *arguments]
-        done = commands.fast(["plan", *options], types)
+        options = ["-json", "-input=false", "-lock=false", "-refresh=false", f"-out={file}"]
+        done = commands.fast(["plan", *options, *self._arguments(is_base=is_base)], types)
         failures = errors(diagnostics(done)) if done.code else []
-        self._insist_on_variables(failures)
+        _insist_on_variables(failures, "The base" if is_base else "The stack")
         if not file.exists():
             return {}, self.engine.masked(failures)
         shown = commands.fast(["show", "-json", str(file)], types)
@@ -139,16 +141,6 @@ class _Prediction:
             return not is_base
 
         return list(filter(applies, self.engine.arguments))
-
-    def _insist_on_variables(self, failures: list[Diagnostic]) -> None:
-        unset = (each.detail for each in failures if each.summary == "No value for required variable")
-        if names := sorted({name for detail in unset for name in re.findall(r'variable "([^"]+)"', detail)}):
-            raise InputError(
-                "A required variable has no value",
-                f"{'The base' if self.workspace.overlay else 'The stack'} needs: {', '.join(names)}.",
-                "Offline, a made-up value will do for a secret. Set TF_VAR_NAME, or add to the command:\n"
-                f"  -- -var {names[0]}=VALUE\n  -- -var-file=FILE",
-            )
 
     def _schema(self, kind: str, type: str) -> Schema | None:
         commands = self.workspace.commands
@@ -183,13 +175,9 @@ class _Prediction:
     def _readers(self, plan: Plan, source: Index) -> Iterator[Gap]:
         replaced = self.adapting.replaced(source).keys()
 
-        def passes_on(address: str) -> list[str]:
-            block = source.find(address)
-            return [] if block is None or block.kind == "resource" else list(inputs_of(source, address))
-
         for change in plan.changes if replaced else ():
-            direct = set(inputs_of(source, change.block)) if change.does_something and change.after else set()
-            if found := sorted((direct | reach(direct, passes_on)) & replaced):
+            direct = inputs_of(source, change.block) if change.does_something and change.after else ()
+            if found := sorted(noise.feeding(source, direct) & replaced):
                 yield Gap(change.address, f"it reads {', '.join(found)}, whose values are not the real ones")
 
 
@@ -198,3 +186,14 @@ def _guarded(plan: Plan, source: Index) -> Iterator[Gap]:
         block = source.find(change.address) if change.destroys else None
         if block and any(each.literal("prevent_destroy") is True for each in block.nested("lifecycle")):
             yield Gap(change.address, "it would be destroyed, which its prevent_destroy makes Terraform refuse", True)
+
+
+def _insist_on_variables(failures: list[Diagnostic], side: str) -> None:
+    unset = (each.detail for each in failures if each.summary == "No value for required variable")
+    if names := sorted({name for detail in unset for name in re.findall(r'variable "([^"]+)"', detail)}):
+        raise InputError(
+            "A required variable has no value",
+            f"{side} needs: {', '.join(names)}.",
+            "Offline, a made-up value will do for a secret. Set TF_VAR_NAME, or add to the command:\n"
+            f"  -- -var {names[0]}=VALUE\n  -- -var-file=FILE",
+        )

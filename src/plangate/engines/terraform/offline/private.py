@@ -5,8 +5,9 @@ import os
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingTCPServer
@@ -22,6 +23,10 @@ IDENTITY = f"""\
 <Arn>arn:aws:iam::{ACCOUNT}:user/offline</Arn><UserId>OFFLINE</UserId><Account>{ACCOUNT}</Account>
 </GetCallerIdentityResult></GetCallerIdentityResponse>""".encode()
 SECONDS = 120
+PAUSE = 1.5  # seconds: a question that comes again after this long is the provider waiting
+
+Reply = tuple[int, list[tuple[str, str]], bytes]
+REFUSAL: Reply = 400, [], b""
 
 
 @contextmanager
@@ -50,6 +55,15 @@ class _Door(ThreadingTCPServer):
         self._starting = threading.Lock()
         self._emulator: subprocess.Popen[bytes] | None = None
         self._port = 0
+        self.answered: dict[object, list[tuple[float, int]]] = {}  # in this plan: when, and with what status
+
+    def is_retry(self, question: object) -> bool:
+        """Some lookups wait minutes for what they miss to appear. Here it never will, and a refusal ends the wait."""
+        earlier = self.answered.get(question)
+        if not earlier:
+            return False
+        when, status = earlier[-1]
+        return status >= 400 or (len(earlier) > 1 and time.monotonic() - when > PAUSE)
 
     def emulator_port(self) -> int:
         with self._starting:
@@ -91,21 +105,29 @@ class _Handler(BaseHTTPRequestHandler):
     def do_CONNECT(self) -> None:
         self.send_error(403)
 
-    def _reply(self, body: bytes) -> tuple[int, list[tuple[str, str]], bytes]:
+    def _reply(self, body: bytes) -> Reply:
         if body.startswith(b"Action=GetCallerIdentity"):
+            self.server.answered = {}  # each plan starts with this
             return 200, [("Content-Type", "text/xml")], IDENTITY
         if self.headers.get("X-Amz-Target", "").endswith(".ValidateStateMachineDefinition"):
             return 200, [("Content-Type", "application/x-amz-json-1.0")], b'{"result": "OK"}'
-        connection = http.client.HTTPConnection("127.0.0.1", self.server.emulator_port(), timeout=SECONDS)
-        with suppress(OSError, http.client.HTTPException):
-            try:
+        question = (self.path, self.headers.get("X-Amz-Target"), body)
+        if question[1] == "CertificateManager.ListCertificates" or self.server.is_retry(question):
+            return REFUSAL
+        reply = self._forwarded(body)
+        is_ec2 = "/ec2/" in self.headers.get("Authorization", "")  # its lookups never wait
+        self.server.answered.setdefault(question, []).extend([] if is_ec2 else [(time.monotonic(), reply[0])])
+        return reply
+
+    def _forwarded(self, body: bytes) -> Reply:
+        try:
+            with closing(http.client.HTTPConnection("127.0.0.1", self.server.emulator_port(), SECONDS)) as connection:
                 connection.request(self.command, self.path, body, dict(self.headers))
                 reply = connection.getresponse()
                 headers = [pair for pair in reply.getheaders() if pair[0].lower() != "transfer-encoding"]
                 return reply.status, headers, reply.read()
-            finally:
-                connection.close()
-        return 400, [], b""
+        except (OSError, http.client.HTTPException):
+            return REFUSAL
 
     def log_message(self, *_: Any) -> None:
         pass

@@ -67,6 +67,7 @@ OTHERS = {
     r"(^|_)(url|uri|issuer)$": "https://{name}.example.test",
     r"endpoint|dns|address$|fqdn|domain|host|name_server": "{name}.example.test",
     r"availability_zone$|^az$": "{region}{letter}",
+    r"record_type$": "CNAME",
     r"region$": "{region}",
     r"json$|policy$|document$": NO_POLICY.replace("{", "{{").replace("}", "}}"),
     r"(version|revision|port)$": "1",
@@ -83,6 +84,8 @@ def text_for(kind: str, attribute: str, seed: str, known: Mapping[str, Any], pos
     """A value for one attribute of an object of this type. `known` are the object's other values."""
     attribute = re.sub(r"(?<!s)(?<!dn)s$", "", attribute)
     stem, _, last = attribute.rpartition("_")
+    if last in ("id", "arn") and kind.endswith(f"_{stem}"):  # a zone's `zone_id` is its `id`
+        attribute, stem = last, ""
     own = attribute in ("id", "arn", "url", "name")
     tail = hashlib.sha256(repr((kind, "" if own else attribute, position)).encode()).hexdigest()
     names = (known.get(key) for key in NAMED_BY if key != "bucket" or kind.endswith("_bucket"))
@@ -108,7 +111,7 @@ def _pattern(kind: str, attribute: str, stem: str, last: str) -> str:
         usual = f"{service or 'offline'}:{{where}}:{stem or rest or service}/{{name}}"
         return "arn:aws:" + (_lookup(ARNS, stem or kind) or usual)
     if last == "id" or attribute == "url":
-        own = _lookup(IDS, stem or kind) or (_lookup(IDS, kind) if stem and kind.endswith(stem) else "")
+        own = _lookup(IDS, stem or kind)
         if own or last == "id":
             return own or "{name}"
     shaped = (pattern for names, pattern in OTHERS.items() if re.search(names, attribute))

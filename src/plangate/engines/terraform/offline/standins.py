@@ -1,5 +1,6 @@
 """Local values that take the place of lookups which cannot be made offline."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -44,6 +45,7 @@ def stand_in(block: Block, module: Module, schema: Schema | None, read: set[str]
         dynamic = seed_of([each.text.split() for each in block.nested("dynamic")])
         asked = f'jsonencode(["{dynamic}", {", ".join(map(_wrapped, [*dict(sorted(own.items())).values(), *nested]))}])'
         made_up = _by_schema(block.labels[0], schema, read) if schema else _by_use(block, module, read)
+        made_up |= dict.fromkeys(_decoded(block, module), json.dumps(_leaves(read)))
         text = re.sub(SEED, "${substr(seed, 0, 8)}", render(made_up))
         given = "".join(f"{name} = {_wrapped(each)}\n" for name, each in own.items())
         value = f"[for seed in [sha1(try(nonsensitive({asked}), {asked}))] : merge({text}, {{\n{given}}})][0]"
@@ -66,7 +68,7 @@ def _by_schema(kind: str, schema: Schema, read: set[str]) -> dict[str, Any]:
 
 def _by_use(block: Block, module: Module, read: set[str]) -> dict[str, Any]:
     """With no schema, it has every name that the source reads from anything, and the paths that it reads from this."""
-    value: dict[str, Any] = {name: _leaf(name) for name in sorted(read)}
+    value = _leaves(read)
     if block.labels[0] == "terraform_remote_state":
         value = {"outputs": value}
     for *parents, last in sorted(_paths(block, module), key=len):
@@ -83,6 +85,16 @@ def _paths(block: Block, module: Module) -> Iterator[list[str]]:
     pattern = re.escape(block.address) + r'(?:\[[^\]]*\])?((?:\.[A-Za-z_][\w-]*|\["[^"$]+"\])+)'
     for path in (path for file in module.files for path in re.findall(pattern, file.text)):
         yield [dotted or quoted for dotted, quoted in re.findall(r'\.([\w-]+)|\["([^"]+)"\]', path)]
+
+
+def _decoded(block: Block, module: Module) -> Iterator[str]:
+    """The attributes that the source reads as JSON."""
+    pattern = r"jsondecode\(\s*(?:nonsensitive\(\s*)?" + re.escape(block.address) + r"(?:\[[^\]]*\])?\.(\w+)\s*\)"
+    return (name for file in module.files for name in re.findall(pattern, file.text))
+
+
+def _leaves(names: set[str]) -> dict[str, Any]:
+    return {name: _leaf(name) for name in sorted(names)}
 
 
 def _leaf(name: str) -> Any:

@@ -1,0 +1,88 @@
+"""A verdict from a run's artifacts alone."""
+
+import pytest
+
+from plangate.changes.errors import InputError
+from plangate.changes.review import Review, Verdict
+from plangate.pipeline import evidence
+from plangate.pipeline.evidence import Request
+from plangate.pipeline.plan import plan
+from plangate.pipeline.review_folder import review_folder
+from plangate.pipeline.stacks import locate
+from plangate.pipeline.verify import verify
+from plangate.runs import artifacts
+from plangate.runs.store import Run
+from tests.support import plangate_json, write
+
+SOURCE = {"main.tf": 'resource "terraform_data" "a" {}\n'}
+POLICY = {
+    "plangate.toml": '[review]\npolicies = ["no.rego"]\n',
+    "no.rego": 'package main\ndeny contains "Nothing today." if input.resource_changes\n',
+}
+
+
+def planned(folder, files=SOURCE):
+    return Run(folder, plan(*locate(write(folder, files))).run)
+
+
+def reasons(run):
+    review = verify(run)
+    assert review.verdict is Verdict.CHANGE_BLOCKED
+    return " ".join(review.reviewers[-1].reasons)
+
+
+def test_the_rules_and_policies_run_again_with_the_repository_gone(terraform, tmp_path):
+    run = planned(tmp_path, SOURCE | POLICY)
+    for name in SOURCE | POLICY:
+        (tmp_path / name).unlink()
+    review = verify(run)
+    assert review.findings == run.load(artifacts.REVIEW, Review).findings
+    assert [each.rule for each in review.findings] == ["rego-policy"]
+    assert (review.verdict, review.incomplete) == (Verdict.CHANGE_BLOCKED, [])
+
+
+def test_each_artifact_is_missed_and_each_alteration_seen(terraform, tmp_path):
+    run = planned(tmp_path)
+    files = [file for file in run.folder.iterdir() if file.name != "working"]
+    assert len(files) == 7
+    for file in files:
+        content = file.read_bytes()
+        assert file.stat().st_mode & 0o077 == 0
+        file.unlink()
+        assert reasons(run) == f"{file.name} is missing."
+        file.write_bytes(content + b" ")
+        assert reasons(run).startswith(f"{file.name} was altered")
+        file.write_bytes(content)
+    assert plangate_json("verify", run.id, cwd=tmp_path, code=0)["verdict"] == "SAFE_TO_SHIP"
+    (run.folder / artifacts.STARTED).unlink()
+    assert plangate_json("verify", run.id, cwd=tmp_path, code=1)["verdict"] == "CHANGE_BLOCKED"
+
+
+def test_evidence_written_after_its_review_is_out_of_order(terraform, tmp_path):
+    run = planned(tmp_path)
+    run.save(artifacts.PLAN_JSON, run.read(artifacts.PLAN_JSON))
+    assert "plan.json is out of order" in reasons(run)
+
+
+def test_an_artifact_that_the_log_never_saw_or_an_altered_log_blocks(terraform, tmp_path):
+    run = planned(tmp_path)
+    (run.folder / artifacts.DECISION).write_text("{}")
+    assert "not in the audit log" in reasons(run)
+    log = tmp_path / ".plangate" / "audit.jsonl"
+    first, second, *rest = log.read_text().splitlines(keepends=True)
+    log.write_text("".join([second, first, *rest]))
+    assert "audit log was altered" in reasons(run)
+
+
+def test_a_recorded_pass_is_not_taken_on_trust(terraform, tmp_path):
+    real = Run(tmp_path, review_folder(write(tmp_path, SOURCE | POLICY), Request()).run)
+    forged = Run.create(tmp_path, "review")
+    with evidence.reopened(real) as (case, kept):
+        evidence.keep(forged, case, kept.request)
+    forged.store(artifacts.REVIEW, Review(verdict=Verdict.SAFE_TO_SHIP))
+    assert reasons(forged) == "The run recorded SAFE_TO_SHIP, and the rules now give CHANGE_BLOCKED."
+
+
+def test_a_run_with_no_review_says_so(terraform, tmp_path):
+    with pytest.raises(InputError, match="no review"):
+        verify(planned(tmp_path, {"main.tf": 'resource "terraform_data" "a" { absent = 1 }\n'}))
