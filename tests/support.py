@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import boto3
+import pexpect
 
 COMMAND = [sys.executable, "-P", "-m", "plangate"]
 
@@ -46,3 +47,36 @@ def plangate_json(command, *arguments, cwd=None, code=None):
 def client(service, emulator, region="us-east-1"):
     keys = {"aws_access_key_id": "sandbox", "aws_secret_access_key": "sandbox"}
     return boto3.client(service, endpoint_url=emulator.endpoint, region_name=region, **keys)
+
+
+def data(name, value="one"):
+    """A resource that needs no provider."""
+    return f'resource "terraform_data" "{name}" {{\n  input = "{value}"\n}}\n'
+
+
+def planned(folder, *arguments, code=3):
+    return plangate_json("plan", *arguments, cwd=folder, code=code)
+
+
+def apply(folder, run, *arguments):
+    return plangate("apply", run["run"], "--digest", run["digest"], *arguments, cwd=folder)
+
+
+def applied(folder, run, *arguments):
+    return plangate_json("apply", run["run"], "--digest", run["digest"], *arguments, cwd=folder, code=0)
+
+
+def status(folder, run):
+    return plangate_json("runs", run["run"], cwd=folder, code=0)["status"]
+
+
+def at_terminal(*arguments, cwd):
+    command = [*COMMAND, *map(str, arguments)]
+    return pexpect.spawn(command[0], command[1:], cwd=cwd, encoding="utf-8", timeout=300, dimensions=(50, 200))
+
+
+def finished(child):
+    """The rest of a terminal's output, and the exit code."""
+    rest = child.read()
+    child.close()
+    return rest, child.exitstatus

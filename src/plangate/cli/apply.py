@@ -32,7 +32,6 @@ def run(options: Namespace) -> int:
         if options.digest is not None:
             insist_on_digest(undecided(run), options.digest)
         return show(ask_person(run, terminal), options.format)
-    undecided(run)
     accepted = dict(_acceptance(text, run.load(artifacts.REVIEW, Review)) for text in options.accept)
     decision = Decision(digest=options.digest, confirmed=options.confirm, accepted=accepted, unattended=True)
     return show(decide(run, decision, terminal), options.format)

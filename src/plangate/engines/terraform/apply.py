@@ -21,7 +21,7 @@ class _Line(msgspec.Struct):
 
 
 def apply(engine: Engine, plan: bytes, log: Path, tell: Callable[[str], None]) -> tuple[list[Diagnostic], set[str]]:
-    """Returns the errors, and the addresses that were completed. The log holds unmasked output, and stays only if we die first."""
+    """Returns the errors, and the addresses that were completed. The log is unmasked, and is removed at the end."""
     workspace = engine.workspace
     file = log.with_suffix(".tfplan")  # the bytes that were checked, whatever happens to the run's file meanwhile
     file.touch(mode=0o600)

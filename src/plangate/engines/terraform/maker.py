@@ -59,5 +59,5 @@ def _insist(program: Program, signs: dict[str, str]) -> None:
             raise Refused(
                 f"This stack belongs to {TITLES[maker]}",
                 f"That shows in {place}, but the program found is {program.title} ({program.path}).",
-                f"Install {TITLES[maker]} and set PLANGATE_TERRAFORM={maker}. To switch programs, migrate by hand first.",
+                f"Install {TITLES[maker]} and set PLANGATE_TERRAFORM={maker}. To switch, migrate by hand first.",
             )
