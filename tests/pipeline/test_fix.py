@@ -53,7 +53,14 @@ resource "aws_s3_bucket" "logs" {
   bucket = "fixed-logs"
 }
 """,
-    "service/main.tf": 'variable "tasks" {}\n\nresource "aws_ecs_service" "this" {\n  name = "api"\n  desired_count = var.tasks\n}\n',
+    "service/main.tf": """\
+variable "tasks" {}
+
+resource "aws_ecs_service" "this" {
+  name          = "api"
+  desired_count = var.tasks
+}
+""",
     "terraform.tfvars": "protected = true\n",
 }
 MISTAKES = {

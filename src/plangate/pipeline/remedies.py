@@ -28,7 +28,7 @@ def remedies(case: Case, source: Index | None, findings: list[Finding], overridd
     plan, result, accepted = case.judged_plan(), Remedies(), list[Splice]()
     scrub = plan.secrets.scrub
     changes = {scrub(change.address): change for change in plan.changes if not change.deposed}
-    restoring = source and Restoring(source, case.base, plan, overridden)
+    restoring = Restoring(source, case.base, plan, overridden) if source else None
     for finding in findings:
         step = Step(finding.key, finding.summary, finding.remedy, finding.severity.blocks, finding.file, finding.line)
         try:

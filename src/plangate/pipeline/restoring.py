@@ -84,7 +84,7 @@ class Restoring:
 
     def _as_written(self, change: Change, path: AttributePath, differences: list[tuple[Any, ...]]) -> list[Splice]:
         """Undoes the edit to the resource's own block, if there was one."""
-        old = self.base and self.base.find(change.moved_from or change.address)
+        old = self.base.find(change.moved_from or change.address) if self.base else None
         new = self.source.find(change.address)
         if old is None or new is None or old.overridden or new.overridden or old.source.is_json:
             return []

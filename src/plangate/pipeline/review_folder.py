@@ -39,7 +39,7 @@ def review_folder(folder: Path, request: Request, baseline: bytes = b"") -> Revi
         hosted_choice()
     given = Past(find_root(folder.resolve()), request.base) if request.base else None
     sealed = request.sandbox or request.offline
-    stack, settings = locate(folder, sandbox=sealed, name=request.stack, settings=given and given.settings())
+    stack, settings = locate(folder, sandbox=sealed, name=request.stack, settings=given.settings() if given else None)
     request = replace(
         request,
         folder=stack.folder.relative_to(stack.home).as_posix(),
@@ -118,7 +118,7 @@ def _planned(engine: Engine, settings: Settings, request: Request, past: Past | 
             predicted.plan, predicted.json, rules_from, settings, source=predicted.source, base=predicted.base
         )
     planned = engine.plan(to_apply=False)
-    source, base = workspace.index, past and workspace.index_of(past.tree(workspace.index))
+    source, base = workspace.index, workspace.index_of(past.tree(workspace.index)) if past else None
     if stack.sandbox:
         planned.plan.gaps += unsealed_changes(base, source, workspace.sealed.left_out)
     return case_for(planned.plan, planned.json, rules_from, settings, source=source, base=base)

@@ -80,9 +80,9 @@ def unsealed_changes(
     """What was left out may pass unseen only if the change does not touch it."""
     if left_out_of_base is None:
         left_out_of_base = _dropped(base, (), {}) if base else ()
-    difference = base and Difference(base, source)
+    difference = Difference(base, source) if base else None
     touched = {
-        address: f"the change {'reaches' if base and base.find(address) else 'adds'} it, and {why}"
+        address: f"the change {'reaches' if base and base.find(address) else 'adds'} it, but {why}"
         for address, why in left_out.items()
         if difference is None or is_touched(difference, address)
     }

@@ -71,7 +71,7 @@ class Adapting:
         before = (len(self.stood_in), len(self.unknown), len(self.failing))
         replaced, unknown = self.replaced(index), set(self.unknown)
         for error in errors:
-            for address in _places(index, cwd, error):
+            for address in places(index, cwd, error):
                 block = index.find(address)
                 assert block
                 if _asks_aws(block) and address not in replaced:
@@ -157,9 +157,11 @@ def _unconditional(block: Block) -> Iterator[Edit]:
             yield holder.attributes["prevent_destroy"], "false"
 
 
-def _places(index: Index, cwd: Path, error: Diagnostic) -> Iterator[str]:
+def places(index: Index, cwd: Path, error: Diagnostic) -> Iterator[str]:
     """The blocks at an error's line. Sealing keeps every line's number."""
-    if not error.file:
+    if not error.file:  # a provider's own fault is told by the resource's address alone
+        words = (word.rstrip(".,:") for word in without_keys(error.detail).split())
+        yield from (word for word in words if "." in word and index.find(word))
         return
     folder, name = os.path.split(error.file)
     folders = (join(index.folder, folder), str((cwd / folder).resolve()))

@@ -14,7 +14,7 @@ from plangate.engines.terraform import arguments as passed
 from plangate.engines.terraform.commands import diagnostics, errors
 from plangate.engines.terraform.engine import Engine
 from plangate.engines.terraform.offline import noise
-from plangate.engines.terraform.offline.adapting import Adapting
+from plangate.engines.terraform.offline.adapting import Adapting, places
 from plangate.engines.terraform.offline.state import MadeUpState
 from plangate.engines.terraform.offline.values import TERRAFORM_DATA, Schema, mentioned
 from plangate.engines.terraform.planjson import read_plan
@@ -94,7 +94,8 @@ class _Prediction:
             adapted = self.adapting.absorb_empty(self.base, self.own)
             adapted |= self.adapting.absorb(self.base, self.workspace.cwd, failures, lookups_only=True)
             if failures and not (moved or adapted):  # a `for_each` over ids fails only until they are made up
-                self._work_around(failures, "The base could not be planned")
+                if not self.state.forget(at for each in failures for at in places(self.base, self.workspace.cwd, each)):
+                    self._work_around(failures, "The base could not be planned")
             elif not (moved or adapted):
                 self.left_out_of_base = list(self.workspace.sealed.left_out)
                 return

@@ -55,6 +55,7 @@ class _Door(ThreadingTCPServer):
         self._starting = threading.Lock()
         self._emulator: subprocess.Popen[bytes] | None = None
         self._port = 0
+        self.found: dict[object, Reply] = {}  # nothing is applied here, so an answer stays true
         self.answered: dict[object, list[tuple[float, int]]] = {}  # in this plan: when, and with what status
 
     def is_retry(self, question: object) -> bool:
@@ -111,11 +112,14 @@ class _Handler(BaseHTTPRequestHandler):
             return 200, [("Content-Type", "text/xml")], IDENTITY
         if self.headers.get("X-Amz-Target", "").endswith(".ValidateStateMachineDefinition"):
             return 200, [("Content-Type", "application/x-amz-json-1.0")], b'{"result": "OK"}'
-        question = (self.path, self.headers.get("X-Amz-Target"), body)
+        scope = self.headers.get("Authorization", "").partition(",")[0]  # names the region and the service
+        question = (self.path, self.headers.get("X-Amz-Target"), body, scope)
         if question[1] == "CertificateManager.ListCertificates" or self.server.is_retry(question):
             return REFUSAL
-        reply = self._forwarded(body)
-        is_ec2 = "/ec2/" in self.headers.get("Authorization", "")  # its lookups never wait
+        reply = self.server.found.get(question) or self._forwarded(body)
+        if reply[0] == 200:
+            self.server.found[question] = reply
+        is_ec2 = "/ec2/" in scope  # its lookups never wait
         self.server.answered.setdefault(question, []).extend([] if is_ec2 else [(time.monotonic(), reply[0])])
         return reply
 

@@ -28,7 +28,8 @@ IDS = _table(
     db_instance=db-{HEX} zone=Z{HEX} kms_key={uuid} key={uuid} user_pool={region}_{hex} account={account}
     identity_pool={region}:{uuid} owner={account} organizations_organization=o-{hex} distribution=E{HEX}
     organizational_unit=ou-made-{hex} rest_api={hex} apigatewayv2_api={hex} detector={hex} user_pool_client={hex}
-    sqs_queue=https://sqs.{region}.amazonaws.com/{account}/{name}"""
+    time_static=2020-01-01T00:00:00Z time_offset=2020-01-01T00:00:00Z time_sleep=2020-01-01T00:00:00Z
+    time_rotating=2020-01-01T00:00:00Z sqs_queue=https://sqs.{region}.amazonaws.com/{account}/{name}"""
 )
 ARNS = _table(
     """bucket=s3:::{name} role=iam::{account}:role/{name} iam_user=iam::{account}:user/{name}
@@ -72,7 +73,7 @@ OTHERS = {
     r"json$|policy$|document$": NO_POLICY.replace("{", "{{").replace("}", "}}"),
     r"(version|revision|port)$": "1",
     r"^data$|base64": "bWFkZS11cA==",
-    r"(^|_)(date|time)$|_at$": "2020-01-01T00:00:00Z",
+    r"(^|_)(date|time|rfc3339)$|_at$": "2999-01-01T00:00:00Z",
 }
 
 

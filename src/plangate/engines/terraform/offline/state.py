@@ -1,11 +1,12 @@
 """A state made up from a plan's values, as if the plan had been applied."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
 
+from plangate.changes.address import without_keys
 from plangate.engines.terraform.marks import marked, with_unknowns
 from plangate.engines.terraform.offline.shapes import seed_of
 from plangate.engines.terraform.offline.values import Filler, Schema
@@ -28,6 +29,7 @@ class MadeUpState:
         self._read = read
         self._objects: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {}
         self._outputs: dict[str, Any] = {}
+        self._forgotten: set[str] = set()
 
     def absorb(self, document: dict[str, Any]) -> bool:
         """Take in a plan, and say whether that changed anything.
@@ -47,6 +49,14 @@ class MadeUpState:
         outputs = document.get("planned_values", {}).get("outputs", {})
         self._outputs = {name: each for name, each in outputs.items() if "type" in each and "value" in each}
         return self._objects != earlier
+
+    def forget(self, blocks: Iterable[str]) -> bool:
+        """Drop these blocks' objects, once. One that its provider refuses may do when made from inputs known by now."""
+        new = set(blocks) - self._forgotten
+        self._forgotten |= new
+        kept = {address: each for address, each in self._objects.items() if without_keys(address) not in new}
+        dropped, self._objects = len(kept) != len(self._objects), kept
+        return dropped
 
     def _instance(self, entry: Entry, version: int) -> dict[str, Any]:
         kind, values = entry["type"], after_of(entry)

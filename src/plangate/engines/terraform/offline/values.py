@@ -11,12 +11,12 @@ from plangate.source.index import Index
 Type = Any  # as in `providers schema -json`: "string", ["list", TYPE], ["object", {NAME: TYPE}]
 Schema = dict[str, Any]
 
-IDENTIFYING = ("id", "arn", "name", "bucket", "identifier", "cluster_identifier")
+IDENTIFYING = ("id", "arn", "name", "bucket", "identifier", "cluster_identifier", "rfc3339", "rotation_rfc3339")
 ITEMS = 3
 # The built-in provider has no program to ask.
 TERRAFORM_DATA: Schema = {
-    "attributes": {"id": {"type": "string"}}
-    | {name: {"type": "dynamic"} for name in ("input", "output", "triggers_replace")}
+    "attributes": {"id": {"type": "string", "computed": True}}
+    | {name: {"type": "dynamic", "computed": True} for name in ("input", "output", "triggers_replace")}
 }
 # What AWS chooses where the source is silent. Without these, writing the default out would look like a change.
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -62,6 +62,10 @@ class Filler:
         self.settable = {name for name, each in attributes.items() if each.get("optional")} | {
             *schema.get("block_types", ())
         }
+        # Only the source can have set these, to something that is not known yet.
+        self.given = {
+            name for name, each in attributes.items() if not each.get("computed") and known.get(name) is UNKNOWN
+        }
         # Only the older SDK makes `id` optional. It takes null for "still to be computed"; the newer one parses "".
         self.empties = bool(attributes.get("id", {}).get("optional"))
 
@@ -82,7 +86,9 @@ class Filler:
     def invented(self, type: Type, path: AttributePath) -> Any:
         name = next((step for step in reversed(path) if isinstance(step, str)), "")
         position = path[-1] if path and isinstance(path[-1], int) else 0
-        wanted = name in self.read or (name in IDENTIFYING and len(path) == 1) or isinstance(path[-1], int)
+        wanted = (
+            name in self.read or isinstance(path[-1], int) or (len(path) == 1 and name in {*IDENTIFYING, *self.given})
+        )
         match type:
             case "string" | "dynamic" if wanted:
                 return text_for(self.kind, name, self.seed, self.known if len(path) == 1 else {}, position)
