@@ -24,9 +24,8 @@ class Status(StrEnum):
     EXPIRED = "expired"
     REVIEWED = "reviewed"
 
-    @property
-    def needs_a_person(self) -> bool:
-        return self in (Status.WAITING, Status.BLOCKED, Status.UNKNOWN)
+
+OPEN = (Status.WAITING, Status.BLOCKED, Status.UNKNOWN)
 
 
 class Usage(Struct):
@@ -45,6 +44,7 @@ class Decision(Struct, kw_only=True):
     confirmed: str = ""  # the target's name, as they typed it
     accepted: dict[str, str] = {}  # a reason for each `Finding.key`
     unattended: bool = False
+    emergency: str = ""  # the reason for passing a check that could not run
     by: str = ""
 
 
@@ -54,7 +54,8 @@ class Demands(Struct):
     confirm: str = ""  # the name to type, or empty where `yes` is enough
     accept: list[str] = []  # the findings that each need a reason
     data_stores: list[str] = []  # the data that typing the name gives up
-    impossible: str = ""  # why no approval can do
+    impossible: str = ""  # why no ordinary approval can do
+    in_emergency: "Demands | None" = None  # what a person at a terminal must then give instead
 
 
 class RunReport(Struct, kw_only=True):
@@ -81,3 +82,9 @@ class RunReport(Struct, kw_only=True):
     error: str = ""
     next_step: str = ""
     usage: Usage | None = None
+    emergency: str = ""
+    uncommitted: list[str] = []  # an emergency apply's source that no commit holds yet
+
+    @property
+    def needs_a_person(self) -> bool:
+        return bool(self.uncommitted) or (bool(self.next_step) and self.status in OPEN)

@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from plangate.changes.errors import InputError
+from plangate.changes.errors import InputError, Refused
+from plangate.changes.masking import environment_secrets
 from plangate.changes.review import Review
 from plangate.changes.run import Decision
 from plangate.changes.settings import find_root
@@ -17,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--accept", action="append", default=[], metavar="RULE:ADDRESS=REASON", help="accept one blocking finding"
     )
+    parser.add_argument("--emergency", metavar="REASON", help="at a terminal, pass a check that could not run")
     add_format(parser)
 
 
@@ -28,10 +30,15 @@ def run(options: Namespace) -> int:
     from plangate.runs.store import Run
 
     run, terminal = Run.find(find_root(Path.cwd()), options.run), Terminal()
+    emergency = environment_secrets().scrub(options.emergency or "").strip()
+    if options.emergency is not None and emergency in ("", "REASON"):
+        raise InputError("An emergency needs a reason", "It goes into the audit log.", "Say why this cannot wait.")
+    if emergency and not terminal.present:
+        raise Refused("An emergency needs a person", "There is no terminal.", "Run this command at a terminal.")
     if terminal.present or options.digest is None:
         if options.digest is not None:
             insist_on_digest(undecided(run), options.digest)
-        return show(ask_person(run, terminal), options.format)
+        return show(ask_person(run, terminal, emergency), options.format)
     accepted = dict(_acceptance(text, run.load(artifacts.REVIEW, Review)) for text in options.accept)
     decision = Decision(digest=options.digest, confirmed=options.confirm, accepted=accepted, unattended=True)
     return show(decide(run, decision, terminal), options.format)
@@ -40,7 +47,7 @@ def run(options: Namespace) -> int:
 def _acceptance(text: str, review: Review) -> tuple[str, str]:
     """An address may itself hold `:` and `=`, so the text is matched against the findings, not split."""
     for finding in review.findings:
-        for rule in (finding.rule, *finding.aliases):
+        for rule in (finding.rule, *(() if finding.exceeds_aliases else finding.aliases)):
             reason = text.removeprefix(f"{rule}:{finding.address}=")
             if reason != text and reason.strip() not in ("", "REASON"):
                 return finding.key, reason.strip()

@@ -16,6 +16,7 @@ COMMANDS = {
     "review": "say what a plan or a folder's change does, and whether it is safe",
     "fix": "offer narrow edits for a run's findings, and review again once approved",
     "verify": "reach a run's verdict again from its artifacts alone",
+    "import": "bring an existing object under Terraform, if that changes nothing",
     "runs": "list runs, those that need you first, or show one",
     "audit": "show or verify the audit log",
     "sandbox": "see or stop the local AWS emulator",

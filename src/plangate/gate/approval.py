@@ -49,6 +49,8 @@ def insist_on_approval(saved: Saved, review: Review, decision: Decision) -> None
     if audit.now() > saved.expires:
         raise Refused("The plan has expired", f"It was good until {saved.expires}.", AGAIN)
     needed = demands(saved, review)
+    if decision.emergency.strip() and not decision.unattended:
+        needed = needed.in_emergency or needed
     if needed.impossible:
         raise Refused("This plan cannot be approved", needed.impossible, "Correct that, then plan again.")
     if saved.empty and not needed.accept:

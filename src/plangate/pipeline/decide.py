@@ -2,23 +2,30 @@
 
 import getpass
 
+from msgspec.structs import replace
+
 from plangate.changes.errors import PlangateError
 from plangate.changes.person import Person
 from plangate.changes.run import Decision, RunReport, Status
 from plangate.gate import gate
 from plangate.gate.approval import intact, undecided
 from plangate.pipeline.stacks import locate
+from plangate.runs import hotfix
 from plangate.runs.report import report
 from plangate.runs.store import Run
 
 
-def ask_person(run: Run, person: Person) -> RunReport:
+def ask_person(run: Run, person: Person, emergency: str = "") -> RunReport:
     """Show the card and act on the answer. With nobody there, the run goes on waiting."""
     intact(run, undecided(run))
     card = report(run)
-    open_to_approval = card.status in (Status.WAITING, Status.BLOCKED) and card.demands and not card.demands.impossible
-    decision = person.decide(card) if open_to_approval else None
-    return decide(run, decision, person) if decision else card
+    assert card.demands
+    needed = (emergency and card.demands.in_emergency) or card.demands
+    if card.status not in (Status.WAITING, Status.BLOCKED) or needed.impossible:
+        return card
+    passing = f"This is an emergency apply, and it goes on record. {card.demands.impossible}".strip()
+    decision = person.decide(replace(card, demands=needed, notes=card.notes + [passing] * bool(emergency)))
+    return decide(run, replace(decision, emergency=emergency), person) if decision else card
 
 
 def decide(run: Run, decision: Decision, person: Person) -> RunReport:
@@ -28,6 +35,8 @@ def decide(run: Run, decision: Decision, person: Person) -> RunReport:
         if decision.approved:
             saved = undecided(run)
             stack, settings = locate(run.repository / saved.folder, sandbox=saved.target.sandbox, name=saved.stack)
+            if decision.emergency:
+                hotfix.note(run, saved)
             gate.approve(run, decision, stack, settings, person.tell)
         else:
             gate.decline(run, decision)

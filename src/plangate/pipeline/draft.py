@@ -16,6 +16,7 @@ from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
 from plangate.engines.terraform.engine import Engine, Planned
 from plangate.engines.terraform.formatting import formatted
+from plangate.engines.terraform.generate import generate
 from plangate.engines.terraform.workspace import Workspace
 from plangate.pipeline import guards, proposals
 from plangate.pipeline.decide import ask_person
@@ -181,6 +182,10 @@ class Draft:
 
     def state(self) -> State:
         return self._engine.state()
+
+    def generated(self) -> str:
+        """Terraform's own source for what the draft imports. Unlike every other result, it is not masked."""
+        return generate(self._engine)
 
     def schema(self, kind: str, type: str) -> dict[str, Any] | None:
         return self._engine.schema(kind, type)

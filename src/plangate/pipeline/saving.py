@@ -11,7 +11,7 @@ from plangate.changes.review import Review
 from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
 from plangate.engines.terraform.engine import Planned
-from plangate.pipeline import evidence
+from plangate.pipeline import evidence, incidents
 from plangate.pipeline.judging import Case
 from plangate.runs import artifacts, history
 from plangate.runs.artifacts import Payload, Saved
@@ -34,6 +34,7 @@ def save_plan(
     diff: str = "",
     notes: Sequence[str] = (),
     model_summary: str = "",
+    never: str = "",
 ) -> None:
     review.run = run.id
     evidence.keep(run, case, evidence.request_for(stack, arguments))
@@ -57,13 +58,16 @@ def save_plan(
         target=planned.target,
         state=planned.state,
         expires=expires.isoformat(timespec="milliseconds"),
-        empty=planned.plan.is_empty and not diff,
+        empty=planned.plan.is_empty and not diff and not incidents.refreshes(planned.plan, arguments),
         teardown=teardown,
         requested=[change.address for change in review.changes if is_among(change.address, requested)],
         diff=diff,
-        notes=[note for note in (*warnings, *notes, *planned.notes) if note],
+        notes=[
+            note for note in (*incidents.labels(planned.plan, arguments), *warnings, *notes, *planned.notes) if note
+        ],
         stock_reasons=list(stock_reasons),
         model_summary=model_summary,
+        never=never,
     )
     saved.digest = saved.compute_digest()
     run.store(artifacts.SAVED, saved)

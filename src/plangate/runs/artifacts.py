@@ -55,6 +55,8 @@ class Saved(Struct, kw_only=True):
     notes: list[str]
     stock_reasons: list[str]
     model_summary: str
+    engine: str = "terraform"  # whose applier the gate uses
+    never: str = ""  # why it cannot be applied, not even in an emergency
     digest: str = ""
 
     def compute_digest(self) -> str:

@@ -7,6 +7,7 @@ from plangate.runs.artifacts import Saved
 
 # A team wrote these down to be stopped by them, so asking for the removal does not answer them.
 NEVER_IMPLIED = ("protected-address", "rego-policy")
+COULD_NOT_CHECK = "incomplete-plan"
 
 
 def demands(saved: Saved, review: Review) -> Demands:
@@ -19,10 +20,16 @@ def demands(saved: Saved, review: Review) -> Demands:
 
     data_stores = [finding.address for finding in review.findings if finding.loses_data]
     by_name = saved.target.production or data_stores or any(map(asked_for, review.blocking))
-    reasons = [reason for reviewer in review.incomplete for reason in reviewer.reasons]
-    return Demands(
+    needed = Demands(
         confirm=saved.target.name if by_name else "",
         accept=list(dict.fromkeys(finding.key for finding in review.blocking if not asked_for(finding))),
         data_stores=list(dict.fromkeys(data_stores)),
-        impossible=" ".join(["The review is incomplete.", *dict.fromkeys(reasons)]) if review.incomplete else "",
+        impossible=saved.never,
     )
+    if review.incomplete and not saved.never:
+        # The emergency's reason answers what could not be checked. What was found still needs its own.
+        found = [key for key in needed.accept if not key.startswith(f"{COULD_NOT_CHECK}:")]
+        needed.in_emergency = Demands(saved.target.name, found, needed.data_stores)
+        reasons = dict.fromkeys(reason for reviewer in review.incomplete for reason in reviewer.reasons)
+        needed.impossible = " ".join(["The review is incomplete.", *reasons])
+    return needed

@@ -6,7 +6,7 @@ from pathlib import Path
 from plangate.changes.errors import InputError, PlangateError
 from plangate.changes.review import Review, Verdict
 from plangate.changes.run import RUN_FORMAT, Decision, RunReport, Status
-from plangate.runs import artifacts
+from plangate.runs import artifacts, hotfix
 from plangate.runs.artifacts import Ended, Outcome, Saved, Started
 from plangate.runs.audit import now
 from plangate.runs.demands import demands
@@ -59,6 +59,8 @@ def report(run: Run) -> RunReport:
     elif not working:
         result.status, result.error = Status.FAILED, "It stopped before it had a plan. Nothing was changed."
     result.next_step = _next_step(result, attempted=outcome is not None)
+    if decision and decision.approved and decision.emergency:
+        result.emergency, result.uncommitted = decision.emergency, hotfix.uncommitted(run)
     return result
 
 
@@ -67,12 +69,12 @@ def recent(repository: Path, most: int | None) -> list[RunReport]:
     reports = []
     for number, run in enumerate(Run.all(repository)):
         latest = most is None or number < most
-        if latest or (run.has(artifacts.SAVED) and not run.has(artifacts.OUTCOME)):
+        if latest or run.has(hotfix.HOTFIX) or (run.has(artifacts.SAVED) and not run.has(artifacts.OUTCOME)):
             try:
                 result = report(run)
             except PlangateError as error:
                 result = RunReport(run=run.id, kind="damaged", status=Status.FAILED, created="", error=str(error))
-            if latest or result.status.needs_a_person:
+            if latest or result.needs_a_person:
                 reports.append(result)
     return reports
 
@@ -97,7 +99,10 @@ def _next_step(result: RunReport, attempted: bool) -> str:
         return "The plan is too old to apply. Ask or plan again."
     if result.status in (Status.WAITING, Status.BLOCKED) and result.demands and result.target:
         if result.demands.impossible:
-            return f"{result.demands.impossible} Correct that, then plan again."
+            way = f" In an emergency, at a terminal:\nplangate apply {result.run} --emergency REASON"
+            return (
+                f"{result.demands.impossible} Correct that, then plan again.{way * bool(result.demands.in_emergency)}"
+            )
         words = ["plangate", "apply", result.run, "--digest", str(result.digest)]
         if result.demands.confirm or result.demands.accept:
             words += ["--confirm", result.target.name]

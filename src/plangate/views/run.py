@@ -46,15 +46,23 @@ def card(run: RunReport, colour: bool) -> str:
 
 def listing(runs: list[RunReport], colour: bool) -> str:
     lines = []
-    waiting = [run for run in runs if run.status.needs_a_person and run.next_step]
+    waiting = [run for run in runs if run.needs_a_person]
     if waiting:
         lines.append(paint("Needs you", BOLD, colour))
     for run in waiting:
-        step = run.next_step if run.status is Status.UNKNOWN else run.next_step.rpartition("\n")[2]
+        only_command = run.status is not Status.UNKNOWN and run.demands and not run.demands.impossible
+        step = "\n".join([*_hotfix(run), run.next_step.rpartition("\n")[2] if only_command else run.next_step]).strip()
         lines += [_row(run), *(f"    {escape.plain(line)}" for line in step.splitlines())]
     if others := [run for run in runs if run not in waiting]:
         lines += [*([""] if waiting else []), paint("Recent", BOLD, colour), *map(_row, others)]
     return "\n".join(lines or ['No runs yet. Start one with `plangate ask "..."` or `plangate plan`.']) + "\n"
+
+
+def _hotfix(run: RunReport) -> Iterator[str]:
+    if run.emergency:
+        yield f"Emergency hotfix: {run.emergency}"
+    if run.uncommitted:
+        yield f"Its source is not committed yet, so another plan may undo it: {', '.join(run.uncommitted)}"
 
 
 def _row(run: RunReport) -> str:
@@ -126,6 +134,7 @@ def _outcome(run: RunReport, colour: bool) -> Iterator[str]:
     yield from _section("In the state now:", existing)
     yield from _section(_gone_title(run.review), run.gone)
     yield from _section("Not done:", run.unfinished)
+    yield from (paint(line, YELLOW, colour) for line in _hotfix(run))
     if run.next_step:
         yield escape.lines(run.next_step)
     if run.usage:

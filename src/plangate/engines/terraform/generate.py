@@ -1,0 +1,20 @@
+"""Has Terraform write the source for an object that an `import` block names."""
+
+from plangate.changes.diagnostic import Failed
+from plangate.engines.terraform.commands import diagnostics, errors
+from plangate.engines.terraform.engine import Engine
+
+
+def generate(engine: Engine) -> str:
+    """The text is unmasked. Terraform often rejects what it has just written, so its errors count only without it."""
+    workspace = engine.workspace
+    file = workspace.scratch.top / "generated.tf"
+    file.unlink(missing_ok=True)
+    with engine.turn():
+        types = workspace.ready_state().types | workspace.index.types()
+        options = ["-json", "-input=false", "-lock=false", f"-generate-config-out={file}", *engine.arguments]
+        done = engine.commands.fast(["plan", *options], types)
+        if not file.exists():
+            remedy = "Check the id against the `Import` section of the resource's documentation, and the region."
+            raise Failed("The object could not be imported", errors(diagnostics(done)), remedy)
+    return file.read_text(encoding="utf-8")

@@ -1,0 +1,95 @@
+"""`plangate import`: brings an existing object under Terraform, with no model, and only if nothing would change."""
+
+import re
+from collections.abc import Iterator
+
+from plangate.changes.diagnostic import Failed
+from plangate.changes.errors import InputError, PlangateError, Refused
+from plangate.changes.person import Person
+from plangate.changes.plan import Action
+from plangate.changes.review import Review
+from plangate.changes.run import RunReport
+from plangate.changes.settings import Settings
+from plangate.changes.stack import Stack
+from plangate.pipeline.draft import Draft
+from plangate.runs.report import report
+from plangate.runs.store import Run
+from plangate.source.edits import append_block
+from plangate.source.hcl import render
+from plangate.source.tidying import Setting, setting_at, tidy
+
+FILE = "imported.tf"
+MOST_ROUNDS = 12
+_NAME, _KEY = r"[^\W\d][\w-]*", r'(?:\[(?:\d+|"[^"\\$%\n]*")\])?'
+ADDRESS = re.compile(rf"(?:module\.{_NAME}{_KEY}\.)*(?!(?:data|module)\.){_NAME}\.{_NAME}{_KEY}")
+
+
+def import_object(address: str, id: str, stack: Stack, settings: Settings, person: Person) -> RunReport:
+    if not ADDRESS.fullmatch(address) or not id.strip():
+        remedy = "Give the address first and the id second:\nplangate import aws_s3_bucket.logs my-bucket"
+        raise InputError("That is not a resource's address and an id", f"The address was {address!r}.", remedy)
+    run = Run.create(stack.home, "import", f"import {address}")
+    try:
+        with Draft(stack, settings, run, person) as draft:
+            review = _plan(draft, address, id)
+            if differences := list(_differences(review)):
+                remedy = "Nothing was written. Make the source match, and apply any other change first. Then try again."
+                raise Refused("Importing would also change something", "\n".join(differences), remedy)
+            return draft.submit("")
+    except PlangateError as error:
+        run.finish(error=str(error))
+        return report(run)
+
+
+def _plan(draft: Draft, address: str, id: str) -> Review:
+    if any(resource.address == address for resource in draft.state().resources):
+        raise Refused("That address is taken", f"The state already holds {address}.", "Choose another name.")
+    earlier = draft.read(FILE) if FILE in draft.names() else ""
+    text = append_block(earlier, f"import {{\n  to = {address}\n  id = {render(id)}\n}}")
+    if not draft.index.find(address) and (address.startswith("module.") or address.endswith("]")):
+        detail = f"Terraform generates no source inside a module or for one instance, and {address} has none."
+        raise Refused("Write the block first", detail, "Add the resource or the module call, then import again.")
+    draft.write({FILE: text})
+    return draft.plan() if draft.index.find(address) else _plan_generated(draft, address, text)
+
+
+def _plan_generated(draft: Draft, address: str, text: str) -> Review:
+    """Start from the least source, put back what makes a difference, and take out what the provider rejects."""
+    generated, needed, rejected = draft.generated(), set[str](), set[Setting]()
+    for remaining in reversed(range(MOST_ROUNDS)):
+        draft.write({FILE: append_block(text, tidy(generated, needed, rejected))})
+        try:
+            review = draft.plan()
+        except Failed as failure:
+            block = draft.index.find(address)
+            own = [each for each in failure.diagnostics if each.file == FILE]
+            # Of two arguments that conflict, both are reported, and one must stay.
+            faults = [setting for each in own if block and (setting := setting_at(block, each.line))][-1:]
+            missing = {name for each in own if each.summary.startswith("Missing") for name in _names(each.detail)}
+            if not remaining or not (missing - needed or faults):
+                raise
+            rejected.update(() if missing - needed else faults)
+            needed |= missing
+            continue
+        edits = (edit for change in review.changes if change.address == address for edit in change.edits)
+        differing = {name for edit in edits for name in _names(edit.attribute)[:1]}
+        if differing <= needed:
+            break
+        needed |= differing
+    return review
+
+
+def _names(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
+
+
+def _differences(review: Review) -> Iterator[str]:
+    for change in review.changes:
+        if change.imported and change.edits:
+            for edit in change.edits:
+                yield f"{change.address}: {edit.attribute} is {edit.before!r}, and the source says {edit.after!r}"
+        elif change.action is not Action.NO_OP or change.moved_from:
+            yield f"{change.address}: {'move' if change.action is Action.NO_OP else change.action}"
+    yield from (f"{address}: runs" for address in review.invocations)
+    if not review.counts.import_:
+        yield "The plan imports nothing."
