@@ -1,12 +1,17 @@
 """Installs pinned programs from conda-forge into the user's cache, on first need."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from plangate.changes.errors import ProgramError
 from plangate.toolchain.cache import cache_folder, locked
 
 PINNED = {
+    "etcd": "3.4.16",
+    "kubernetes-client": "1.34.3",
+    "kubernetes-helm": "4.2.0",
+    "kubernetes-server": "1.34.3",
     "ollama": "0.24.0",
     "opa": "1.17.0",
     "opentofu": "1.11.5",
@@ -20,6 +25,7 @@ PINNED = {
     "terraform-provider-random": "3.9.0",
     "terraform-provider-time": "0.14.0",
     "terraform-provider-tls": "4.3.0",
+    "tflint": "0.62.1",
     "trivy": "0.70.0",
 }
 # Ollama's other builds bring gigabytes of GPU libraries that a model this small does not need.
@@ -38,24 +44,33 @@ def installed(package: str, version: str = "") -> Path | None:
 
 
 def install(package: str, version: str = "") -> Path:
-    """The package's folder. Of two runs that need it at once, one installs and the other waits."""
+    """The package's folder."""
+    release = version or PINNED[package]
+
+    def fill(prefix: Path) -> None:
+        from plangate.toolchain.download import download
+
+        wanted = f"{package} {release}"
+        try:
+            download(f"{package} =={release} {BUILDS.get(package, '*')}", wanted, prefix)
+        except Exception as error:  # rattler's errors share no base class
+            raise ProgramError(
+                f"Could not install {wanted}",
+                str(error),
+                "Check that conda-forge can be reached and that the disk has room, then run this again.",
+            ) from error
+
+    return install_with(package, release, fill)
+
+
+def install_with(package: str, version: str, fill: Callable[[Path], None]) -> Path:
+    """Of two runs that need the package at once, one fills its folder and the other waits."""
     prefix = _prefix(package, version)
     if not installed(package, version):
         with locked(prefix.with_name(f"{prefix.name}.lock")):
             if not installed(package, version):
-                from plangate.toolchain.download import download
-
                 shutil.rmtree(prefix, ignore_errors=True)
-                release = version or PINNED[package]
-                wanted = f"{package} {release}"
-                try:
-                    download(f"{package} =={release} {BUILDS.get(package, '*')}", wanted, prefix)
-                except Exception as error:  # rattler's errors share no base class
-                    raise ProgramError(
-                        f"Could not install {wanted}",
-                        str(error),
-                        "Check that conda-forge can be reached and that the disk has room, then run this again.",
-                    ) from error
+                fill(prefix)
                 (prefix / COMPLETE).touch()
     return prefix
 
