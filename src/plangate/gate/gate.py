@@ -9,13 +9,8 @@ from plangate.changes.review import Review
 from plangate.changes.run import Decision
 from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
-from plangate.engines.terraform import probe, target
-from plangate.engines.terraform.apply import apply
-from plangate.engines.terraform.engine import Engine
-from plangate.engines.terraform.watch import edited
-from plangate.engines.terraform.workspace import Workspace
+from plangate.gate.applier import Applier
 from plangate.gate.approval import AGAIN, insist_on_approval, insist_on_digest, intact, undecided
-from plangate.gate.outcome import read_back
 from plangate.runs import artifacts
 from plangate.runs.artifacts import Outcome, Payload, Saved
 from plangate.runs.store import Run
@@ -34,24 +29,35 @@ def approve(run: Run, decision: Decision, stack: Stack, settings: Settings, tell
     review = msgspec.json.decode(contents[artifacts.REVIEW], type=Review)
     payload = msgspec.json.decode(contents[artifacts.PAYLOAD], type=Payload)
     insist_on_approval(saved, review, decision)
-    _insist_unedited(stack, saved)
-    with run.working(), Workspace(stack, relay=settings.terraform.relay) as workspace:
-        engine = Engine(workspace)
-        with engine.turn():
+    applier = _applier(saved.engine)(run, stack, settings, saved, payload)
+    _insist_unedited(applier)
+    with run.working():
+        with applier.turn():
             undecided(run)  # another apply may have had the turn before us
-            workspace.propose(payload.files)
-            _insist_on_same_place(workspace, saved, payload)
-            _insist_unedited(stack, saved)
-            engine.learn_secrets().add(payload.secrets)
+            for now in applier.target():
+                _insist_on_target(saved, now)
+            if moved := applier.moved():
+                raise Refused(*moved, AGAIN)
+            _insist_unedited(applier)
             _claim(run, decision)
             try:
                 write_files(stack.root, payload.files)
-                failures, completed = apply(engine, contents[artifacts.PLAN], run.folder / "apply.log", tell)
+                applied = applier.apply(contents[artifacts.PLAN], tell)
             except (OSError, PlangateError) as error:
                 run.store(artifacts.OUTCOME, Outcome(applied=False, error=f"The apply could not start. {error}"))
                 return
-        run.store(artifacts.OUTCOME, Outcome(applied=not failures))
-        read_back(run, engine, saved, review, failures, completed)
+            run.store(artifacts.OUTCOME, Outcome(applied=applied))
+        outcome = applier.read_back(review)
+        run.store(artifacts.OUTCOME, outcome)
+        run.record("result", applied=applied, error=outcome.error, gone=outcome.gone, unfinished=outcome.unfinished)
+
+
+def _applier(engine: str) -> Callable[[Run, Stack, Settings, Saved, Payload], Applier]:
+    if engine == "terraform":
+        from plangate.gate.terraform import TerraformApplier
+
+        return TerraformApplier
+    raise Refused("This plan cannot be applied", f"plangate applies nothing for {engine}.", "Use that tool itself.")
 
 
 def _claim(run: Run, decision: Decision) -> None:
@@ -60,25 +66,9 @@ def _claim(run: Run, decision: Decision) -> None:
     run.record("decision", **msgspec.to_builtins(decision))
 
 
-def _insist_unedited(stack: Stack, saved: Saved) -> None:
-    if files := edited(stack.root, saved.watched):
+def _insist_unedited(applier: Applier) -> None:
+    if files := applier.edited():
         raise Refused("The source changed after the plan", f"Changed since: {', '.join(files[:10])}.", AGAIN)
-
-
-def _insist_on_same_place(workspace: Workspace, saved: Saved, payload: Payload) -> None:
-    # First what needs no backend: a workspace that does not exist would otherwise fail with a vaguer message.
-    program = workspace.program
-    local = {"workspace": workspace.stack.workspace, "program": program.name, "version": program.version}
-    _insist_on_target(saved, local)
-    workspace.prepare()
-    identities = probe.ask(workspace, payload.probe) if payload.probe else []
-    now = target.resolve(workspace, identities, [], payload.regions)
-    # What made the plan count as production still does; a target that has become production needs a new card.
-    _insist_on_target(saved, msgspec.structs.asdict(now) | {"production": now.production or saved.target.production})
-    if (state := workspace.raw_state().mark) != saved.state:
-        detail = f"It was at serial {saved.state.serial} when the plan was made, and is at {state.serial} now."
-        detail = detail if state.lineage == saved.state.lineage else "It is not the state that the plan was made from."
-        raise Refused("The state has moved", f"{detail} Something else has applied since.", AGAIN)
 
 
 def _insist_on_target(saved: Saved, now: Mapping[str, object]) -> None:
@@ -88,7 +78,8 @@ def _insist_on_target(saved: Saved, now: Mapping[str, object]) -> None:
     differences = [
         f"The plan's {name}: {show(getattr(saved.target, name))}. Now: {show(value)}."
         for name, value in now.items()
-        if value != getattr(saved.target, name) and name != "name"
+        # What made the plan count as production still does; a target that has become production needs a new card.
+        if value != getattr(saved.target, name) and name != "name" and (name != "production" or value)
     ]
     if differences:
         remedy = "Nothing was applied. Switch back and apply again, or make a new plan for this target."
