@@ -2,7 +2,7 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -71,6 +71,7 @@ class GateSettings(Section):
 
 class TerraformSettings(Section):
     relay: bool = True
+    memory_mb: Positive = 3000  # for the stacks that are planned side by side
 
 
 class StackSettings(Section, kw_only=True):
@@ -82,6 +83,8 @@ class StackSettings(Section, kw_only=True):
     profile: str = ""
     account: str = ""
     production: bool | None = None
+    program: Literal["", "terraform", "tofu"] = ""
+    version: str = ""
 
 
 class Settings(Section):

@@ -32,12 +32,20 @@ class Stack(Struct, frozen=True, kw_only=True):
     profile: str = ""
     account: str = ""  # the account that it must land in
     production: bool | None = None  # None leaves it to the names
+    program: str = ""  # terraform or tofu, where the settings say
+    version: str = ""  # of the program, where the settings say
     sandbox: bool = False
 
     @property
     def path(self) -> str:
         """The folder, relative to the repository."""
         return self.folder.relative_to(self.root).as_posix()
+
+    @property
+    def label(self) -> str:
+        """What lists and reports call it, and what a person types to choose or confirm it."""
+        place = self.folder.name if self.folder == self.home else self.folder.relative_to(self.home).as_posix()
+        return self.name or (place if self.workspace == "default" else f"{place}:{self.workspace}")
 
     @property
     def key(self) -> str:

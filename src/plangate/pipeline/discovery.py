@@ -1,0 +1,99 @@
+"""Every stack in a repository, and those that a change reaches."""
+
+import posixpath
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+from plangate.changes.errors import InputError, PlangateError
+from plangate.changes.settings import FILE, Settings, find_root
+from plangate.changes.stack import Stack
+from plangate.engines.terraform import lockfile
+from plangate.pipeline.stacks import (
+    ATLANTIS,
+    answers_to,
+    choose_among,
+    covers,
+    existing,
+    is_glob,
+    settings_of,
+    stacks_in,
+)
+from plangate.source import roots
+from plangate.source.index import Index
+from plangate.source.paths import inputs
+from plangate.source.tree import Folder, Tree, is_within, join
+from plangate.toolchain.pins import PIN_FILES
+
+
+def all_stacks(folder: Path, settings: Settings | None = None, sandbox: bool = False) -> list[Stack]:
+    """The stacks in the folder and below it. `settings` come from `locate`, `settings_of` or a base commit."""
+    folder = existing(folder)
+    home = find_root(folder)
+    settings = settings or settings_of(home)
+    places = (home / path for path in root_folders(Folder(home), settings))
+    return [stack for at in places if at.is_relative_to(folder) for stack in stacks_in(home, at, settings, sandbox)]
+
+
+def root_folders(tree: Tree, settings: Settings) -> list[str]:
+    """A folder that the settings name outright is a root. One that a glob matches is, unless it is called."""
+    modules = roots.source_folders(tree)
+    called, found = roots.called(tree, modules), []
+    for path, module in sorted(modules.items()):
+        declared = [each for each in settings.stacks if covers(each, path)]
+        matched = any("**" not in each.path for each in declared)
+        if not all(map(is_glob, declared)) or (path not in called and (matched or roots.is_root(tree, module))):
+            found.append(path)
+    return found
+
+
+def select(stacks: list[Stack], name: str) -> list[Stack]:
+    """Those that answer to `--stack`. A whole name wins over a part of another's."""
+    fitting = [stack for stack in stacks if stack.label == name] or [each for each in stacks if answers_to(each, name)]
+    if name and not fitting:
+        nearest = get_close_matches(name, [stack.label for stack in stacks], n=1)
+        detail = f"There is no stack {name!r}." + "".join(f" Did you mean {each!r}?" for each in nearest)
+        raise InputError("Which stack is meant?", detail, choose_among(stacks))
+    return fitting if name else stacks
+
+
+def index_of(stack: Stack, tree: Tree | None = None) -> Index:
+    """The stack's source in the repository. Read as OpenTofu would, it takes in every kind of file."""
+    return Index(tree or Folder(stack.root), stack.path, "tofu", var_files=stack.var_files)
+
+
+def reached(stacks: Iterable[Stack], changed_paths: Collection[str]) -> list[Stack]:
+    """Those whose plan the paths can alter: through source, modules, var files, files read, pins or settings."""
+    stacks, changed = list(stacks), set(changed_paths)
+    if not stacks or changed & {FILE, *ATLANTIS}:
+        return stacks
+    now = Folder(stacks[0].root)
+    # What was deleted is put back empty, so that whatever named it still does.
+    tree = Folder(now.root, {path: b"" for path in changed if not now.exists(path)})
+    return [stack for stack in stacks if changed and _is_reached(stack, tree, changed)]
+
+
+def _is_reached(stack: Stack, tree: Tree, changed: set[str]) -> bool:
+    try:
+        index = index_of(stack, tree)
+        named = inputs(index)
+    except PlangateError:
+        return True  # its own plan says what is wrong
+    parents = [parent.as_posix() for parent in Path(stack.path, "x").parents]
+    used = {
+        *named.read,
+        *(file.name for file in (*index.files(), *index.values)),
+        *(join(stack.path, name) for name in (*stack.backend_config, lockfile.FILE)),
+        *(join(parent, name) for parent in parents for name in PIN_FILES),
+        *(module.folder for module in index.distinct() if not named.certain),
+    }
+    for path in list(used):
+        real, links = tree.follow(path)
+        used.update([real or path, *links])
+    # A changed folder is a submodule. A `.tf` file that a `.tofu` one shadows still counts for Terraform.
+    folders = {module.folder for module in index.distinct()}
+    return any(
+        (path.endswith((".tf", ".tf.json")) and (posixpath.dirname(path) or ".") in folders)
+        or any(is_within(path, each) or is_within(each, path) for each in used)
+        for path in changed
+    )
