@@ -26,6 +26,7 @@ PINNED = {
     "terraform-provider-time": "0.14.0",
     "terraform-provider-tls": "4.3.0",
     "tflint": "0.62.1",
+    "terragrunt": "1.0.6",
     "trivy": "0.70.0",
 }
 # Ollama's other builds bring gigabytes of GPU libraries that a model this small does not need.

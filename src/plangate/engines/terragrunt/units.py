@@ -1,0 +1,137 @@
+"""Finds Terragrunt's units, and says what each is made of. Nothing here runs a program."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from plangate.engines.terragrunt import symbols
+from plangate.engines.terragrunt.reading import NAMES, Effect, Reading
+from plangate.source.expressions import Expression
+from plangate.source.index import Index
+from plangate.source.paths import inputs
+from plangate.source.protected import is_private_folder
+from plangate.source.tree import Folder, Tree, is_within, join
+
+STACK_FILE = "terragrunt.stack.hcl"
+ANY_OUTPUT = "*"
+
+
+class Unit(Struct, frozen=True, kw_only=True):
+    """Paths are relative to the repository."""
+
+    folder: str
+    module: str | None  # the folder of its Terraform source, if that is in the repository
+    files: frozenset[str]  # its own, those that it includes and reads, and those whose arrival would change that
+    dependencies: dict[str, frozenset[str]]  # the outputs that it reads of each folder; ANY_OUTPUT for all
+    certain: bool  # False if it reads a file that is known only when Terragrunt runs
+
+
+def is_unit(tree: Tree, folder: str) -> bool:
+    """True also for what plangate can only list as not checked."""
+    return any(tree.exists(join(folder, name)) for name in (*NAMES, STACK_FILE))
+
+
+def find_units(tree: Tree, folders: Iterable[str] | None = None) -> list[Unit]:
+    """Among these folders, or all. A `terragrunt.hcl` that others include is their parent, not a unit."""
+    if folders is None:
+        paths = tree.walk(".", lambda path: is_private_folder(path) or path.endswith(("-stack", "node_modules")))
+        folders = {join(path, "..") for path in paths if path.rpartition("/")[2] in (*NAMES, STACK_FILE)}
+    readings = [read(tree, folder) for folder in sorted(folders) if is_unit(tree, folder)]
+    parents = {path for reading in readings for path in reading.includes.values()}
+    return [_unit(reading) for reading in readings if reading.own.file.name not in parents]
+
+
+def read_unit(tree: Tree, folder: str) -> Unit:
+    return _unit(read(tree, folder))
+
+
+def reaches(tree: Tree, unit: Unit, changed: Iterable[str]) -> bool:
+    """Whether a change to any of these paths can alter the unit's plan."""
+    changed = set(changed)
+    files, folders = set(unit.files), {unit.folder}
+    for folder in {unit.folder, unit.module or unit.folder}:
+        index = Index(tree, folder, "tofu")
+        files |= inputs(index).read
+        folders |= {module.folder for module in index.distinct()}
+
+    def counts(path: str) -> bool:
+        return join(path, "..") in folders or any(is_within(path, file) for file in files)
+
+    return bool(changed) if not unit.certain else any(map(counts, changed))
+
+
+def read(tree: Tree, folder: str) -> Reading:
+    name = next((name for name in (*NAMES, STACK_FILE) if tree.exists(join(folder, name))), NAMES[0])
+    try:
+        return Reading(tree, join(folder, name))
+    except RecursionError:
+        reading = Reading(Folder(symbols.NOWHERE), join(folder, name))
+        reading.doubts.append(Effect("it is nested too deeply", None, join(folder, name), 1))
+        return reading
+
+
+def with_dependencies(tree: Tree, folder: str) -> dict[str, Reading]:
+    """The unit first, then every unit whose files Terragrunt may read on its behalf."""
+    readings, pending = dict[str, Reading](), [folder]
+    for each in pending:
+        if each not in readings:
+            readings[each] = read(tree, each)
+            pending += readings[each].dependencies
+    return readings
+
+
+def local_source(folder: str, source: object) -> tuple[str, str] | None:
+    """The folder that Terragrunt copies, and the module's folder within it. None if they are not in the repository."""
+    if source is None:
+        return folder, folder
+    if not isinstance(source, str) or not symbols.is_local(source):
+        return None
+    top, _, inner = source.partition("?")[0].partition("//")
+    copied = symbols.inside(folder, top)
+    module = symbols.inside(copied, inner.lstrip("/")) if copied else None
+    return (copied, module) if copied and module else None
+
+
+def _unit(reading: Reading) -> Unit:
+    source = reading.settings.get("source")
+    places = local_source(reading.folder, source)
+    outputs = _outputs(reading)
+    var_files = (
+        symbols.inside(reading.folder, word.removeprefix("-var-file="))
+        for effect in reading.effects
+        if effect.name == "extra_arguments"
+        for word in words(effect.value)
+        if word.endswith((".tfvars", ".tfvars.json"))
+    )
+    return Unit(
+        folder=reading.folder,
+        module=places[1] if places else None,
+        files=frozenset(filter(None, (*reading.files, *var_files))),
+        dependencies={
+            folder: frozenset(output for name, output in outputs if name in names)
+            for folder, names in reading.dependencies.items()
+        },
+        certain=not reading.doubts and not isinstance(source, symbols.Symbol),
+    )
+
+
+def words(value: object) -> list[str]:
+    """Every string that is known in a value."""
+    if isinstance(value, dict | list | tuple):
+        return [word for each in (value.values() if isinstance(value, dict) else value) for word in words(each)]
+    return [value] if isinstance(value, str) else []
+
+
+def _outputs(reading: Reading) -> set[tuple[str, str]]:
+    """Each dependency's name, with an output that is read of it."""
+    found = set()
+    pending: list[Expression] = [each.expression for file in reading.configs.values() for each in file.all_attributes()]
+    for expression in pending:
+        base, keys = expression.traversal()
+        steps = [base.value if base.kind == "name" else None, *(key.constant() for key in keys), None, None, None]
+        if "dependency" in steps:
+            name, part, output = steps[steps.index("dependency") + 1 :][:3]
+            if isinstance(name, str) and part in ("outputs", None):
+                found.add((name, output if isinstance(output, str) else ANY_OUTPUT))
+        pending += [*base.parts, *keys]
+    return found
