@@ -94,6 +94,21 @@ def test_a_password_never_becomes_a_name():
     assert intent("a secret for the admin password swordfish").values == {"name": "admin-password"}
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "store the api key sk-live-4eC39 in secrets manager",
+        'put "swordfish" in secrets manager',
+        'a postgres database for the crm, password "swordfish"',
+    ],
+)
+def test_what_may_be_a_secret_is_declined_and_not_repeated(said):
+    with pytest.raises(Declined) as declined:
+        intent(said)
+    assert "may hold a secret" in str(declined.value)
+    assert "swordfish" not in str(declined.value) and "4eC39" not in str(declined.value)
+
+
 def test_words_that_were_not_acted_on_are_called_out():
     assert '"intrusion detection"' in intent("a vpc named core with intrusion detection").notes[0]
 

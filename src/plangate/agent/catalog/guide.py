@@ -59,6 +59,7 @@ class Guide(Section):
     signs: Phrases = ()  # variables whose value alone asks for this: "give me a t3.small"
     always: Phrases = ()  # what it is or does without being asked
     never: Phrases = ()  # what it cannot be or do
+    confidential: bool = False  # a request for it may hold a secret, which must not be taken for its name
     note: str = ""  # for the card of whoever asks for a new one
     variables: dict[str, Cue] = field(default_factory=dict)
     starters: tuple[Starter, ...] = ()

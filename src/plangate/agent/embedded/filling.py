@@ -6,7 +6,7 @@ from typing import Any
 from plangate.agent.catalog import Entry
 from plangate.agent.catalog.schema import faults
 from plangate.agent.embedded.amounts import AMOUNT
-from plangate.agent.embedded.mentions import Tier, mentions, overlap
+from plangate.agent.embedded.mentions import NAMED, Tier, mentions, overlap
 from plangate.agent.embedded.naming import fitted, made_up_name
 from plangate.agent.embedded.questions import Model, fill_in
 from plangate.agent.embedded.values import Reading, is_in_request, name_variable
@@ -25,6 +25,8 @@ _ANOTHER = (
     r"(?:and|plus|also|then|,) (?:also |then |create |add |make )*"
     r"(?:another|one(?: more)?|a second)(?= for| to| one| called| named|$)"
 )
+_GIVEN_SECRET = r"(?:password|passphrase|token|(?:api|secret|access) key)(?: is | of |: ?| ?= ?| )(\w\S{3,}\w)"
+_BEFORE_A_NAME = re.compile(rf"(?:{NAMED}|(?:secret|entry|under|as|for(?: the| our| my)?),? )$", re.IGNORECASE)
 
 
 class Filling:
@@ -68,6 +70,7 @@ class Filling:
         ):
             self.notes.append(f'The name is spelled "{name}", as the module does not allow "{self.values[variable]}".')
             self.values[variable] = name
+        self._check_no_secret(self.values.get(variable, ""))
         if self.entry.guide.note:
             self.notes.append(self.entry.guide.note)
         self.finish(self.entry.schema)
@@ -82,6 +85,15 @@ class Filling:
         if unused:
             runs = self.wording.runs(unused, gap=r" (?:\w{1,4} ){0,2}")
             self.notes.insert(0, f"These words of the request were not acted on: {listed(runs)}.")
+
+    def _check_no_secret(self, name: str) -> None:
+        """Quoted or name-like text becomes a name in the source, so it must not be a password."""
+        text, quoted = self.wording.text, self.wording.quoted
+        doubtful = name in text and (name in quoted or not name.isalpha()) and name != self.entry.name
+        unannounced = doubtful and not _BEFORE_A_NAME.search(text.partition(name)[0])
+        given = any(name.lower() in at[1].lower() for at in re.finditer(_GIVEN_SECRET, text, re.IGNORECASE))
+        if (unannounced and self.entry.guide.confidential) or (given and doubtful):
+            raise Declined('That may hold a secret, which has no place in source. Leave it out, and say "named NAME".')
 
     def _is_demand(self, at: int) -> bool:
         if at < self.head[0]:
