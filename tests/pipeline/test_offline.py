@@ -1,11 +1,15 @@
 """`plangate review --offline`, with the real programs and no account."""
 
+import re
 import shutil
 from pathlib import Path
 
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from plangate.engines.terraform.offline.shapes import seed_of, text_for
 from plangate.toolchain import sandbox
 from tests.support import commit, plangate, plangate_json, snapshot, write
 
@@ -17,7 +21,7 @@ DATA = 'resource "terraform_data" "%s" {\n  triggers_replace = %s\n}\n'
 
 def offline(folder, before, after, *arguments, code=None):
     commit(write(folder, before))
-    return plangate_json("review", write(folder, after), "--offline", *arguments, code=code)
+    return plangate_json("review", write(folder, after), "--offline", *arguments, cwd=folder, code=code)
 
 
 def actions(review):
@@ -61,6 +65,7 @@ def test_many_types_with_lookups_give_the_change_and_nothing_else(terraform, tmp
     assert blocking(review) == {
         ("data-loss", "aws_elasticache_replication_group.cache"),
         ("data-loss", "aws_sqs_queue.jobs"),
+        ("data-loss", "aws_instance.bastion"),
         ("redundancy-cut", "aws_autoscaling_group.app"),
     }
     assert review["predicted"]
@@ -89,6 +94,15 @@ def test_a_for_each_over_ids_settles(terraform, tmp_path):
     each = 'resource "terraform_data" "each" {\n  for_each = toset([terraform_data.a.id])\n  input = %d\n}\n'
     review = offline(tmp_path, {"main.tf": DATA % ("a", 1) + each % 1}, {"main.tf": DATA % ("a", 1) + each % 2}, code=0)
     assert list(actions(review).values()) == ["update"]
+
+
+@given(st.from_regex(r"aws(_[a-z0-9]{1,9}){1,3}", fullmatch=True), st.text(), st.text(min_size=1))
+def test_a_made_up_arn_is_well_formed_and_an_id_is_the_objects_own(kind, address, name):
+    arn = text_for(kind, "arn", seed_of(address), {"name": name})
+    assert re.match(r"arn:aws:[\w-]+:(us-east-1)?:(\d{12})?:.", arn, re.DOTALL)
+    assert (
+        text_for(kind, "id", seed_of(address), {}) != text_for(kind, "id", seed_of(address, 1), {}) or "account" in kind
+    )
 
 
 def test_with_no_commit_everything_is_new(terraform, tmp_path):
@@ -129,6 +143,13 @@ def test_other_providers_data_in_json_gets_a_stand_in(program, tmp_path):
         "review", write(tmp_path, {"lookup.tf.json": lookup.replace(":1", ":2")}), "--offline", code=1
     )
     assert ("incomplete-plan", "data.http.ip") in blocking(changed)
+
+
+def test_a_stand_in_cannot_hide_a_changed_resource(terraform, tmp_path):
+    lookup = 'data "terraform_remote_state" "x" {\n  backend = "local"\n}\n'
+    counted = 'resource "terraform_data" "a" {\n  count = data.terraform_remote_state.x.outputs.env == "prod" ? 1 : 0\n'
+    before, after = ({"main.tf": f"{lookup}{counted}  input = {value}\n}}\n"} for value in (1, 2))
+    assert blocking(offline(tmp_path, before, after, code=1)) == {("incomplete-plan", "terraform_data.a")}
 
 
 def test_prevent_destroy_still_stops_a_replacement(terraform, tmp_path):

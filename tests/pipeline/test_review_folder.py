@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from plangate.toolchain import packages
+from tests.model_servers import OpenAI
 from tests.support import commit, plangate, plangate_json, snapshot, write
 
 DATA = 'variable "v" {\n  default = 1\n}\n\nresource "terraform_data" "a" {\n  triggers_replace = var.v\n}\n'
@@ -94,6 +95,21 @@ def test_a_committed_data_folder_is_held(terraform, tmp_path):
     commit(write(tmp_path, {"main.tf": DATA}))
     commit(write(tmp_path, {".terraform/modules/modules.json": '{"Modules": []}'}))
     assert rules(plangate_json("review", tmp_path, "--base", "HEAD~1", code=1)) == ["held-source"]
+    assert not list((tmp_path / ".plangate").rglob("modules.json"))
+    run("git", write(tmp_path, {".plangate/stacks/planted": ""}), "add -f .plangate/stacks/planted")
+    done = plangate("review", tmp_path, "--base", "HEAD")
+    assert (done.returncode, "cannot be reviewed" in done.stderr) == (1, True)
+
+
+def test_model_reviewers_read_the_masked_diff_and_their_block_is_verified(terraform, tmp_path, monkeypatch):
+    secret = 'locals {\n  password = "CANARY-in-source"\n}\n'
+    commit(write(tmp_path, {"main.tf": DATA + secret}))
+    write(tmp_path, {"main.tf": DATA.replace("= 1", "= 2")})
+    with OpenAI(['{"verdict": "FAIL", "reason": "Not today."}']).serving(monkeypatch) as model:
+        review = plangate_json("review", tmp_path, "--offline", "--model-review", code=1)
+    assert (b"default = 2" in model.received, b"CANARY" in model.received) == (True, False)
+    verified = plangate_json("verify", review["run"], cwd=tmp_path, code=1)
+    assert [each["status"] for each in verified["reviewers"]] == ["PASS", "PASS", "FAIL", "FAIL", "PASS"]
 
 
 @pytest.mark.parametrize(

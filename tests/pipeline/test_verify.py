@@ -4,8 +4,11 @@ import pytest
 
 from plangate.changes.errors import InputError
 from plangate.changes.review import Review, Verdict
+from plangate.cli.terminal import Terminal
 from plangate.pipeline import evidence
+from plangate.pipeline.draft import Draft
 from plangate.pipeline.evidence import Request
+from plangate.pipeline.fix import offer
 from plangate.pipeline.plan import plan
 from plangate.pipeline.review_folder import review_folder
 from plangate.pipeline.stacks import locate
@@ -81,6 +84,18 @@ def test_a_recorded_pass_is_not_taken_on_trust(terraform, tmp_path):
         evidence.keep(forged, case, kept.request)
     forged.store(artifacts.REVIEW, Review(verdict=Verdict.SAFE_TO_SHIP))
     assert reasons(forged) == "The run recorded SAFE_TO_SHIP, and the rules now give CHANGE_BLOCKED."
+
+
+def test_a_proposal_is_judged_by_policies_and_verified_but_not_fixed(terraform, tmp_path):
+    stack, settings = locate(write(tmp_path, SOURCE | POLICY))
+    with Draft(stack, settings, run := Run.create(tmp_path, "ask"), Terminal()) as draft:
+        draft.write({"more.tf": 'resource "terraform_data" "b" {}\n'})
+        draft.plan()
+        draft.submit("")
+    review = verify(run)
+    assert ([each.rule for each in review.findings], review.incomplete) == (["rego-policy"], [])
+    with pytest.raises(InputError, match="cannot be fixed"):
+        offer(run)
 
 
 def test_a_run_with_no_review_says_so(terraform, tmp_path):

@@ -1,5 +1,6 @@
 """`plangate review`."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -27,6 +28,9 @@ def run(options: Namespace) -> int:
     is_folder = options.path != "-" and Path(options.path).is_dir()
     review = _folder(options) if is_folder else _file(options)
     emit(render(review, options.format, colour=in_colour(), origin=options.path))
+    if review.run and options.format == "text":
+        command = "fix" if review.blocking else "verify"
+        print(f"Next: plangate {command} {review.run}", file=sys.stderr)
     return 0 if options.report_only or review.verdict is Verdict.SAFE_TO_SHIP else 1
 
 

@@ -26,8 +26,10 @@ class Past:
     def settings(self) -> Settings:
         return parse_settings(self.tip.read(FILE) or b"")
 
-    def is_tracked(self, path: str) -> bool:
-        return bool(self.tip.git("ls-files", "-z", "--", f":(literal,icase){path}"))
+    def brings(self, path: str) -> bool:
+        """Whether git has something new at or below the path since the start."""
+        options = ("--cached", "--name-only", "--no-renames", "--diff-filter=d")
+        return bool(self.tip.git("diff-index", *options, self.start.sha, "--", f":(literal,icase){path}"))
 
     def overlay(self, now: Index, var_files: list[str]) -> dict[str, bytes | None]:
         """What turns the working tree back into the start, as far as the stack goes.

@@ -4,14 +4,15 @@ import getpass
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from plangate.changes.errors import PlangateError
+from plangate.changes.errors import PlangateError, Refused
 from plangate.changes.plan import Gap, Plan
 from plangate.changes.review import Review
 from plangate.changes.settings import FILE, Settings, find_root
-from plangate.changes.stack import Stack
+from plangate.changes.stack import HOME, Stack
 from plangate.engines.terraform import arguments as passed
 from plangate.engines.terraform.engine import Engine
 from plangate.engines.terraform.seal import unsealed_changes
@@ -49,22 +50,29 @@ def review_folder(folder: Path, request: Request, baseline: bytes = b"") -> Revi
     past = given or last_commit(stack.root)
     if not (request.offline and past and past.start.names(stack.path)):  # offline, a stack may be deleted whole
         insist_on_source(stack)
-    with _workspace(stack, settings, request.offline) as workspace:
+    planted = _planted(given, stack) if given else []
+    with _workspace(stack, settings, request.offline, apart=bool(planted)) as workspace:
         run = Run.create(stack.home, "review")
         with run.working():
             try:
-                return _review(run, Engine(workspace, request.arguments), settings, request, past, baseline)
+                engine = Engine(workspace, request.arguments)
+                held = planted + (vetted(engine, given.tree(workspace.index), {}, settings.allow) if given else [])
+                return _review(run, engine, settings, request, past, held, baseline)
             except PlangateError as error:
                 run.finish(error=str(error))
                 raise
 
 
 @contextmanager
-def _workspace(stack: Stack, settings: Settings, offline: bool) -> Iterator[Workspace]:
+def _workspace(stack: Stack, settings: Settings, offline: bool, *, apart: bool) -> Iterator[Workspace]:
+    """One that is `apart` leaves nothing in the stack's own data folder."""
     if offline:
         from plangate.engines.terraform.offline.private import private_workspace
 
         with private_workspace(stack, relay=settings.terraform.relay) as workspace:
+            yield workspace
+    elif apart:
+        with TemporaryDirectory(prefix="plangate-") as data, Workspace(stack, data=Path(data)) as workspace:
             yield workspace
     else:
         with Workspace(stack, relay=settings.terraform.relay) as workspace:
@@ -72,10 +80,9 @@ def _workspace(stack: Stack, settings: Settings, offline: bool) -> Iterator[Work
 
 
 def _review(
-    run: Run, engine: Engine, settings: Settings, request: Request, past: Past | None, baseline: bytes
+    run: Run, engine: Engine, settings: Settings, request: Request, past: Past | None, held: list[Held], baseline: bytes
 ) -> Review:
     home = engine.workspace.stack.home
-    held = _held(engine, past, settings) if past and request.base else []
     if held and request.clear_held:
         reason = engine.learn_secrets().scrub(request.clear_held)
         places = [engine.secrets.scrub(f"{each.file}:{each.line}: {each.reason}") for each in held]
@@ -97,13 +104,14 @@ def _review(
     return review
 
 
-def _held(engine: Engine, past: Past, settings: Settings) -> list[Held]:
-    workspace = engine.workspace
-    # Vetting takes the `.terraform` on disk for the user's own, which it is not if git brought it.
-    data = join(workspace.stack.path, ".terraform")
-    if past.is_tracked(data) and not past.start.exists(data):
+def _planted(past: Past, stack: Stack) -> list[Held]:
+    """What is on disk in these folders is taken for the user's own, which it is not if the change brought it."""
+    if past.brings(HOME):
+        detail = f"It commits files under {HOME}/, where plangate keeps programs, runs and the audit log."
+        raise Refused("This change cannot be reviewed", detail, f"Take them out of it:\ngit rm -r {HOME}")
+    if past.brings(data := join(stack.path, ".terraform")):
         return [Held(data, 1, "Terraform loads programs and modules from this folder.", "Remove it from the change.")]
-    return vetted(engine, past.tree(workspace.index), {}, settings.allow)
+    return []
 
 
 def _planned(engine: Engine, settings: Settings, request: Request, past: Past | None) -> Case:

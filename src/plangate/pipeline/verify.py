@@ -34,9 +34,15 @@ def verify(run: Run) -> Review:
     for reviewer in (each for each in stored.reviewers if each.by_model):
         review = add_reviewer(review, reviewer, [each for each in stored.findings if each.reviewer == reviewer.name])
     same = review.verdict is stored.verdict
+    if same and _gist(review) == _gist(stored):
+        review = stored  # its words are also clear of the credentials of that day, which are never stored
     reasons = [] if same else [f"The run recorded {stored.verdict}, and the rules now give {review.verdict}."]
     review = add_reviewer(review, Reviewer(REVIEWER, Outcome.PASS if same else Outcome.INCOMPLETE, reasons), [])
     return replace(review, run=run.id, covered=[*review.covered, "the run's artifacts"])
+
+
+def _gist(review: Review) -> list[tuple[str, str]]:
+    return sorted((finding.rule, finding.severity) for finding in review.findings)
 
 
 def faults(run: Run) -> list[str]:

@@ -22,7 +22,7 @@ from plangate.engines.terraform.relay import Unservable
 from plangate.engines.terraform.seal import cause, is_touched, unsealed_changes
 from plangate.engines.terraform.state import local_file
 from plangate.source.difference import Difference
-from plangate.source.graph import inputs_of
+from plangate.source.graph import REPETITION, inputs_of, read_by
 from plangate.source.index import Index, split
 from plangate.source.tree import join
 
@@ -151,7 +151,7 @@ class _Prediction:
             raise ProgramError("The provider's schema cannot be read", str(error), "Run `plangate doctor`.") from None
 
     def _result(self, document: Document, source: Index) -> Predicted:
-        sealed, difference = self.workspace.sealed, self.base and Difference(self.base, source)
+        sealed, difference = self.workspace.sealed, Difference(self.base, source) if self.base else None
         if difference:
             noise.cancel(document, self.own, difference)
         content = msgspec.json.encode(document)
@@ -161,6 +161,7 @@ class _Prediction:
         plan.targeted = plan.targeted or bool(passed.values(self.engine.arguments, "target"))
         blocking = unsealed_changes(self.base, source, sealed.left_out, self.left_out_of_base)
         blocking += [*(self._changed_lookups(difference) if difference else ()), *_guarded(plan, source)]
+        blocking += self._unseen(plan, source, difference)
         others = (*sealed.gaps, *self.adapting.gaps(source), *self._readers(plan, source))
         named = {gap.address for gap in blocking}
         plan.gaps += [*blocking, *(gap for gap in others if gap.address not in named)]
@@ -172,6 +173,17 @@ class _Prediction:
             module, inner = difference.after.modules[split(address)[0]], split(address)[1]
             if cause(module, module.named[inner]) and is_touched(difference, address):
                 yield Gap(address, f"the change adds or alters it, and {why}", blocks=True)
+
+    def _unseen(self, plan: Plan, source: Index, difference: Difference | None) -> Iterator[Gap]:
+        """A changed resource may have no instance here only because a stand-in decides how many there are."""
+        replaced = self.adapting.replaced(source).keys()
+        seen = {*(change.block for change in plan.changes), *self.workspace.sealed.left_out}
+        for address, block in source.blocks() if replaced else ():
+            if block.kind == "resource" and address not in seen:
+                module, numbers = split(address)[0], [block.attributes[n] for n in REPETITION if n in block.attributes]
+                deciding = noise.feeding(source, filter(None, [module, *read_by(source, module, numbers)])) & replaced
+                if deciding and (difference is None or is_touched(difference, address)):
+                    yield Gap(address, f"whether it exists depends on {min(deciding)}, which is made up", blocks=True)
 
     def _readers(self, plan: Plan, source: Index) -> Iterator[Gap]:
         replaced = self.adapting.replaced(source).keys()
