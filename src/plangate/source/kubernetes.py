@@ -1,0 +1,177 @@
+"""What a folder of manifests, a Kustomize overlay or a Helm chart is made of, and what of it must be held."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from plangate.changes.errors import InputError
+from plangate.changes.masking import embedded_json, looks_secret
+from plangate.source.held import Held
+from plangate.source.protected import is_private_folder, readable
+from plangate.source.tree import Tree, is_outside, join
+from plangate.source.yaml import SUFFIXES, read_documents
+
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_PLUGINS = ("generators", "transformers", "validators")
+_CHARTS = ("helmcharts", "helmglobals", "helmchartinflationgenerator")
+_PATHS = ("resources", "bases", "components", "crds", "configurations", "patchesstrategicmerge", "patches", *_PLUGINS)
+_FILES = ("path", "paths", "files", "envs", "env", "targetfilepath")
+_REMOTE = re.compile(r"://|::|^[^/]*@|^github\.com[/:]", re.IGNORECASE)
+_HEADER = re.compile(rb"^(?:\xef\xbb\xbf|---)?[ {]*[\"']?apiVersion[\"']? *:", re.MULTILINE)
+_KUBECONFIG = re.compile(rb"^kind: *Config\s*$", re.MULTILINE)
+_ACTION = re.compile(r"\{\{(?:\"(?:[^\"\\\n]|\\.)*+\"|`[^`]*+`|(?!\}\}).)*+", re.DOTALL)
+_REACHING = re.compile(r"(?<![.\w$])(?:lookup|tpl|getHostByName)\b")
+_REMOTE_SCHEMA = re.compile(r'"\$(?:ref|dynamicRef|id)"\s*:\s*"(?!#)[^"]*"')
+
+_Reach = tuple[Held, object]  # with what has to stay the same for the base's use of it to count
+
+
+def kind_of(tree: Tree, folder: str) -> str:
+    """`helm`, `kustomize`, `manifests`, or nothing."""
+    if tree.exists(join(folder, "Chart.yaml")):
+        return "helm"
+    if _kustomization(tree, folder):
+        return "kustomize"
+    return "manifests" if any(_manifests(tree, folder)) else ""
+
+
+def inputs(tree: Tree, folder: str, values: Sequence[str] = ()) -> list[str]:
+    """The files that rendering reads. `values` are a chart's values files, relative to the folder."""
+    kind = kind_of(tree, folder)
+    if kind == "helm":
+        return sorted({*_chart_files(tree, folder), *(join(folder, name) for name in values)})
+    return sorted(_Overlay(tree, folder).files if kind == "kustomize" else _manifests(tree, folder))
+
+
+def vet_kubernetes(before: Tree | None, after: Tree, folder: str, *, own: bool = False) -> list[Held]:
+    """What is new since `before` and would run or fetch something.
+
+    Unless the source is the person's `own`, also what would read a file or a secret that it could then show.
+    """
+    known = [(held.file, held.reason, what) for held, what in _reaches(before, folder, own)] if before else []
+    return sorted({held for held, what in _reaches(after, folder, own) if (held.file, held.reason, what) not in known})
+
+
+def _reaches(tree: Tree, folder: str, own: bool) -> Iterator[_Reach]:
+    kind = kind_of(tree, folder)
+    if kind == "kustomize":
+        overlay = _Overlay(tree, folder)
+        yield from overlay.running
+        yield from () if own else overlay.reading
+    for path in () if own else inputs(tree, folder):
+        for link in tree.follow(path)[1]:
+            yield Held(link, 1, "This is a symbolic link."), tree.link(link)
+        if kind == "helm" and not tree.follow(path)[1]:
+            yield from _chart_reaches(path, tree.read(path) or b"")
+
+
+def _chart_reaches(path: str, content: bytes) -> Iterator[_Reach]:
+    if path.endswith(".tgz"):
+        yield Held(path, 1, "This is a packaged chart, whose templates cannot be read here."), content
+        return
+    text = content.decode(errors="replace").replace("\r\n", "\n")
+    for match in _REMOTE_SCHEMA.finditer(text) if path.endswith(".schema.json") else ():
+        yield Held(path, text.count("\n", 0, match.start()) + 1, "Helm would fetch this schema."), match[0]
+    for match in _ACTION.finditer(text):
+        line, called = text.count("\n", 0, match.start()) + 1, _REACHING.findall(match[0])
+        if called:
+            # What `lookup` returns can be used anywhere in its file.
+            reason = f"This template calls {called[0]}, which can read from the cluster or the network."
+            yield Held(path, line, reason), text if "lookup" in called else match[0]
+        elif any(map(looks_secret, re.findall(r'[."](\w+)', match[0]))):
+            yield Held(path, line, "This template reads a secret value."), match[0]
+
+
+def _manifests(tree: Tree, folder: str) -> Iterator[str]:
+    """Like `kubectl apply -f`, it does not look into subfolders."""
+    for name in tree.names(folder):
+        if name.endswith((*SUFFIXES, ".json")) and not name.startswith("."):
+            content = tree.read(path := join(folder, name)) or b""
+            if name.endswith(".json"):
+                found = b'"apiVersion"' in content and "apiVersion" in _json_keys(content)
+            else:  # without the nulls of UTF-16
+                found = bool(_HEADER.search(content.replace(b"\0", b"").lstrip(b"\xff\xfe")))
+            if found and not _KUBECONFIG.search(content):
+                yield path
+
+
+def _json_keys(content: bytes) -> Any:
+    """A file that does not parse counts as a manifest, so that it is reported and its objects are not deleted."""
+    return embedded_json(content.decode("utf-8-sig", errors="replace")) or ["apiVersion"]
+
+
+def _chart_files(tree: Tree, folder: str, depth: int = 0) -> Iterator[str]:
+    for path in tree.walk(folder, skip=is_private_folder):
+        if is_private_folder(path):
+            continue
+        if not tree.is_folder(path):
+            yield path
+        elif tree.is_link(path) and depth < 3:  # a subchart is often linked in
+            yield from _chart_files(tree, path, depth + 1)
+
+
+def _kustomization(tree: Tree, folder: str) -> str:
+    return next((path for name in KUSTOMIZATIONS if tree.exists(path := join(folder, name))), "")
+
+
+class _Overlay:
+    """Follows a kustomization through its bases."""
+
+    def __init__(self, tree: Tree, folder: str) -> None:
+        self.tree = tree
+        self.files: set[str] = set()
+        self.running: list[_Reach] = []
+        self.reading: list[_Reach] = []
+        self._visit(_kustomization(tree, folder), folder)
+
+    def _visit(self, file: str, folder: str) -> None:
+        if not file or file in self.files:
+            return
+        self.files.add(file)
+        for document in read_documents(self.tree.read(file) or b"", file):
+            for path, text in _texts(document.value):
+                keys = [step.casefold() for step in path if isinstance(step, str)]  # Kustomize ignores their case
+                where = (file, document.line(path))
+                if keys and keys[0] in _CHARTS:
+                    self.running.append((Held(*where, "Kustomize would run Helm to fetch a chart."), text))
+                elif keys and ((len(keys) == 1 and keys[0] in _PATHS) or keys[-1] in _FILES):
+                    self._follow(where, folder, keys, text.split("=", 1)[-1] if keys[-1] == "files" else text)
+
+    def _follow(self, where: tuple[str, int], folder: str, keys: list[str], name: str) -> None:
+        path, inline = join(folder, name), "\n" in name.strip() or name.startswith("{")
+        if not inline and _REMOTE.search(name):
+            self.running.append((Held(*where, "This is a remote base or file, which Kustomize would fetch."), name))
+            return
+        content = None if inline else self.tree.read(path)
+        if keys[0] in _PLUGINS and not (content and _is_builtin(content, path)):
+            self.running.append((Held(*where, "This is a Kustomize plugin, which can run a program."), (name, content)))
+        if inline or name.startswith("/"):
+            return
+        generated = keys[0] == "configmapgenerator" and not readable(path)
+        if is_outside(path) or generated or is_private_folder(path) or ".tfstate" in path:
+            self.reading.append((Held(*where, "This reads a private file, or one outside the repository."), name))
+        if content is None:
+            self._visit(_kustomization(self.tree, path), path)
+        elif keys[0] in _PLUGINS:
+            self._visit(path, folder)
+        else:
+            self.files.add(path)
+
+
+def _is_builtin(content: bytes, name: str) -> bool:
+    try:
+        found = [document.value for document in read_documents(content, name)]
+    except InputError:
+        return False
+    return all(
+        isinstance(each, dict) and each.get("apiVersion") == "builtin" and str(each.get("kind")).lower() not in _CHARTS
+        for each in found
+    )
+
+
+def _texts(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts(item, (*path, key))
