@@ -48,6 +48,7 @@ def test_many_types_with_lookups_give_the_change_and_nothing_else(terraform, tmp
         ("app-1-*", "app-2-*"),
         ("at_rest_encryption_enabled = true", "at_rest_encryption_enabled = false"),
         ("  encrypted = true\n", '  encrypted = true\n  performance_mode = "generalPurpose"\n'),
+        ('  name = "app"\n}', '  name = "app"\n  encryption_configuration { encryption_type = "AES256" }\n}'),
         ('name           = "jobs"', 'name           = "work"'),
         ("min_size           = 2", "min_size           = 1"),
     )

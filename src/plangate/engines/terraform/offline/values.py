@@ -20,15 +20,19 @@ TERRAFORM_DATA: Schema = {
 }
 # What AWS chooses where the source is silent. Without these, writing the default out would look like a change.
 DEFAULTS: dict[str, dict[str, Any]] = {
-    "aws_db_instance": {"license_model": "postgresql-license", "network_type": "IPV4", "storage_type": "gp2"},
-    "aws_dynamodb_table": {"stream_view_type": ""},
+    "aws_cloudwatch_log_group": {"log_group_class": "STANDARD"},
+    "aws_db_instance": {"network_type": "IPV4", "storage_type": "gp2"},
     "aws_ebs_volume": {"type": "gp2"},
+    "aws_ecr_repository": {"encryption_configuration": [{"encryption_type": "AES256", "kms_key": ""}]},
+    "aws_ecs_service": {"launch_type": "EC2"},
     "aws_efs_file_system": {"performance_mode": "generalPurpose"},
     "aws_eip": {"domain": "vpc"},
+    "aws_elasticache_replication_group": {"at_rest_encryption_enabled": "false", "engine": "redis", "port": 6379},
     "aws_instance": {"tenancy": "default"},
     "aws_lb": {"ip_address_type": "ipv4"},
     "aws_lb_target_group": {"ip_address_type": "ipv4", "protocol_version": "HTTP1"},
     "aws_rds_cluster": {"backup_retention_period": 1, "network_type": "IPV4"},
+    "aws_sqs_queue": {"sqs_managed_sse_enabled": True},
     "aws_ssm_parameter": {"data_type": "text", "tier": "Standard"},
 }
 
@@ -71,7 +75,11 @@ class Filler:
 
     def state(self) -> dict[str, Any]:
         """The object's known values, with the unknown ones made up."""
-        usual = {name: value for name, value in DEFAULTS.get(self.kind, {}).items() if self.known.get(name) is UNKNOWN}
+        usual = {
+            name: value
+            for name, value in DEFAULTS.get(self.kind, {}).items()
+            if self.known.get(name) in (UNKNOWN, None, [])
+        }
         return dict(self._filled(self.known | usual, self.type, ()))
 
     def _filled(self, value: Any, type: Type, path: AttributePath) -> Any:
