@@ -61,6 +61,8 @@ def test_production_takes_its_name_and_a_finding_takes_a_reason(tmp_path, terraf
     run = planned(folder, "--destroy", code=1)
     screen, code = answer(folder, run, ("An empty line declines:", "no longer used"), ("approves:", "production"))
     assert (code, "destroys more (1) than it adds and changes (0)" in screen) == (0, True)
+    order = ("CHANGE_BLOCKED", "Destroy", "Plan: 1 to destroy", "Lands in production")
+    assert sorted(order, key=screen.index) == list(order)
     assert "no longer used" in plangate("audit", cwd=folder).stdout
 
 

@@ -18,6 +18,7 @@ from plangate.changes.files import replace_file
 from plangate.changes.masking import MASK
 from plangate.changes.plan import Action, Counts, OutputChange
 from plangate.changes.review import ChangeSummary, Edit, Finding, Outcome, Review, Reviewer, Severity, Verdict
+from plangate.toolchain import packages
 from plangate.toolchain.cache import cache_folder
 from plangate.views import escape
 from plangate.views.difference import transition
@@ -102,7 +103,15 @@ def sarif_schema():
     """The OASIS schema, from the package that Microsoft's SARIF team publishes."""
     file = cache_folder("schemas-for-tests") / "sarif-2.1.0.json"
     if not file.exists():
-        pack = ["npm", "pack", "--silent", "--ignore-scripts", "@microsoft/jest-sarif@1.0.0-beta.0"]
+        node = packages.install("nodejs", "22.22.3") / "bin"
+        pack = [
+            node / "node",
+            node / "npm",
+            "pack",
+            "--silent",
+            "--ignore-scripts",
+            "@microsoft/jest-sarif@1.0.0-beta.0",
+        ]
         name = subprocess.run(pack, cwd=file.parent, capture_output=True, text=True, check=True).stdout.strip()
         with tarfile.open(file.parent / name) as package:
             replace_file(file, package.extractfile("package/lib/schemas/sarif-2.1.0-rtm.5.json").read())

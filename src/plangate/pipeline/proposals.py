@@ -42,7 +42,10 @@ def file_names(index: Index, written: Iterable[str]) -> list[str]:
 def masked_diff(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None], secrets: Secrets) -> str:
     # A secret of several lines has a sign before each in a diff, so its lines are secrets too.
     lines = Secrets(line.strip() for value in secrets.values() if "\n" in value for line in value.splitlines())
-    return lines.scrub(secrets.scrub(unified_diff(before, after)))
+    # A copied module is long and the same every time, so the stack's own files come last, next to the question.
+    paths = sorted(after, key=lambda path: ("modules/" not in path, path))
+    patch = "".join(unified_diff({path: before[path]}, {path: after[path]}) for path in paths)
+    return lines.scrub(secrets.scrub(patch))
 
 
 def touched(original: Index, proposed: Index, skipping: Collection[str] = ()) -> set[str]:

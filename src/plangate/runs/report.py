@@ -108,6 +108,7 @@ def _next_step(result: RunReport, attempted: bool) -> str:
             words += ["--confirm", result.target.name]
         for key in result.demands.accept:
             words += ["--accept", f"{key}=REASON"]
-        lead = "To go ahead all the same, give a reason for each finding" if result.demands.accept else "To apply it"
+        fix = f"`plangate fix {result.run}` offers edits. " * (result.kind == "plan")
+        lead = f"{fix}To go ahead all the same, give each finding a reason" if result.demands.accept else "To apply it"
         return f"{lead}:\n{shlex.join(words)}"
     return ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from plangate.changes.plan import Action
 from plangate.changes.review import ChangeSummary, Finding, Review, Severity, Verdict
 from plangate.views import wording
 from plangate.views.difference import evidence, transition
@@ -38,12 +39,19 @@ def render(review: Review, *, colour: bool, full: bool) -> str:
         "There before this change (not blocking)": [_brief(finding, colour) for finding in review.existing],
         "Waived": [_brief(finding, colour) for finding in review.waived],
     }
+    # On an approval card, what is lost comes by name before any number.
+    lost = [group.title for group in wording.groups(review) if full and any(map(_is_lost, group.changes))]
+    first = [line for title in lost for line in ("", paint(title, BOLD, colour), *sections.pop(title))]
     paragraphs = [
-        [opening, plain(wording.tally(review))],
+        [opening, *first, *[""] * bool(first), plain(wording.tally(review))],
         *([paint(title, BOLD, colour), *body] for title, body in sections.items() if body),
         [paint(line, DIM, colour) for line in closing if line],
     ]
     return "\n\n".join("\n".join(paragraph) for paragraph in paragraphs) + "\n"
+
+
+def _is_lost(change: ChangeSummary) -> bool:
+    return change.action in (Action.DELETE, Action.REPLACE)
 
 
 def _group(group: wording.Group, colour: bool, full: bool) -> Iterator[str]:
