@@ -12,3 +12,8 @@ def without_keys(address: str) -> str:
 def pieces(address: str) -> list[str]:
     """The stretches of an address between its instance keys."""
     return [piece.strip(".") for piece in _KEY.split(address)]
+
+
+def dotted(path: tuple[str | int, ...]) -> str:
+    """A path as a person writes it: ingress[0].cidr_blocks."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

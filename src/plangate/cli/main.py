@@ -17,6 +17,7 @@ COMMANDS = {
     "fix": "offer narrow edits for a run's findings, and review again once approved",
     "verify": "reach a run's verdict again from its artifacts alone",
     "import": "bring an existing object under Terraform, if that changes nothing",
+    "explain": "say where an address is defined, where its values come from, and what depends on it",
     "runs": "list runs, those that need you first, or show one",
     "audit": "show or verify the audit log",
     "sandbox": "see or stop the local AWS emulator",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from plangate.changes.address import dotted as dotted
 from plangate.changes.plan import UNKNOWN, AttributePath
 
 T = TypeVar("T")
@@ -56,11 +57,6 @@ def number(value: Any) -> float | None:
         return float(value)
     except (TypeError, ValueError, OverflowError):
         return None
-
-
-def dotted(path: AttributePath) -> str:
-    """A path as a person writes it: ingress[0].cidr_blocks."""
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
 
 def named(path: AttributePath) -> str:

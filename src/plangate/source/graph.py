@@ -115,3 +115,34 @@ def _configuration(index: Index, module: str, name: str) -> str | None:
                 name = next(outer.references(), name)
                 break
     return absolute(module, f"provider.{name}")
+
+
+def readers(index: Index, address: str) -> Iterator[str]:
+    """What needs the block directly. Unlike `dependents`, it looks only at the files that name the block."""
+    seen = set()
+    for candidate in _possible_readers(index, address):
+        if candidate not in seen and address in needs(index, candidate):
+            seen.add(candidate)
+            yield candidate
+
+
+def _possible_readers(index: Index, address: str) -> Iterator[str]:
+    module, inner = split(address)
+    if inner.startswith("provider."):
+        yield from addresses(index)
+        return
+    if address in index.modules:
+        yield from (absolute(address, name) for name in index.modules[address].named)
+    yield from _mentioning(index, module, inner)
+    waits = () if inner.startswith("output.") else ("depends_on",)
+    while module:  # a caller reads an output, or waits for the whole module
+        module, call = caller(index, module)
+        yield from _mentioning(index, module, call.address if call else "", *waits)
+        waits = ("depends_on",)
+
+
+def _mentioning(index: Index, module: str, *words: str) -> Iterator[str]:
+    for name in index.modules[module].mentioning(*words):
+        yield (address := absolute(module, name))
+        if address in index.modules and (call := index.find(address)):
+            yield from (absolute(address, f"var.{argument}") for argument in call.attributes)

@@ -41,7 +41,8 @@ def is_override(path: str) -> bool:
 def source_names(names: Iterable[str], program: str) -> list[str]:
     """Of a folder's names, those that the program loads."""
     found = {name for name in names if name.endswith(SUFFIXES[: 4 if program == "tofu" else 2]) and name[0] != "."}
-    return sorted(name for name in found if re.sub(r"\.tf(\.json)?$", r".tofu\1", name) not in found - {name})
+    shadowed = {re.sub(r"\.tofu(\.json)?$", r".tf\1", name) for name in found if name.endswith(SUFFIXES[2:])}
+    return sorted(found - shadowed)
 
 
 class Module:
@@ -73,6 +74,10 @@ class Module:
 
     def find(self, address: str) -> Block | None:
         return self.named.get(address)
+
+    def mentioning(self, *words: str) -> Iterator[str]:
+        """Addresses, among which are those of all the blocks whose text holds every word."""
+        return iter(self.named)
 
     def settings(self, kind: str) -> list[Block]:
         """The blocks of one kind inside `terraform` blocks."""
@@ -174,8 +179,11 @@ class Index:
     def _load(self, tree: Tree, folder: str, *, remote: bool = False) -> Module:
         if folder not in self._loaded:
             paths = [join(folder, name) for name in source_names(tree.names(folder), self.program)]
-            self._loaded[folder] = Module(folder, _read(tree, paths), remote=remote)
+            self._loaded[folder] = self._module(tree, folder, paths, remote=remote)
         return self._loaded[folder]
+
+    def _module(self, tree: Tree, folder: str, paths: list[str], *, remote: bool) -> Module:
+        return Module(folder, _read(tree, paths), remote=remote)
 
     def _load_calls(self) -> None:
         pending: list[tuple[str, tuple[Module, ...]]] = [("", (self.root,))]

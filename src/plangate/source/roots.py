@@ -3,9 +3,9 @@
 import posixpath
 from collections.abc import Iterator
 
-from plangate.source.hcl import parse
 from plangate.source.index import Module, is_local, source_names
 from plangate.source.protected import is_private_folder
+from plangate.source.skim import skimmed
 from plangate.source.tree import Tree, join
 
 NOT_SEARCHED = frozenset({"node_modules", ".venv", "venv", ".external_modules", "cdktf.out", "__pycache__"})
@@ -28,8 +28,8 @@ def source_folders(tree: Tree) -> dict[str, Module]:
     found = {}
     for folder, names in folders(tree):
         paths = [join(folder, name) for name in source_names(names, "tofu")]
-        if files := [parse(path, content) for path in paths if (content := tree.read(path)) is not None]:
-            found[folder] = Module(folder, files)
+        if contents := {path: content for path in paths if (content := tree.read(path)) is not None}:
+            found[folder] = skimmed(folder, contents)
     return found
 
 

@@ -1,0 +1,187 @@
+"""`plangate explain`: what the source says about an address. It runs no program and asks no model."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from plangate.changes.address import without_keys
+from plangate.changes.errors import InputError
+from plangate.changes.explanation import Call, Definition, Detail, Explanation, Link, Reach
+from plangate.changes.masking import Secrets, environment_secrets
+from plangate.changes.settings import find_root
+from plangate.changes.stack import HOME, Stack
+from plangate.pipeline.discovery import all_stacks, select
+from plangate.source.graph import needs, readers
+from plangate.source.index import Index, Module, absolute, split
+from plangate.source.literals import secret_literals
+from plangate.source.scopes import caller
+from plangate.source.skim import Skim, Skimmed
+from plangate.source.tokens import is_value_of
+from plangate.source.trails import Trails
+from plangate.source.tree import Folder, is_within
+
+MOST_DETAILED = 10
+MOST_LINKS = 100
+_HEADER = re.compile(rb'^[ \t]*(resource|data|module|variable|output)[ \t]+"?([\w-]+)"?(?:[ \t]+"?([\w-]+))?', re.M)
+_PREFIXES = {b"resource": b"", b"variable": b"var"}
+
+
+def explain(folder: Path, address: str, *, stack: str = "", everything: bool = False) -> Explanation:
+    """The address in each stack under the folder or, in a module's folder, in each stack that calls that module."""
+    folder = folder.resolve()
+    stacks = all_stacks(folder)
+    home, within = find_root(folder), "."
+    if not stacks and home != folder:
+        stacks, within = all_stacks(home), folder.relative_to(home).as_posix()
+    if not stacks:
+        raise InputError("There is no Terraform here", f"{folder} holds no root module.", "Name a folder that does.")
+    shared: dict[tuple[str, ...], Module] = {}
+    return explain_in(
+        [(each, _index(each, shared)) for each in select(stacks, stack)], address, within=within, everything=everything
+    )
+
+
+def explain_in(
+    stacks: list[tuple[Stack, Index]], address: str, *, within: str = ".", everything: bool = False
+) -> Explanation:
+    address = address.strip()
+    found = [(stack, index, each) for stack, index in stacks for each in _matches(index, address, within)]
+    if not found:
+        raise _unknown([index for _, index in stacks], address)
+    most = None if everything else MOST_LINKS
+    definitions, secrets = [], environment_secrets()
+    for number, (stack, index, each) in enumerate(found):
+        detail = _detail(index, each, secrets, most) if everything or number < MOST_DETAILED else None
+        definitions.append(_definition(stack, index, each, detail, secrets))
+    not_read = [note for _, index in stacks for note in _unparsed(index)]
+    not_read += [note for _, index, _ in found for note in _missing(index)]
+    return Explanation(address=address, definitions=definitions, not_read=list(dict.fromkeys(not_read)))
+
+
+def _index(stack: Stack, shared: dict[tuple[str, ...], Module]) -> Index:
+    installed: dict[str, Path] = {}
+    for data in (stack.home / HOME / "stacks" / stack.key, stack.folder / ".terraform"):
+        if (data / "modules").exists():
+            from plangate.engines.terraform.datafolder import DataFolder
+
+            installed |= DataFolder(stack, data).installed_modules()
+    # Only a stack that is run with OpenTofu has .tofu files, so they count unless Terraform is asked for.
+    program = "terraform" if "terraform" in Path(os.environ.get("PLANGATE_TERRAFORM", "")).name else "tofu"
+    return Skim(Folder(stack.root), stack.path, program, installed, stack.var_files, shared)
+
+
+def _matches(index: Index, address: str, within: str) -> Iterator[str]:
+    """An address may leave out the calls that lead to it, as it does when it is copied from a module's source."""
+    bare = without_keys(address)
+    for module in index.modules:
+        whole = absolute(module, bare)
+        if index.find(whole) and is_within(index.modules[split(whole)[0]].folder, within):
+            yield absolute(module, address)
+
+
+def _definition(stack: Stack, index: Index, address: str, detail: Detail | None, secrets: Secrets) -> Definition:
+    block, module, calls = index.find(address), split(address)[0], list[Call]()
+    assert block
+    while module:
+        parent, call = caller(index, module)
+        assert call
+        # Credentials and tokens can stand in a remote source's user part and query.
+        source = re.sub(r"(?<=://)[^/@]*@|\?(?!ref=[^&]*$).*", "", call.string("source"))
+        calls.insert(0, Call(module, secrets.scrub(source), call.file, call.line))
+        module = parent
+    return Definition(
+        address=address,
+        stack=stack.label,
+        folder=stack.path,
+        workspace=stack.workspace,
+        var_files=[file.name for file in index.values],
+        file=block.file,
+        line=block.line,
+        calls=calls,
+        detail=detail,
+    )
+
+
+def _detail(index: Index, address: str, secrets: Secrets, most: int | None) -> Detail:
+    trails = Trails(index, address)
+    for module in index.distinct():
+        if isinstance(module, Skimmed):
+            module.open_where(_may_mark_a_secret)
+    secrets.add(secret_literals(index))
+    bare = without_keys(address)
+    return Detail(
+        trails.values(secrets),
+        _reach(index, bare, lambda each: _needed(index, each, bare), most),
+        _reach(index, bare, lambda each: readers(index, each), most),
+    )
+
+
+def _may_mark_a_secret(word: str) -> bool:
+    """A value that is shown may be used as a password somewhere else, and is then hidden here too."""
+    return word[0] != "." and (
+        word in ("sensitive", "ephemeral", "SecureString") or is_value_of(word.removesuffix("_v1"))
+    )
+
+
+def _needed(index: Index, address: str, start: str) -> list[str]:
+    """A module call also needs what its arguments read, which the graph gives to the module's variables."""
+    call = index.find(address) if address == start and address in index.modules else None
+    inner = [absolute(address, f"var.{name}") for name in call.attributes] if call else []
+    return sorted(needs(index, address).union(*(needs(index, each) for each in inner)))
+
+
+def _reach(index: Index, start: str, neighbours: Callable[[str], Iterable[str]], most: int | None) -> Reach:
+    """Nearest first, so that a cut leaves out what matters least."""
+    links: dict[str, Link] = {}
+    queue = [start]
+    for address in queue:
+        for each in neighbours(address):
+            if each in links:
+                links[each].through.append(address)
+            elif each != start and (block := index.find(each)):
+                if len(links) == most:
+                    return Reach(list(links.values()), complete=False)
+                links[each] = Link(each, block.file, block.line, [address])
+                queue.append(each)
+    return Reach(list(links.values()))
+
+
+def _unparsed(index: Index) -> Iterator[str]:
+    for file in (*index.files(), *index.values):
+        if file.error:
+            yield f"{file.name}:{file.error_line}: {file.error}."
+
+
+def _missing(index: Index) -> Iterator[str]:
+    return (f"{address} in {index.folder}: its source is not at hand. Run `init` there." for address in index.missing)
+
+
+def _unknown(indexes: list[Index], address: str) -> InputError:
+    from difflib import get_close_matches
+
+    inner = split(address)[1]
+    modules = {id(module): module for index in indexes for module in index.distinct()}
+    names = {name for module in modules.values() for name in _names(module, inner)}
+    # Comparing every name in a large repository is slow, and the nearest shares the most runs of letters.
+    runs = {inner[at : at + 3] for at in range(min(len(inner), 200) - 2)}
+    likely = sorted(names, key=lambda name: (-sum(run in name for run in runs), len(name), name))[:200]
+    close = [*get_close_matches(inner, likely, n=3, cutoff=0.5), *(name for name in likely if inner and inner in name)]
+    nearest = (whole for name in dict.fromkeys(close) for index in indexes for whole in _matches(index, name, "."))
+    offered = ", ".join(list(dict.fromkeys(islice(nearest, 50)))[:5])
+    notes = dict.fromkeys(note for index in indexes for note in (*_unparsed(index), *_missing(index)))
+    detail = "\n".join([f"No block is named {address}.", *(f"Not read: {note}" for note in islice(notes, 5))])
+    remedy = (
+        f"The nearest: {offered}." if offered else "Write it as in a plan: aws_s3_bucket.logs, module.app, var.env."
+    )
+    return InputError("No such address", detail, remedy)
+
+
+def _names(module: Module, wanted: str) -> Iterator[str]:
+    if not isinstance(module, Skimmed) or wanted.startswith("local."):  # a local has no header to be found by
+        yield from module.mentioning("locals")
+        return
+    for content in module.glimpses():
+        for kind, *labels in _HEADER.findall(content):
+            yield b".".join(filter(None, (_PREFIXES.get(kind, kind), *labels))).decode()

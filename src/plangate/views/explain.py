@@ -1,0 +1,128 @@
+"""An explanation as a tree, a Mermaid graph or JSON."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from plangate.changes.explanation import Definition, Explanation, Reach, Source, Value
+from plangate.changes.masking import MASK
+from plangate.views.review import as_json
+from plangate.views.text import BOLD, DIM, paint
+from plangate.views.wording import clip
+
+FORMATS = ("text", "mermaid", "json")
+MORE = "and more (--all lists everything)"
+_WIDTH = 120
+_MOST_INDENT = 80
+
+
+class _Node(NamedTuple):
+    text: str
+    note: str = ""
+    children: "tuple[_Node, ...] | list[_Node]" = ()
+
+
+def render(explanation: Explanation, form: str, *, colour: bool = False) -> str:
+    if form == "json":
+        return as_json(explanation)
+    lines = _mermaid(explanation) if form == "mermaid" else _text(explanation, colour)
+    return "\n".join(lines).rstrip("\n") + "\n"
+
+
+def _text(explanation: Explanation, colour: bool) -> Iterator[str]:
+    for each in explanation.definitions:
+        if each.detail:
+            yield f"{paint(each.address, BOLD, colour)}  {paint(f'{each.file}:{each.line}', DIM, colour)}"
+            yield from _branches(_sections(each), colour)
+            yield ""
+    if brief := [each for each in explanation.definitions if not each.detail]:
+        yield paint(f"Also in {len(brief):,} more (--all explains each)", BOLD, colour)
+        yield from _branches([_Node(each.address, _environment(each)) for each in brief], colour)
+        yield ""
+    yield from (paint(f"Not read: {note}", DIM, colour) for note in explanation.not_read)
+
+
+def _environment(definition: Definition) -> str:
+    parts = [definition.stack, *[f"folder {definition.folder}"] * (definition.folder != definition.stack)]
+    parts += [f"workspace {definition.workspace}"] * (definition.workspace != "default")
+    return ", ".join([*parts, *definition.var_files])
+
+
+def _sections(definition: Definition) -> list[_Node]:
+    assert definition.detail
+    detail = definition.detail
+    calls = [_Node(f"{call.address} ({call.source})", f"{call.file}:{call.line}") for call in definition.calls]
+    return [
+        _Node(f"Environment: {_environment(definition)}"),
+        *[_Node("Called through", "", calls)] * bool(calls),
+        _section("Values", list(map(_value, detail.values))),
+        _section("Depends on", _links(detail.depends_on)),
+        _section("Needed by", _links(detail.dependents)),
+    ]
+
+
+def _section(title: str, children: list[_Node]) -> _Node:
+    return _Node(title if children else f"{title}: nothing", "", children)
+
+
+def _value(value: Value) -> _Node:
+    undecided = isinstance(value.value, str) and value.value.startswith(("(not decided", MASK))
+    shown = value.value if undecided else clip(msgspec.json.encode(value.value).decode(), _WIDTH)
+    written = f", from {value.written}" if value.written else ""
+    return _Node(f"{value.attribute} = {shown}{written}", _where(value), list(map(_source, value.sources)))
+
+
+def _source(source: Source) -> _Node:
+    text = source.name + (f" = {source.written}" if source.written else "")
+    return _Node(text, _where(source), list(map(_source, source.sources)))
+
+
+def _where(step: Source | Value) -> str:
+    return ", ".join(filter(None, (step.file and f"{step.file}:{step.line}", step.how)))
+
+
+def _links(reach: Reach) -> list[_Node]:
+    """Each block stands once, under its nearest neighbour."""
+    children: dict[str, list[_Node]] = defaultdict(list)
+    for link in reach.links:
+        children[link.through[0]].append(_Node(link.address, f"{link.file}:{link.line}", children[link.address]))
+    return [*(children[reach.links[0].through[0]] if reach.links else ()), *[_Node(MORE)] * (not reach.complete)]
+
+
+def _branches(nodes: list[_Node], colour: bool) -> Iterator[str]:
+    pending = [("", node, node is nodes[-1]) for node in reversed(nodes)]
+    while pending:
+        indent, node, last = pending.pop()
+        note = f"  {paint(node.note, DIM, colour)}" if node.note else ""
+        yield f"{indent}{'└─' if last else '├─'} {paint(node.text, '', colour)}{note}"
+        inner = (indent + ("   " if last else "│  "))[:_MOST_INDENT]
+        pending += [(inner, child, child is node.children[-1]) for child in reversed(node.children)]
+
+
+def _mermaid(explanation: Explanation) -> Iterator[str]:
+    """An arrow points from a block to what it needs."""
+    yield "flowchart LR"
+    for number, each in enumerate(explanation.definitions):
+        yield f"  subgraph s{number}[{_label(_environment(each))}]"
+        yield from (f"    {line}" for line in _subgraph(each, f"s{number}n"))
+        yield "  end"
+
+
+def _subgraph(definition: Definition, prefix: str) -> Iterator[str]:
+    sides = (definition.detail.depends_on, definition.detail.dependents) if definition.detail else (Reach(), Reach())
+    addresses = dict.fromkeys(link.address for side in sides for link in side.links)
+    ids = defaultdict(lambda: f"{prefix}0", {address: f"{prefix}{at}" for at, address in enumerate(addresses, 1)})
+    yield f"{prefix}0[[{_label(definition.address)}]]"
+    yield from (f"{ids[address]}[{_label(address)}]" for address in addresses)
+    yield from (f"{ids[near]} --> {ids[link.address]}" for link in sides[0].links for near in link.through)
+    yield from (f"{ids[link.address]} --> {ids[near]}" for link in sides[1].links for near in link.through)
+    if not all(side.complete for side in sides):
+        yield f"{prefix}more[{_label(MORE)}]"
+
+
+def _label(text: str) -> str:
+    """Every sign that Mermaid or HTML could act on becomes an entity."""
+    return '"' + re.sub(r"[^\w .,/()-]", lambda sign: f"#{ord(sign[0])};", text) + '"'
