@@ -65,6 +65,7 @@ def test_a_warning_does_not_block(reviewed):
     "policy",
     [
         "\ufeff# é\r\n" + V1.replace("\n", "\r\n"),
+        V1.replace("\n", "\r"),
         'package main\nimport future.keywords\ndeny[msg] { msg := "no"; some x in input.resource_changes }\n',
         'package main\ndeny[msg] if { msg := "no" }\n',
         'package main\nviolation contains {"msg": "no"} if true\n',

@@ -55,7 +55,7 @@ def _text(path: str, content: bytes | None) -> str:
     if content is None:
         raise _failure(f"`review.policies` names {path}, and the repository has no .rego file there")
     try:
-        return content.decode("utf-8-sig")
+        return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise _failure(f"{path} is not UTF-8 text") from None
 
