@@ -26,5 +26,17 @@ class Refused(PlangateError):
     """A guard said no, and nothing was changed."""
 
 
+class Expired(Refused):
+    """A session has run out. The remedy is the login; errors with the same `session` need only one."""
+
+    def __init__(self, summary: str, detail: str, remedy: str, session: str = "") -> None:
+        super().__init__(summary, detail, remedy)
+        self.session = session or remedy
+
+
+class NotChecked(Refused):
+    """A stack is of a kind that plangate cannot plan."""
+
+
 class ProgramError(PlangateError):
     """A program that plangate runs is missing or failed."""

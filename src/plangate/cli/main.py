@@ -18,6 +18,7 @@ COMMANDS = {
     "verify": "reach a run's verdict again from its artifacts alone",
     "import": "bring an existing object under Terraform, if that changes nothing",
     "explain": "say where an address is defined, where its values come from, and what depends on it",
+    "stacks": "list the repository's stacks, and the order to apply them in",
     "runs": "list runs, those that need you first, or show one",
     "audit": "show or verify the audit log",
     "sandbox": "see or stop the local AWS emulator",

@@ -3,21 +3,28 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from plangate.changes.errors import InputError
 from plangate.changes.review import Review, Verdict
+from plangate.cli.many import add_expect, as_expected, scope_of, show_many, tell
 from plangate.cli.options import add_format, add_sandbox, add_stack, emit, in_colour
 from plangate.views.review import render
 
+if TYPE_CHECKING:
+    from plangate.changes.many import ManyReport
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help="a plan (JSON, binary, or - for standard input) or a folder")
+    about = "a plan (JSON, binary, or - for standard input) or a folder; with --base, by default the whole repository"
+    parser.add_argument("path", nargs="?", metavar="PATH", help=about)
     parser.add_argument("--base", default="", metavar="REF", help="take the past and the settings from this commit")
     parser.add_argument("--baseline", metavar="PLAN", help="judge the difference from this earlier plan")
     parser.add_argument("--offline", action="store_true", help="predict a folder's plan with no account or state")
     parser.add_argument("--clear-held", default="", metavar="REASON", help="let source that --base holds run, once")
     parser.add_argument("--model-review", action="store_true", help="add two model reviewers, which can only block")
     parser.add_argument("--report-only", action="store_true", help="exit 0 whatever the verdict")
+    add_expect(parser)
     add_sandbox(parser)
     add_stack(parser)
     add_format(parser)
@@ -25,13 +32,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    if not options.path and not options.base:
+        raise InputError("Nothing was named to review", "PATH is missing.", "Name a plan or a folder, or give --base.")
+    options.path = options.path or str(scope_of(None))
     is_folder = options.path != "-" and Path(options.path).is_dir()
     review = _folder(options) if is_folder else _file(options)
+    if not isinstance(review, Review):
+        code = show_many(review, options)
+        return 0 if options.report_only else code
     emit(render(review, options.format, colour=in_colour(), origin=options.path))
     if review.run and options.format == "text":
         command = "fix" if review.blocking else "verify"
         print(f"Next: plangate {command} {review.run}", file=sys.stderr)
-    return 0 if options.report_only or review.verdict is Verdict.SAFE_TO_SHIP else 1
+    met = not options.expect or as_expected(review)
+    return 0 if options.report_only or (met and review.verdict is Verdict.SAFE_TO_SHIP) else 1
 
 
 def _file(options: Namespace) -> Review:
@@ -45,7 +59,7 @@ def _file(options: Namespace) -> Review:
     return review_file(options.path, options.baseline, base=options.base, model_review=options.model_review)
 
 
-def _folder(options: Namespace) -> Review:
+def _folder(options: Namespace) -> "Review | ManyReport":
     from plangate.pipeline.evidence import Request
     from plangate.pipeline.review import baseline_json
     from plangate.pipeline.review_folder import review_folder
@@ -62,4 +76,9 @@ def _folder(options: Namespace) -> Review:
         model_review=options.model_review,
         clear_held=options.clear_held.strip(),
     )
+    if options.base and not options.baseline:  # a baseline is one stack's plan
+        from plangate.pipeline.many import review_many
+
+        if report := review_many(Path(options.path), request, tell):
+            return report
     return review_folder(Path(options.path), request, baseline_json(options.baseline))

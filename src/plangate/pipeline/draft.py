@@ -21,6 +21,7 @@ from plangate.engines.terraform.workspace import Workspace
 from plangate.pipeline import guards, proposals
 from plangate.pipeline.decide import ask_person
 from plangate.pipeline.judging import case_for
+from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.saving import save_plan
 from plangate.pipeline.stacks import has_source
 from plangate.pipeline.vetting import vetted
@@ -36,6 +37,10 @@ class Draft:
     """Names are relative to the stack's folder, and every result is masked."""
 
     def __init__(self, stack: Stack, settings: Settings, run: Run, person: Person) -> None:
+        if stack.is_unit:
+            from plangate.engines.terragrunt.workspace import not_edited
+
+            raise not_edited(stack)
         self.stack = stack
         self.settings = settings
         self.run = run
@@ -152,6 +157,8 @@ class Draft:
         if changed := [path for path, content in self._found.items() if real.read(path) != content]:
             raise Refused("A file was edited meanwhile", f"{changed[0]} changed on disk.", "Make the request again.")
         self._adopt(self._files)
+        neighbours = Neighbours(self.stack, self.settings)
+        neighbours.insist_on_own_state(self.stack)
         planned = self._engine.plan(["-destroy"] if destroy else [], final=final)
         source = self._workspace.index
         written = proposals.touched(self.original, source, skipping=self._trusted)
@@ -164,6 +171,7 @@ class Draft:
             base=self.original,
             model_wrote=frozenset(written),
         )
+        self._case.readers = neighbours.readers(self.stack, planned.plan, source)
         review = self._case.review()
         self.run.record("planned", verdict=review.verdict, counts=review.counts)
         self._latest = planned, review

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
+from plangate.changes.many import Reader
 from plangate.changes.masking import environment_secrets
 from plangate.changes.plan import Gap
 from plangate.changes.settings import ReviewSettings
@@ -80,6 +81,7 @@ class Evidence(Struct, kw_only=True):
     targeted: bool
     secrets: list[str]
     held: list[Held]
+    readers: list[Reader] = []
 
 
 def keep(run: Run, case: Case, request: Request, held: Sequence[Held] = ()) -> None:
@@ -99,6 +101,7 @@ def keep(run: Run, case: Case, request: Request, held: Sequence[Held] = ()) -> N
         targeted=case.plan.targeted,
         secrets=sorted(case.plan.secrets.values() - environment_secrets().values()),  # credentials are never stored
         held=list(held),
+        readers=list(case.readers),
     )
     run.save(artifacts.PLAN_JSON, case.json)
     run.store(artifacts.EVIDENCE, evidence)
@@ -120,6 +123,7 @@ def reopened(run: Run) -> Iterator[tuple[Case, Evidence]]:
             source=evidence.source.index(Path(scratch, "source")) if evidence.source else None,
             base=evidence.base.index(Path(scratch, "base")) if evidence.base else None,
             model_wrote=frozenset(evidence.model_wrote),
+            readers=evidence.readers,
             today=evidence.today,
         )
         yield case, evidence

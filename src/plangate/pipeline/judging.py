@@ -13,6 +13,9 @@ from plangate.changes.settings import ReviewSettings, Settings
 from plangate.review.judge import judge
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from plangate.changes.many import Reader
     from plangate.source.index import Index
     from plangate.source.tree import Tree
 
@@ -28,6 +31,7 @@ class Case(Struct, kw_only=True):
     source: "Index | None" = None
     base: "Index | None" = None
     model_wrote: frozenset[str] = frozenset()
+    readers: "Sequence[Reader]" = ()  # the other stacks that read its outputs
     today: date = field(default_factory=date.today)
 
     def judged_plan(self) -> Plan:
@@ -46,7 +50,14 @@ class Case(Struct, kw_only=True):
             extra, gaps = run_policies(self.policies, self.json, plan)
             plan = replace(plan, gaps=[*plan.gaps, *gaps])
         context = {"source": self.source, "base": self.base}
-        return judge(plan, self.settings, model_wrote=self.model_wrote, extra=extra, today=self.today, **context)
+        if self.readers:
+            from plangate.review.readers import lost_outputs, widen_radius
+
+            extra += lost_outputs(plan, self.readers)
+        review = judge(plan, self.settings, model_wrote=self.model_wrote, extra=extra, today=self.today, **context)
+        if self.readers:
+            widen_radius(review, self.readers, [index for index in context.values() if index])
+        return review
 
 
 def case_for(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from plangate.changes.errors import PlangateError
+from plangate.changes.errors import Expired, PlangateError
 from plangate.changes.settings import TerraformSettings
 from plangate.changes.stack import Stack
 from plangate.pipeline.discovery import index_of
@@ -35,6 +35,11 @@ def each_stack(
             futures.append(threads.submit(_attempt, work, stack))
             running[futures[-1]] = needed
     return [(stack, future.result()) for stack, future in zip(stacks, futures, strict=True)]
+
+
+def logins(results: Iterable[object]) -> list[str]:
+    """What to do about the expired sessions among these results, once for each session."""
+    return list({each.session: each.remedy for each in [*results][::-1] if isinstance(each, Expired)}.values())[::-1]
 
 
 def megabytes(stack: Stack) -> int:

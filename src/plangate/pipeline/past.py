@@ -5,10 +5,11 @@ from pathlib import Path
 
 from plangate.changes.errors import InputError, PlangateError
 from plangate.changes.settings import FILE, Settings, parse_settings
+from plangate.pipeline.stacks import with_projects
 from plangate.source.index import Index
 from plangate.source.paths import inputs
 from plangate.source.protected import is_private_folder
-from plangate.source.tree import Commit, Folder, Tree, is_outside
+from plangate.source.tree import Commit, Layered, Tree, is_outside
 
 
 class Past:
@@ -24,7 +25,7 @@ class Past:
             self.start = Commit(root, self.tip.git("merge-base", self.tip.sha, "HEAD").decode().strip())
 
     def settings(self) -> Settings:
-        return parse_settings(self.tip.read(FILE) or b"")
+        return with_projects(parse_settings(self.tip.read(FILE) or b""), self.tip)
 
     def brings(self, path: str) -> bool:
         """Whether git has something new at or below the path since the start."""
@@ -48,7 +49,7 @@ class Past:
     def tree(self, now: Index) -> Tree:
         """The start, with the var files that git ignores."""
         overlay = self.overlay(now, [])
-        return _WithLocalFiles(self.start, {file.name: file.content for file in now.values if file.name not in overlay})
+        return Layered(self.start, {file.name: file.content for file in now.values if file.name not in overlay})
 
 
 def last_commit(root: Path) -> Past | None:
@@ -62,24 +63,3 @@ def _used(index: Index) -> set[str]:
     inside = {path for folder in named for path in tree.walk(folder, is_private_folder)}
     files = {path for path in named | inside if not tree.is_folder(path)}
     return files | {file.name for file in (*index.files(), *index.values)}
-
-
-class _WithLocalFiles(Tree):
-    def __init__(self, commit: Commit, files: dict[str, bytes]) -> None:
-        self._commit = commit
-        self._local = Folder(Path("/dev/null"), files)
-
-    def read(self, path: str) -> bytes | None:
-        return self._local.overlay.get(path, self._commit.read(path))
-
-    def names(self, folder: str) -> list[str]:
-        return sorted({*self._commit.names(folder), *self._local.names(folder)})
-
-    def link(self, path: str) -> str | None:
-        return self._commit.link(path)
-
-    def is_folder(self, path: str) -> bool:
-        return self._commit.is_folder(path) or self._local.is_folder(path)
-
-    def exists(self, path: str) -> bool:
-        return self._commit.exists(path) or self._local.exists(path)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from plangate.changes.errors import PlangateError
+from plangate.changes.errors import NotChecked, PlangateError
 from plangate.changes.run import RunReport
 from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
@@ -11,6 +11,7 @@ from plangate.engines.terraform.arguments import allowed
 from plangate.engines.terraform.engine import Engine
 from plangate.engines.terraform.workspace import Workspace
 from plangate.pipeline.judging import case_for
+from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.saving import save_plan
 from plangate.pipeline.stacks import insist_on_source
 from plangate.runs.report import report
@@ -19,24 +20,34 @@ from plangate.source.index import Index
 from plangate.source.tree import Commit
 
 
-def plan(stack: Stack, settings: Settings, arguments: Sequence[str] = ()) -> RunReport:
+def plan(
+    stack: Stack, settings: Settings, arguments: Sequence[str] = (), neighbours: Neighbours | None = None
+) -> RunReport:
+    """As one of many, with their `neighbours`, it raises its error as well as recording it."""
     arguments = allowed(arguments)
     insist_on_source(stack)
     with Workspace(stack, relay=settings.terraform.relay) as workspace:
         run = Run.create(stack.home, "plan")
         with run.working():
             try:
-                _plan(run, Engine(workspace, arguments), settings)
+                _plan(run, Engine(workspace, arguments), settings, neighbours or Neighbours(stack, settings))
             except PlangateError as error:
                 run.finish(error=str(error))
+                if isinstance(error, NotChecked):
+                    raise
+                if neighbours:
+                    raise
     return report(run)
 
 
-def _plan(run: Run, engine: Engine, settings: Settings) -> None:
+def _plan(run: Run, engine: Engine, settings: Settings, neighbours: Neighbours) -> None:
     workspace, stack = engine.workspace, engine.workspace.stack
+    neighbours.insist_on_own_state(stack)
+    engine.answers = neighbours.answers
     planned = engine.plan(final=True)
     base = _committed(workspace)
     case = case_for(planned.plan, planned.json, stack.home, settings, source=workspace.index, base=base)
+    case.readers = neighbours.readers(stack, planned.plan, workspace.index)
     teardown, stock = "-destroy" in engine.arguments, engine.commands.stock_reasons
     given = engine.arguments[len(stack.var_files) :]
     save_plan(

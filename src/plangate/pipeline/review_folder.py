@@ -21,11 +21,13 @@ from plangate.pipeline import evidence
 from plangate.pipeline.evidence import Request
 from plangate.pipeline.held import review_with
 from plangate.pipeline.judging import Case, case_for
+from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.past import Past, last_commit
 from plangate.pipeline.stacks import insist_on_source, locate
 from plangate.pipeline.vetting import vetted
 from plangate.runs import artifacts
 from plangate.runs.store import Run
+from plangate.source.changed import changed_paths
 from plangate.source.held import Held
 from plangate.source.tree import Folder, join
 
@@ -33,7 +35,9 @@ NO_PLAN = b'{"format_version": "1.2", "planned_values": {}}'
 OWN_SETTINGS = f"{FILE} differs from the base's, and this review follows the base's."
 
 
-def review_folder(folder: Path, request: Request, baseline: bytes = b"") -> Review:
+def review_folder(
+    folder: Path, request: Request, baseline: bytes = b"", neighbours: Neighbours | None = None
+) -> Review:
     if request.model_review:
         from plangate.pipeline.model_review import hosted_choice
 
@@ -55,9 +59,11 @@ def review_folder(folder: Path, request: Request, baseline: bytes = b"") -> Revi
         run = Run.create(stack.home, "review")
         with run.working():
             try:
-                engine = Engine(workspace, request.arguments)
+                engine, neighbours = Engine(workspace, request.arguments), neighbours or Neighbours(stack, settings)
+                neighbours.insist_on_own_state(stack)
+                engine.answers = neighbours.answers
                 held = planted + (vetted(engine, given.tree(workspace.index), {}, settings.allow) if given else [])
-                return _review(run, engine, settings, request, past, held, baseline)
+                return _review(run, engine, settings, request, past, held, baseline, neighbours)
             except PlangateError as error:
                 run.finish(error=str(error))
                 raise
@@ -80,7 +86,14 @@ def _workspace(stack: Stack, settings: Settings, offline: bool, *, apart: bool) 
 
 
 def _review(
-    run: Run, engine: Engine, settings: Settings, request: Request, past: Past | None, held: list[Held], baseline: bytes
+    run: Run,
+    engine: Engine,
+    settings: Settings,
+    request: Request,
+    past: Past | None,
+    held: list[Held],
+    baseline: bytes,
+    neighbours: Neighbours,
 ) -> Review:
     home = engine.workspace.stack.home
     if held and request.clear_held:
@@ -92,6 +105,7 @@ def _review(
     else:
         case = _planned(engine, settings, request, past)
         case.baseline = baseline
+        case.readers = neighbours.readers(engine.workspace.stack, case.plan, case.source)
     if past and request.base and Folder(home).read(FILE) not in (past.start.read(FILE), past.tip.read(FILE)):
         case.plan.gaps.append(Gap("", OWN_SETTINGS))
     evidence.keep(run, case, request, held)
@@ -109,9 +123,13 @@ def _planted(past: Past, stack: Stack) -> list[Held]:
     if past.brings(HOME):
         detail = f"It commits files under {HOME}/, where plangate keeps programs, runs and the audit log."
         raise Refused("This change cannot be reviewed", detail, f"Take them out of it:\ngit rm -r {HOME}")
-    if past.brings(data := join(stack.path, ".terraform")):
-        return [Held(data, 1, "Terraform loads programs and modules from this folder.", "Remove it from the change.")]
-    return []
+    folders = filter(past.brings, (join(stack.path, name) for name in (".terraform", ".terragrunt-cache")))
+    reason = "Terraform loads programs and modules from this folder."
+    held = [Held(folder, 1, reason, "Remove it from the change.") for folder in folders]
+    # A backend's file says where credentials go, as its block does. One that git ignores is the machine's own.
+    files = {join(stack.path, name) for name in stack.backend_config if "=" not in name and not stack.sandbox}
+    edited = sorted(files & changed_paths(stack.root, past.tip.sha)) if files else []
+    return held + [Held(file, 1, "It changes a backend's settings.", "Have a person clear it.") for file in edited]
 
 
 def _planned(engine: Engine, settings: Settings, request: Request, past: Past | None) -> Case:

@@ -7,6 +7,10 @@ from pathlib import Path
 from plangate.changes.errors import InputError, PlangateError
 from plangate.source.tree import Commit
 
+MAIN_BRANCHES = (
+    *("refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master"),
+    *("refs/heads/main", "refs/heads/master"),
+)
 UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 
 
@@ -19,6 +23,12 @@ def start_of(root: Path, base: str | None) -> Commit:
     with suppress(PlangateError):  # a shallow clone may hold no common ancestor
         return Commit(root, tip.git("merge-base", tip.sha, "HEAD").decode().strip())
     return tip
+
+
+def main_branch(root: Path) -> str:
+    """What a change is usually measured from. With no such branch, it is the last commit."""
+    listed = start_of(root, None).git("for-each-ref", "--format=%(refname)", *MAIN_BRANCHES).decode().split()
+    return next((ref for ref in MAIN_BRANCHES if ref in listed), "HEAD")
 
 
 def changed_paths(root: Path, base: str | None) -> set[str]:

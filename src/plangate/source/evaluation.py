@@ -52,6 +52,7 @@ class Evaluation:
         self.keys = keys or {}
         self.known: dict[str, Any] = {}
         self.steps = 0
+        self.workspace: Any = UNKNOWN
 
     def value(self, module: str, expression: Expression, names: Names) -> Any:
         try:
@@ -214,6 +215,8 @@ class Evaluation:
         )
 
     def _named(self, module: str, kind: str, name: str) -> Any:
+        if (kind, name) == ("terraform", "workspace"):
+            return self.workspace
         if kind == "path":
             return UNKNOWN if (path := path_value(self.index, module, name)) is None else path
         block = self.index.modules[module].find(f"{kind}.{name}")

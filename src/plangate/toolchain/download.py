@@ -29,6 +29,12 @@ def download(spec: str, title: str, prefix: Path) -> None:
     asyncio.run(_download(spec, title, prefix))
 
 
+def versions(package: str) -> set[str]:
+    gateway = rattler.Gateway(cache_dir=cache_folder("downloads", "index"))
+    found = asyncio.run(gateway.query(["conda-forge"], [rattler.Platform.current()], [package], recursive=False))
+    return {str(record.version) for records in found for record in records}
+
+
 async def _download(spec: str, title: str, prefix: Path) -> None:
     gateway = rattler.Gateway(cache_dir=cache_folder("downloads", "index"))
     virtual = rattler.VirtualPackage.detect()

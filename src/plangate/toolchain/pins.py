@@ -1,8 +1,8 @@
 """The versions of Terraform and OpenTofu that version managers' files ask for."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from msgspec import Struct
@@ -38,21 +38,19 @@ class Pin(Struct, frozen=True):
         raise InputError("That is not a version", detail, "Write one such as 1.9.8 or 1.9.")
 
 
-def pins(folder: Path, top: Path) -> dict[str, Pin]:
-    """By program, from the nearest folder up to `top` that pins one."""
+def pins(folder: str, read: Callable[[str], bytes | None], *, upwards: bool = True) -> dict[str, Pin]:
+    """By program, from the nearest folder that pins one. Paths are relative to the repository."""
     found: dict[str, Pin] = {}
-    for place in (each for each in (folder, *folder.parents) if each.is_relative_to(top)):
+    start = PurePosixPath(folder)
+    for place in (start, *(start.parents if upwards else ())):
         for name in PIN_FILES:
-            if (file := place / name).is_file():
-                shown = file.relative_to(top).as_posix()
-                for program, version in _read(file, name, shown):
-                    found.setdefault(program, Pin(version, shown))
+            if (content := read(path := str(place / name))) is not None:
+                for program, version in _read(content, name, path):
+                    found.setdefault(program, Pin(version, path))
     return found
 
 
-def _read(file: Path, name: str, shown: str) -> Iterator[tuple[str, str]]:
-    with file.open("rb") as stream:
-        content = stream.read(MAX_BYTES + 1)
+def _read(content: bytes, name: str, shown: str) -> Iterator[tuple[str, str]]:
     if len(content) > MAX_BYTES:
         raise InputError("A version file is too large", f"{shown} is over 1 MB.", "Check that it is the right file.")
     try:

@@ -4,6 +4,8 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -12,10 +14,11 @@ from plangate.changes.errors import InputError, ProgramError
 from plangate.changes.files import replace_file
 from plangate.toolchain import process
 from plangate.toolchain.cache import cache_folder
-from plangate.toolchain.packages import install
+from plangate.toolchain.packages import PINNED, install, installed
 from plangate.toolchain.providers import REGISTRIES
 
 TITLES = {"terraform": "Terraform", "tofu": "OpenTofu"}
+PACKAGES = {"terraform": "terraform", "tofu": "opentofu"}
 QUIET = {"CHECKPOINT_DISABLE": "1", "TF_IN_AUTOMATION": "1", "TF_INPUT": "0"}
 
 
@@ -57,7 +60,40 @@ def choose(folder: Path, preferred: str = "") -> Program:
     """The named program, else the user's own, else OpenTofu from the toolchain."""
     order = ["tofu"] if preferred == "tofu" else ["terraform", "tofu"]
     own = named(folder) or next(filter(None, (on_path(name, folder) for name in order)), None)
-    return own or identify(install("opentofu") / "bin" / "tofu", folder)
+    return own or from_toolchain("tofu", "", folder)
+
+
+def from_toolchain(name: str, version: str, folder: Path) -> Program:
+    return identify(install(PACKAGES[name], version) / "bin" / name, folder)
+
+
+def at_hand(name: str, folder: Path) -> Iterator[Program]:
+    """Each one on the path in turn, then those that the toolchain holds already, newest first."""
+    for place in os.get_exec_path():
+        if found := shutil.which(name, path=place):
+            with suppress(ProgramError):  # a version manager's shim fails where its version is not installed
+                if (program := identify(Path(found).absolute(), folder)).name == name:
+                    yield program
+    held = (entry.name.removeprefix(f"{PACKAGES[name]}-") for entry in cache_folder("programs").iterdir())
+    for version in _newest_first(held):
+        if installed(PACKAGES[name], version):
+            yield from_toolchain(name, version, folder)
+
+
+def releases(name: str) -> Iterator[str]:
+    """The versions that the toolchain can install: its own choice, then the others, newest first."""
+    from plangate.toolchain.download import versions
+
+    yield PINNED[PACKAGES[name]]
+    try:
+        yield from _newest_first(versions(PACKAGES[name]))
+    except Exception as error:  # rattler's errors share no base class
+        raise ProgramError("conda-forge could not be asked for it", str(error)) from error
+
+
+def _newest_first(versions: Iterable[str]) -> list[str]:
+    plain = {version for version in versions if re.fullmatch(r"\d+\.\d+\.\d+", version)}
+    return sorted(plain, key=lambda version: list(map(int, version.split("."))), reverse=True)
 
 
 def identify(path: Path, folder: Path) -> Program:

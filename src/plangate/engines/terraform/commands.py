@@ -12,6 +12,7 @@ from plangate.changes.diagnostic import Diagnostic
 from plangate.changes.stack import Stack
 from plangate.engines.terraform import lockfile
 from plangate.engines.terraform.relay import Relay, Unservable
+from plangate.engines.terraform.session import with_profile
 from plangate.toolchain import process
 from plangate.toolchain.process import Done
 from plangate.toolchain.program import QUIET, Program
@@ -30,23 +31,27 @@ def environment(stack: Stack, outer: dict[str, str] | None = None) -> dict[str, 
     result = {name: value for name, value in given.items() if not name.startswith(IGNORED)} | QUIET
     if stack.workspace != "default":
         result["TF_WORKSPACE"] = stack.workspace
-    if stack.profile and not stack.sandbox:
-        result["AWS_PROFILE"] = stack.profile
-    return result
+    return with_profile(result, stack.profile) if stack.profile and not stack.sandbox else result
 
 
 class Commands:
     def __init__(self, program: Program, cwd: Path, env: dict[str, str], relay: Relay, relayed: bool) -> None:
         self.program = program
+        self.relayed = relayed
+        self.planning: list[str] = []  # arguments that every plan gets first
+        self.stock_reasons: list[str] = []
+        self.move(cwd, env, relay)
+
+    def move(self, cwd: Path, env: dict[str, str], relay: Relay) -> None:
         self.cwd = cwd
         self.env = env
         self.relay = relay
-        self.relayed = relayed
         self.lock = cwd / lockfile.FILE
         self.providers = cwd / ".terraform" / "providers"
-        self.stock_reasons: list[str] = []
 
     def stock(self, arguments: Sequence[str], cwd: Path | None = None, extra: dict[str, str] | None = None) -> Done:
+        if arguments[0] == "plan":
+            arguments = ["plan", *self.planning, *arguments[1:]]
         return process.run([self.program.path, *arguments], cwd=cwd or self.cwd, env=self.env | (extra or {}))
 
     def fast(self, arguments: Sequence[str], types: set[str] | None, cwd: Path | None = None) -> Done:

@@ -13,18 +13,20 @@ from msgspec.structs import replace
 from plangate.changes.diagnostic import Diagnostic, Failed
 from plangate.changes.errors import PlangateError, ProgramError, Refused
 from plangate.changes.masking import Secrets, environment_secrets, looks_secret
-from plangate.changes.plan import Plan, State
+from plangate.changes.plan import Gap, Plan, State
 from plangate.changes.stack import StateMark, Target, Watched
 from plangate.engines.terraform import arguments as passed
-from plangate.engines.terraform import probe, target
+from plangate.engines.terraform import probe, session, target
 from plangate.engines.terraform.commands import diagnostics, errors
 from plangate.engines.terraform.planjson import read_plan, read_state
 from plangate.engines.terraform.relay import Unservable
-from plangate.engines.terraform.watch import watch
+from plangate.engines.terraform.state import RawState
 from plangate.engines.terraform.workspace import Workspace
+from plangate.source.backends import own_backend
 from plangate.source.index import Index
 from plangate.source.literals import secret_literals
 from plangate.source.tree import join
+from plangate.source.values import evaluate
 from plangate.toolchain.process import Done
 
 
@@ -39,6 +41,7 @@ class Planned(msgspec.Struct, kw_only=True):
     probe: dict[str, bytes]
     notes: list[str]
     stock: bool
+    never: str = ""  # why it must not be applied
 
 
 def known_secrets(index: Index, arguments: Sequence[str] = ()) -> Secrets:
@@ -62,7 +65,7 @@ class Engine:
         self.secrets = Secrets()
         self._warming: Thread | None = None
         self._secrets_from: Index | None = None
-        self._identities: dict[bytes, list[probe.Identity]] = {}
+        self.answers = probe.Answers()
 
     def warm_up(self) -> None:
         """Install and start the providers in the background, while a model thinks."""
@@ -82,6 +85,7 @@ class Engine:
         if self._secrets_from is not self.workspace.index:
             self._secrets_from = self.workspace.index
             self.secrets.merge(known_secrets(self.workspace.index, self.arguments))
+        self.secrets.merge(self.workspace.secrets)
         return self.secrets
 
     @contextmanager
@@ -92,6 +96,8 @@ class Engine:
             try:
                 yield
             except Failed as failure:
+                if ended := session.expired(failure.detail, self.commands.env, self._profiles(failure)):
+                    raise ended from None
                 raise Failed(failure.summary, self.masked(failure.diagnostics), failure.remedy) from None
 
     def masked(self, found: list[Diagnostic]) -> list[Diagnostic]:
@@ -132,13 +138,15 @@ class Engine:
         """A `final` plan for production is made the stock way. One that is not `to_apply` takes no state lock."""
         workspace, stack = self.workspace, self.workspace.stack
         with self.turn(), ThreadPoolExecutor(1) as side:
+            target.insist_on_backend(workspace)
             state = workspace.ready_state()
-            asking = {} if stack.sandbox or not (to_apply or stack.account) else probe.probe_files(workspace.index)
+            unasked = stack.sandbox or not (to_apply or stack.account)
+            asking = {} if unasked else probe.probe_files(workspace.index, insist=bool(stack.account))
             identities = side.submit(self._identify, asking)
             if stack.account and not stack.sandbox:
-                target.insist_on_account(stack, identities.result())
+                self._insist_on_account(identities.result(), state)
             var_files = [join(stack.path, name) for name in passed.values(self.arguments, "var-file")]
-            watched = watch(stack, workspace.index, [*workspace.overlay, *var_files])
+            watched = workspace.watched([*workspace.overlay, *var_files])
             side.submit(self.learn_secrets)
             stock = final and target.looks_like_production(stack)
             options = [*self.arguments, *extra, *([] if to_apply else ["-lock=false"])]
@@ -154,6 +162,8 @@ class Engine:
         self.secrets.merge(plan.secrets)
         plan.secrets = self.secrets
         plan.gaps += workspace.sealed.gaps
+        if never := workspace.never(options):
+            plan.gaps.append(Gap("", never, blocks=to_apply))
         plan.targeted = plan.targeted or bool(passed.values(options, "target"))
         return Planned(
             plan=plan,
@@ -166,6 +176,7 @@ class Engine:
             probe=probe.with_values(asking, content) if identities.result() else {},
             notes=list(workspace.sealed.notes),
             stock=stock,
+            never=never,
         )
 
     def _plan(
@@ -210,17 +221,36 @@ class Engine:
         """Empty if it cannot be told. A plan that needs the same credentials then fails with the better message."""
         if not files:
             return []
-        key = files[probe.SOURCE]
-        if key not in self._identities:
+        variables = [each for each in self.arguments if each.startswith("-var")]
+
+        def ask() -> list[probe.Identity]:
             self.workspace.warm(commands=2)
-            variables = [each for each in self.arguments if each.startswith("-var")]
-            try:
-                self._identities[key] = probe.ask(self.workspace, files, variables)
-            except Failed:
-                if self.workspace.stack.account:
-                    raise
-                return []
-        return self._identities[key]
+            return probe.ask(self.workspace, files, variables)
+
+        given = variables[len(self.workspace.stack.var_files) :]
+        try:
+            return self.answers.get(probe.question(self.workspace, files, given), ask)
+        except Failed:
+            if self.workspace.stack.account:
+                raise
+            return []
+
+    def _insist_on_account(self, identities: list[probe.Identity], state: RawState) -> None:
+        workspace = self.workspace
+        if identities or any(source.endswith("/aws") for source in workspace.index.providers()):
+            target.insist_on_account(workspace.stack, identities)
+            target.insist_on_state(workspace, state, identities)
+        elif workspace.data.backend()[0] == "s3":
+            target.insist_on_account(workspace.stack, probe.backend_identity(workspace))
+
+    def _profiles(self, failure: Failed) -> list[str]:
+        """Those that the source names for the part that failed: a provider, a remote state or else the backend."""
+        stack, index = self.workspace.stack, self.workspace.index
+        if failure.summary.startswith(("The plan", "The AWS account")) and (blocks := probe.aws_blocks(index)):
+            named = [evaluate(index, "", b.attributes["profile"]) if "profile" in b.attributes else "" for b in blocks]
+        else:
+            named = [own_backend(stack, index)[1].get("profile")]
+        return [name if isinstance(name, str) else "" for name in named]
 
     @contextmanager
     def _providers(self) -> Iterator[None]:

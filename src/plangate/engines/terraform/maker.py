@@ -7,8 +7,9 @@ from pathlib import Path
 from plangate.changes.errors import Refused
 from plangate.changes.stack import Stack
 from plangate.engines.terraform import lockfile
+from plangate.engines.terraform.pinning import pinned_program
 from plangate.engines.terraform.state import local_file, read_raw
-from plangate.toolchain.program import TITLES, Program, choose
+from plangate.toolchain.program import TITLES, Program
 from plangate.toolchain.providers import REGISTRIES
 
 RECORD = "applied-with"
@@ -18,7 +19,7 @@ def program_for(stack: Stack, data: Path) -> Program:
     signs = _signs(stack)
     if (data / RECORD).exists():
         signs = {(data / RECORD).read_text(): "an earlier apply"} | ({} if stack.sandbox else signs)
-    program = choose(stack.folder, next(iter(signs), ""))
+    program = pinned_program(stack, next(iter(signs), ""))
     # The sandbox has a lock and a state of its own, so only what was applied there binds it.
     if not stack.sandbox or (data / RECORD).exists():
         _insist(program, signs)

@@ -5,25 +5,38 @@ module holds the stack's provider blocks, what they refer to, and two data sourc
 """
 
 import json
+import os
 import re
 import shutil
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
+from threading import Lock
 from typing import Any
 
 import msgspec
 
-from plangate.changes.diagnostic import Failed
+from plangate.changes.diagnostic import Diagnostic, Failed
 from plangate.changes.stack import HOME
 from plangate.engines.terraform import lockfile
 from plangate.engines.terraform.commands import diagnostics, errors
 from plangate.engines.terraform.scratch import is_state
+from plangate.engines.terraform.session import KEYS
 from plangate.engines.terraform.workspace import Workspace
+from plangate.source.evaluation import Evaluation
 from plangate.source.graph import dependencies
 from plangate.source.hcl import Block
 from plangate.source.index import SUFFIXES, Index
+from plangate.source.partial import is_known
+from plangate.toolchain import process
 
 SOURCE, VALUES = "probe.tf", "zz.auto.tfvars.json"
 ASKED = ("aws_caller_identity", "aws_region")
+# A process of its own, because the SDK reads the environment, and each stack has another.
+WHO_AM_I = """
+import sys, boto3
+profile, region, endpoint = (each or None for each in sys.argv[1:])
+print(boto3.Session(profile_name=profile).client("sts", region, endpoint_url=endpoint).get_caller_identity()["Account"])
+"""
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -37,8 +50,38 @@ def aws_blocks(index: Index) -> list[Block]:
     return sorted(blocks, key=lambda block: "alias" in block.attributes)
 
 
-def probe_files(index: Index) -> dict[str, bytes]:
-    """Empty if there is no configuration that can be asked on its own."""
+class Answers:
+    """What each question came to. Stacks that would ask the same one side by side wait for the first."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, list[Identity]] = {}
+        self._turns: dict[object, Lock] = {}
+
+    def get(self, question: object, ask: Callable[[], list[Identity]]) -> list[Identity]:
+        with self._turns.setdefault(question, Lock()):
+            if question not in self._known:
+                self._known[question] = ask()
+            return self._known[question]
+
+
+def question(workspace: Workspace, files: dict[str, bytes], given: Sequence[str]) -> object:
+    """All that decides the answer. It is the stack's own unless the source alone settles every provider setting.
+
+    `given` are the variables from the command line, which the source does not show.
+    """
+    index, own = workspace.index, (workspace.stack.key, files[SOURCE])
+    blocks = aws_blocks(index)
+    settings = [Evaluation(index).body("", block, {}) for block in blocks]
+    settings = [{name: value for name, value in each.items() if not name.endswith("_tags")} for each in settings]
+    names_a_file = re.search(r"_files?'|_bundle'", repr(settings))  # a relative path is another in each folder
+    if given or names_a_file or not is_known(settings) or any(name.startswith("TF_VAR_") for name in os.environ):
+        return own
+    asked = re.findall(rb"provider = (\S+) }", files[SOURCE])
+    return repr((asked, settings, sorted(workspace.commands.env.items()), workspace.program))
+
+
+def probe_files(index: Index, *, insist: bool = False) -> dict[str, bytes]:
+    """Empty if there is no configuration that can be asked on its own. `insist` asks even one that would skip it."""
     source = next((source for source in index.providers() if source.endswith("/aws")), None)
     if source is None:
         return {}
@@ -46,7 +89,8 @@ def probe_files(index: Index) -> dict[str, bytes]:
     for block in aws_blocks(index):
         needs = [block, *(index.root.find(address) for address in sorted(dependencies(index, block.address)))]
         texts = {each.address: _text(each) for each in needs if each}
-        skipped = block.literal("skip_requesting_account_id") in (True, "true") or "for_each" in block.attributes
+        declines = not insist and block.literal("skip_requesting_account_id") in (True, "true")
+        skipped = declines or "for_each" in block.attributes
         if not skipped and None not in needs and all(texts.values()):
             parts |= texts
             names.add(block.labels[0])
@@ -115,3 +159,22 @@ def ask(workspace: Workspace, files: dict[str, bytes], arguments: Sequence[str] 
         raise Failed("The AWS account could not be confirmed", errors(diagnostics(done)), remedy)
     pairs = json.loads(msgspec.convert(answer[1].decode(), bytes))
     return [Identity(account, region.get("region") or region["name"]) for account, region in pairs]
+
+
+def backend_identity(workspace: Workspace) -> list[Identity]:
+    """For a stack with no AWS provider, whose only account is the one that its S3 backend reaches."""
+    settings: dict[str, Any] = workspace.data.backend()[1]
+    role = (settings.get("assume_role") or {}).get("role_arn") or settings.get("role_arn") or ""
+    if found := re.match(r"arn:[\w-]+:iam::(\d{12}):", role):
+        return [Identity(found[1], settings.get("region") or "")]
+    env = workspace.commands.env
+    if settings.get("access_key"):
+        keys = (settings["access_key"], settings.get("secret_key") or "", settings.get("token") or "")
+        env = env | dict(zip(KEYS, keys, strict=False))
+    endpoint = (settings.get("endpoints") or {}).get("sts") or settings.get("sts_endpoint") or ""
+    given = [settings.get("profile") or "", settings.get("region") or "", endpoint]
+    done = process.run([sys.executable, "-P", "-c", WHO_AM_I, *given], cwd=workspace.cwd, env=env)
+    if done.code:
+        said = Diagnostic(severity="error", summary=done.err.strip().rpartition("\n")[2])
+        raise Failed("The AWS account could not be confirmed", [said], "Log in to AWS again.")
+    return [Identity(done.out.decode().strip(), settings.get("region") or "")]

@@ -7,6 +7,8 @@ import msgspec
 from plangate.changes.errors import ProgramError
 from plangate.changes.stack import StateMark
 
+_OWN_ARN = re.compile(rb'"arn":\s*"arn:aws[\w-]*:[\w-]+:[\w-]*:(\d{12}):')
+
 
 class _Resource(msgspec.Struct):
     mode: str
@@ -26,6 +28,12 @@ class RawState(msgspec.Struct):
         count = sum(len(resource.instances) for resource in self.resources if resource.mode == "managed")
         # Some backends make up a lineage each time that they are asked for a state that was never written.
         return StateMark(self.lineage, self.serial, count) if self.serial or count else StateMark()
+
+    @property
+    def accounts(self) -> set[str]:
+        """The AWS accounts in the managed resources' own ARNs."""
+        instances = (bytes(each) for r in self.resources if r.mode == "managed" for each in r.instances)
+        return {found.decode() for each in instances for found in _OWN_ARN.findall(each)}
 
     @property
     def types(self) -> set[str]:

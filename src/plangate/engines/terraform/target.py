@@ -1,15 +1,14 @@
 """Resolves where a plan lands. It runs at plan time and again just before the apply."""
 
-import configparser
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
 
 from plangate.changes.errors import Refused
 from plangate.changes.stack import Stack, Target
 from plangate.engines.terraform.probe import Identity, aws_blocks, variables
+from plangate.engines.terraform.session import profiles
+from plangate.engines.terraform.state import RawState
 from plangate.engines.terraform.workspace import Workspace
 from plangate.toolchain import sandbox
 
@@ -29,15 +28,10 @@ LOCATION = (
 )
 
 
-def target_name(stack: Stack) -> str:
-    place = stack.name or (stack.folder.name if stack.folder == stack.home else stack.folder.relative_to(stack.home))
-    return str(place) if stack.workspace == "default" or stack.name else f"{place}:{stack.workspace}"
-
-
 def looks_like_production(stack: Stack, *more: str) -> bool:
     if stack.sandbox or stack.production is not None:
         return bool(stack.production) and not stack.sandbox
-    names = (target_name(stack), stack.workspace, stack.profile, *stack.var_files, *stack.backend_config, *more)
+    names = (stack.label, stack.workspace, stack.profile, *stack.var_files, *stack.backend_config, *more)
     return any(map(PRODUCTION.search, names))
 
 
@@ -52,8 +46,32 @@ def insist_on_account(stack: Stack, identities: list[Identity]) -> None:
         found = f"reach account {identities[0].account}" if identities else "do not say which account they reach"
         raise Refused(
             "This is not the stack's account",
-            f"{target_name(stack)} belongs in account {stack.account}, but the credentials {found}.",
+            f"{stack.label} belongs in account {stack.account}, but the credentials {found}.",
             "Switch profile, or correct `account` in plangate.toml.",
+        )
+
+
+def insist_on_backend(workspace: Workspace) -> None:
+    """Terraform only warns of settings for a backend that the source lacks, and then keeps the state in the folder."""
+    stack = workspace.stack
+    if stack.backend_config and not stack.sandbox and workspace.index.backend() is None:
+        raise Refused(
+            "This is not the stack's backend",
+            f"The settings give {stack.label} a backend_config, but its source has no backend block.",
+            'Add one, such as backend "s3" {}, or take backend_config out.',
+        )
+
+
+def insist_on_state(workspace: Workspace, state: RawState, identities: list[Identity]) -> None:
+    """A state that holds only what other accounts own is another environment's."""
+    configured = sum(block.kind == "provider" and block.labels[:1] == ("aws",) for _, block in workspace.index.blocks())
+    owners, stack = state.accounts, workspace.stack
+    if owners and len(identities) >= configured and owners.isdisjoint(each.account for each in identities):
+        raise Refused(
+            "This is not the stack's backend",
+            f"{stack.label} belongs in account {stack.account}, but the state in {_backend(*workspace.data.backend())} "
+            f"is of account {', '.join(sorted(owners))}.",
+            "Correct the stack's backend settings or its workspace.",
         )
 
 
@@ -66,11 +84,11 @@ def resolve(workspace: Workspace, identities: list[Identity], hints: list[str], 
     else:
         backend = _backend(*workspace.data.backend())
         accounts = [identity.account for identity in identities]
-        endpoints = [_without_login(endpoint) for endpoint in _endpoints(env, providers)]
+        endpoints = [without_login(endpoint) for endpoint in _endpoints(env, providers)]
         if "aws" in providers and len(identities) < max(len(aws_blocks(workspace.index)), 1):
             accounts.append(_unasked(workspace))
     return Target(
-        name=target_name(stack),
+        name=stack.label,
         folder=str(stack.folder),
         workspace=stack.workspace,
         backend=backend,
@@ -79,6 +97,7 @@ def resolve(workspace: Workspace, identities: list[Identity], hints: list[str], 
         accounts=tuple(sorted(set(accounts))),
         regions=tuple(sorted({*regions, *(identity.region for identity in identities)})),
         endpoints=tuple(sorted(endpoints)),
+        unit=workspace.unit,
         sandbox=stack.sandbox,
         production=looks_like_production(stack, backend, env.get("AWS_PROFILE", ""), *hints),
     )
@@ -86,23 +105,18 @@ def resolve(workspace: Workspace, identities: list[Identity], hints: list[str], 
 
 def _backend(kind: str, settings: dict[str, object]) -> str:
     path = "/".join(str(settings[name]) for name in LOCATION if settings.get(name))
-    return _without_login(f"{kind} ({path})" if path else kind)
+    return without_login(f"{kind} ({path})" if path else kind)
 
 
-def _without_login(text: str) -> str:
+def without_login(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@|\?[^\s)]*", "", text)
 
 
 def _endpoints(env: Mapping[str, str], providers: set[str]) -> Iterator[str]:
     patterns = [STEERING[name] for name in providers & STEERING.keys()]
     yield from (f"{name}={value}" for name, value in env.items() if any(re.fullmatch(p, name) for p in patterns))
-    if "aws" in providers:
-        shared, profile = configparser.RawConfigParser(strict=False), env.get("AWS_PROFILE", "default")
-        with suppress(configparser.Error, UnicodeDecodeError):  # the provider reports a broken file
-            shared.read(Path(env.get("AWS_CONFIG_FILE", "~/.aws/config")).expanduser())
-        for section in (profile, f"profile {profile}"):
-            if url := shared.get(section, "endpoint_url", fallback=""):
-                yield url
+    if "aws" in providers and (url := profiles(env).get(env.get("AWS_PROFILE", "default"), {}).get("endpoint_url")):
+        yield url
 
 
 def _unasked(workspace: Workspace) -> str:

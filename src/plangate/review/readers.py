@@ -1,0 +1,49 @@
+"""What a plan means for the other stacks that read its outputs."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from plangate.changes.many import Reader
+from plangate.changes.plan import Action, Plan
+from plangate.changes.review import Finding, Review, Severity
+from plangate.review.rule import RELIABILITY
+
+if TYPE_CHECKING:
+    from plangate.source.index import Index
+
+RULE = "output-in-use"
+
+
+def lost_outputs(plan: Plan, readers: Sequence[Reader]) -> Iterator[Finding]:
+    for name in (output.name for output in plan.outputs if output.action is Action.DELETE):
+        if reading := _reading(readers, name):
+            stacks = ", ".join(dict.fromkeys(reader.stack for reader in reading))
+            sure = any(reader.outputs for reader in reading)
+            yield Finding(
+                rule=RULE,
+                severity=Severity.MEDIUM,
+                address=f"output.{name}",
+                summary=f"The output {name} goes away, and is {'read' if sure else 'perhaps read'} by {stacks}.",
+                meaning="A stack that reads a missing output fails its next plan, or falls back to a default.",
+                remedy="Change and apply the readers first, or keep the output until they no longer need it.",
+                reviewer=RELIABILITY,
+                dependents=list(map(_named, reading)),
+            )
+
+
+def widen_radius(review: Review, readers: Sequence[Reader], sources: "Sequence[Index]") -> None:
+    """Add to each finding's dependents the stacks that read an output which comes from its resource."""
+    from plangate.source.graph import dependents
+
+    for finding in (each for each in review.findings if each.address and each.rule != RULE):
+        fed = {at for index in sources for at in dependents(index, finding.address) if at.startswith("output.")}
+        reading = [_named(reader) for at in sorted(fed) for reader in _reading(readers, at.removeprefix("output."))]
+        finding.dependents = list(dict.fromkeys([*reading, *finding.dependents]))
+
+
+def _reading(readers: Sequence[Reader], output: str) -> list[Reader]:
+    return [reader for reader in readers if reader.outputs is None or output in reader.outputs]
+
+
+def _named(reader: Reader) -> str:
+    return f"stack {reader.stack} ({reader.via})"

@@ -1,0 +1,198 @@
+"""One report on many stacks, worst first, and the list of a repository's stacks."""
+
+from collections import Counter
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+from msgspec.structs import replace
+
+from plangate.changes.many import Group, Listing, ManyReport, Result, StackResult
+from plangate.changes.review import Review, Verdict
+from plangate.views import escape, wording
+from plangate.views import review as review_view
+from plangate.views.markdown import COMMENT_LIMIT
+from plangate.views.sarif import log
+from plangate.views.text import BOLD, GREEN, RED, YELLOW, paint
+
+TITLES = {
+    Result.BLOCKED: ("Blocked", RED),
+    Result.FAILED: ("Failed", RED),
+    Result.NOT_CHECKED: ("Not checked", RED),
+    Result.CHANGES: ("Changes", YELLOW),
+    Result.UNCHANGED: ("Unchanged", GREEN),
+}
+_LEAST_ROOM = 3_000  # for one group in a comment
+
+
+def render(report: ManyReport, form: str, *, colour: bool = False) -> str:
+    if form == "json":
+        return review_view.as_json(report)
+    if form == "sarif":
+        return review_view.as_json(_sarif(report))
+    return _markdown(report) if form == "markdown" else _text(report, colour)
+
+
+def headline(report: ManyReport) -> str:
+    counts = Counter(each.result for each in report.stacks)
+    differ, blocked = counts[Result.CHANGES] + counts[Result.BLOCKED], counts[Result.BLOCKED]
+    parts = {
+        f"{counts[Result.UNCHANGED]} unchanged": counts[Result.UNCHANGED],
+        f"{differ} differ{'s' * (differ == 1)}" + f" ({blocked} blocked)" * bool(blocked): differ,
+        f"{counts[Result.FAILED]} failed": counts[Result.FAILED],
+        f"{counts[Result.NOT_CHECKED]} not checked": counts[Result.NOT_CHECKED],
+    }
+    if not report.stacks:
+        return f"The change reaches none of {_stacks(report.not_reached)}."
+    others = f" The change does not reach {report.not_reached} more." * bool(report.not_reached)
+    return f"{_stacks(len(report.stacks))}: {', '.join(text for text, count in parts.items() if count)}.{others}"
+
+
+def listing(found: Listing, form: str) -> str:
+    if form == "json":
+        return review_view.as_json(found)
+    rows = [("STACK", "FOLDER", "STATE", "VAR FILES", "PROFILE", "ACCOUNT", "PINS", "READS", "")]
+    for each in found.stacks:
+        values = (each.name, each.folder * (each.folder != each.name), each.backend, ", ".join(each.var_files))
+        more = (each.profile, each.account, each.version, wording.some(each.reads, 3), "production" * each.production)
+        rows.append(tuple(map(escape.plain, (*values, *more))))  # type: ignore[arg-type]
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    padded = ([cell.ljust(max(map(len, column))) for cell in column] for column in columns)
+    lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)] or ["No stack was found."]
+    if len(found.apply_order) > 1:
+        lines += ["", "Apply in this order, and destroy in the reverse:"]
+        lines += (f"  {escape.plain(step)}" for step in _steps(found.apply_order))
+    return "\n".join([*lines, *[""] * bool(found.notes), *(escape.plain(f"! {note}") for note in found.notes)]) + "\n"
+
+
+def _stacks(count: int) -> str:
+    return f"{count} stack{'s' * (count != 1)}"
+
+
+def _steps(order: list[list[str]]) -> list[str]:
+    return [f"{number}. {', '.join(step)}" for number, step in enumerate(order, 1)]
+
+
+def _groups(report: ManyReport) -> Iterator[tuple[Group, list[StackResult]]]:
+    for group in report.groups:
+        yield group, [each for each in report.stacks if each.stack in group.stacks]
+
+
+def _members(members: list[StackResult]) -> list[str]:
+    return [each.stack + " (production)" * each.production for each in members]
+
+
+def _title(group: Group) -> str:
+    same = len(group.stacks) > 1 and group.result is not Result.UNCHANGED
+    return f"{TITLES[group.result][0]}: {_stacks(len(group.stacks))}" + ", all alike" * same
+
+
+def _is_told(member: StackResult) -> bool:
+    return bool(member.review and (member.result is not Result.UNCHANGED or member.review.findings))
+
+
+def _expectation(report: ManyReport) -> list[str]:
+    if report.unexpected:
+        return [f"No changes were expected, but that is not shown for {wording.some(report.unexpected)}."]
+    return ["As expected, no resource and no output changes."] * bool(report.expected)
+
+
+def _closing(report: ManyReport) -> dict[str, list[str]]:
+    versions = [
+        f"{each.kind} {each.name}: {each.before} -> {each.after} in {wording.some(each.stacks, 4)}"
+        for each in report.versions
+    ]
+    order = "Destroy in this order" if report.destroying else "Apply in this order"
+    return {"Versions": versions, "Notes": report.notes, order: _steps(report.order)}
+
+
+def _commands(report: ManyReport) -> list[str]:
+    """In the order to run them in."""
+    rank = {name: number for number, step in enumerate(report.order) for name in step}
+    found = []
+    for each in sorted(report.stacks, key=lambda each: rank.get(each.stack, len(rank))):
+        step = each.next_step.rpartition("\n")[2]
+        if each.result is Result.BLOCKED and each.review and each.review.blocking and not each.status:
+            step = f"plangate fix {each.run}"
+        found += [f"# {each.stack}", step] * bool(step)
+    return found
+
+
+def _text(report: ManyReport, colour: bool) -> str:
+    style = f"{BOLD};{GREEN if report.verdict is Verdict.SAFE_TO_SHIP else RED}"
+    opening = f"{paint(f'{report.verdict}:', style, colour)} {paint(headline(report), BOLD, colour)}"
+    paragraphs = [[opening, *map(escape.plain, _expectation(report))]]
+    for group, members in _groups(report):
+        first, body = members[0], [escape.plain(", ".join(_members(members)))]
+        if first.review and _is_told(first):
+            body += ["", *review_view.render(_anonymous(first), "text", colour=colour, full=True).splitlines()]
+        body += [*escape.lines(first.error).splitlines(), *(escape.plain(f"! {note}") for note in first.notes)]
+        title = paint(_title(group), f"{BOLD};{TITLES[group.result][1]}", colour)
+        paragraphs.append([title, *(f"  {line}".rstrip() for line in body)])
+    for title, lines in (_closing(report) | {"Next": _commands(report)}).items():
+        paragraphs += [[paint(title, BOLD, colour), *(f"  {escape.plain(line)}" for line in lines)]] * bool(lines)
+    paragraphs += [[escape.lines(login)] for login in report.logins]
+    return "\n\n".join("\n".join(paragraph) for paragraph in paragraphs) + "\n"
+
+
+def _anonymous(member: StackResult) -> Review:
+    """A group's review is shown once, so it names no one run."""
+    assert member.review
+    return replace(member.review, run="")
+
+
+def _markdown(report: ManyReport) -> str:
+    opening = [f"**{report.verdict}:** {headline(report)}", *map(escape.markdown, _expectation(report))]
+    closing = []
+    for title, lines in _closing(report).items():
+        items = [f"- {escape.markdown(wording.clip(line, 150 if len(lines) > 8 else 600))}" for line in lines[:20]]
+        items += [f"- and {len(lines) - 20} more, which `--format json` lists"] * (len(lines) > 20)
+        closing += [f"### {title}", "\n".join(items)] * bool(items)
+    if commands := [*_commands(report), *report.logins]:
+        closing += ["### Next", escape.fenced("\n".join(commands), 10_000)]
+    room, groups, parts = COMMENT_LIMIT - 500 - len("\n\n".join(opening + closing).encode()), list(_groups(report)), []
+    for number, (group, members) in enumerate(groups):
+        part = _markdown_group(group, members, max(room // (len(groups) - number), _LEAST_ROOM))
+        if (room := room - len(part.encode()) - 2) < 0:
+            left = sum(len(each.stacks) for each, _ in groups[number:])
+            parts.append(f"**{_stacks(left)} not shown** for lack of room. `--format json` lists all.")
+            break
+        parts.append(part)
+    return "\n\n".join([*opening, *parts, *closing]) + "\n"
+
+
+def _markdown_group(group: Group, members: list[StackResult], room: int) -> str:
+    first, names = members[0], [escape.code(wording.clip(name, 100)) for name in _members(members)]
+    parts = [f"### {_title(group)}", wording.some(names, 50)]
+    if said := "\n".join([first.error, *first.notes]).strip():
+        parts.append(escape.fenced(said, room // 4))
+    if _is_told(first):
+        limit = room - len("\n\n".join(parts).encode())
+        parts.append(review_view.render(_anonymous(first), "markdown", full=True, limit=limit))
+    return "\n\n".join(part.rstrip() for part in parts)
+
+
+def _sarif(report: ManyReport) -> dict[str, Any]:
+    """One run for all, since code scanning takes few runs from one file."""
+    whole = log(Review(verdict=report.verdict, counts=report.counts), "")
+    run = whole["runs"][0]
+    invocation = run["invocations"][0]
+    for each in report.stacks:
+        own = log(each.review or Review(verdict=report.verdict), each.folder)["runs"][0]
+        for result in own["results"]:
+            identity = f"{each.stack} {result['partialFingerprints']}".encode()
+            result["partialFingerprints"] = {"finding/v1": sha256(identity).hexdigest()}
+            result["properties"]["stack"] = each.stack
+        notices = own["invocations"][0]["toolExecutionNotifications"]
+        notices += [{"level": "error", "message": {"text": _inert(each.error)}}] * bool(each.error)
+        for item in (*own["results"], *notices):
+            item["message"]["text"] = f"{_inert(each.stack)}: {item['message']['text']}"
+        run["results"] += own["results"]
+        invocation["toolExecutionNotifications"] += notices
+        invocation["executionSuccessful"] &= own["invocations"][0]["executionSuccessful"] and not each.error
+    run["tool"]["driver"]["rules"] = [{"id": rule} for rule in sorted({each["ruleId"] for each in run["results"]})]
+    return whole
+
+
+def _inert(text: str) -> str:
+    return escape.lines(text).replace("](", "] (")
