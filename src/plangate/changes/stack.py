@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 HOME = ".plangate"
+UNIT_FILES = ("terragrunt.hcl", "terragrunt.hcl.json", "terragrunt.stack.hcl")
 
 
 def home_folder(repository: Path, *parts: str) -> Path:
@@ -34,12 +35,21 @@ class Stack(Struct, frozen=True, kw_only=True):
     production: bool | None = None  # None leaves it to the names
     program: str = ""  # terraform or tofu, where the settings say
     version: str = ""  # of the program, where the settings say
+    context: str = ""  # this and the next three are for Kubernetes
+    namespace: str = ""
+    release: str = ""
+    values: tuple[str, ...] = ()  # relative to the folder
     sandbox: bool = False
 
     @property
     def path(self) -> str:
         """The folder, relative to the repository."""
         return self.folder.relative_to(self.root).as_posix()
+
+    @property
+    def is_unit(self) -> bool:
+        """Whether Terragrunt puts it together."""
+        return any((self.folder / name).exists() for name in UNIT_FILES)
 
     @property
     def label(self) -> str:
@@ -66,6 +76,10 @@ class Target(Struct, frozen=True, kw_only=True):
     accounts: tuple[str, ...] = ()
     regions: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
+    context: str = ""
+    cluster: str = ""
+    namespaces: tuple[str, ...] = ()
+    unit: str = ""  # Terragrunt's version, and a digest of all that it made of the unit
     sandbox: bool = False
     production: bool = False
 

@@ -9,6 +9,7 @@ from plangate.changes.errors import InputError, PlangateError
 from plangate.changes.settings import FILE, Settings, find_root
 from plangate.changes.stack import Stack
 from plangate.engines.terraform import lockfile
+from plangate.engines.terragrunt.units import find_units, reaches, read_unit
 from plangate.pipeline.stacks import (
     ATLANTIS,
     answers_to,
@@ -38,13 +39,14 @@ def all_stacks(folder: Path, settings: Settings | None = None, sandbox: bool = F
 def root_folders(tree: Tree, settings: Settings) -> list[str]:
     """A folder that the settings name outright is a root. One that a glob matches is, unless it is called."""
     modules = roots.source_folders(tree)
-    called, found = roots.called(tree, modules), []
+    units = find_units(tree)
+    called, found = roots.called(tree, modules) | {unit.module for unit in units}, []
     for path, module in sorted(modules.items()):
         declared = [each for each in settings.stacks if covers(each, path)]
         matched = any("**" not in each.path for each in declared)
         if not all(map(is_glob, declared)) or (path not in called and (matched or roots.is_root(tree, module))):
             found.append(path)
-    return found
+    return sorted({*found, *(unit.folder for unit in units)})
 
 
 def select(stacks: list[Stack], name: str) -> list[Stack]:
@@ -59,7 +61,9 @@ def select(stacks: list[Stack], name: str) -> list[Stack]:
 
 def index_of(stack: Stack, tree: Tree | None = None) -> Index:
     """The stack's source in the repository. Read as OpenTofu would, it takes in every kind of file."""
-    return Index(tree or Folder(stack.root), stack.path, "tofu", var_files=stack.var_files)
+    tree = tree or Folder(stack.root)
+    module = read_unit(tree, stack.path).module if stack.is_unit else None
+    return Index(tree, module or stack.path, "tofu", var_files=stack.var_files)
 
 
 def reached(stacks: Iterable[Stack], changed_paths: Collection[str]) -> list[Stack]:
@@ -75,6 +79,8 @@ def reached(stacks: Iterable[Stack], changed_paths: Collection[str]) -> list[Sta
 
 def _is_reached(stack: Stack, tree: Tree, changed: set[str]) -> bool:
     try:
+        if stack.is_unit and reaches(tree, read_unit(tree, stack.path), changed):
+            return True
         index = index_of(stack, tree)
         named = inputs(index)
     except PlangateError:

@@ -78,7 +78,7 @@ def _offer(run: Run) -> _Offer:
         settings = Past(run.repository, request.base).settings() if request.base else None
         stack, _ = locate(run.repository / request.folder, name=request.stack, settings=settings)
         source = None
-        if case.source and kept.source:
+        if case.source and kept.source and not stack.is_unit:  # its module may serve other units too
             var_files = [*case.source.var_files, *passed.values(request.arguments, "var-file")]
             source = Index(Folder(stack.root), stack.path, case.source.program, case.source.installed, var_files)
             _insist_on_fresh(source, case.source, kept.source)

@@ -67,7 +67,7 @@ def save_plan(
         ],
         stock_reasons=list(stock_reasons),
         model_summary=model_summary,
-        never=never,
+        never=never or planned.never,
     )
     saved.digest = saved.compute_digest()
     run.store(artifacts.SAVED, saved)

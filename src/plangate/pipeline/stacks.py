@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from plangate.changes.errors import InputError
 from plangate.changes.settings import FILE, Settings, StackSettings, find_root, load_settings
-from plangate.changes.stack import Stack
+from plangate.changes.stack import UNIT_FILES, Stack
 from plangate.source.index import SUFFIXES
 from plangate.source.tree import Folder, Tree, join
 
@@ -99,8 +99,21 @@ def has_source(folder: Path) -> bool:
     return any(entry.name.endswith(SUFFIXES) for entry in folder.iterdir())
 
 
+def is_kubernetes(stack: Stack, earlier: Tree | None = None) -> bool:
+    """A stack whose last manifest was taken out is known by its settings, or by what it was `earlier`."""
+    if has_source(stack.folder) or (stack.folder / "terragrunt.hcl").exists():
+        return False
+    from plangate.pipeline.past import last_commit
+    from plangate.source.kubernetes import kind_of
+
+    if stack.context or stack.namespace or stack.release or kind_of(Folder(stack.root), stack.path):
+        return True
+    earlier = earlier or ((past := last_commit(stack.root)) and past.start)
+    return bool(earlier and kind_of(earlier, stack.path))
+
+
 def insist_on_source(stack: Stack) -> None:
-    if not has_source(stack.folder):
+    if not has_source(stack.folder) and not stack.is_unit:
         detail = f"{stack.folder} holds no .tf files."
         remedy = 'Name a root module (`plangate stacks` lists them), or start one: plangate ask "..."'
         raise InputError("There is no Terraform here", detail, remedy)
@@ -129,6 +142,10 @@ def _stack(home: Path, folder: Path, declared: StackSettings, sandbox: bool, *, 
         profile=filled(declared.profile),
         account=declared.account,
         production=declared.production,
+        context=filled(declared.context),
+        namespace=filled(declared.namespace),
+        release=filled(declared.release),
+        values=tuple(map(filled, declared.values)),
         program=declared.program,
         version=declared.version,
         sandbox=sandbox,
@@ -146,6 +163,10 @@ def _workspace(folder: Path, declared: str) -> str:
 def _extent(home: Path, folder: Path) -> Path:
     """With no repository to go by, the root is the folder that holds every `../` path in the source."""
     folders, seen = [folder], {home, folder}
+    if any((folder / name).exists() for name in UNIT_FILES):
+        from plangate.engines.terragrunt.units import extent
+
+        seen.add(extent(folder))
     for each in folders:
         for file in (entry for entry in each.iterdir() if entry.name.endswith(SUFFIXES) and entry.is_file()):
             for path in re.findall(rb'"(?:\$\{path\.\w+\}/)?(\.\.?/[^"$\0]{0,300})', file.read_bytes()):

@@ -134,6 +134,30 @@ class Folder(Tree):
         return path in self._added or os.path.lexists(self.root / path)
 
 
+class Layered(Tree):
+    """Any tree, with files laid over it. None removes one."""
+
+    def __init__(self, below: Tree, files: Mapping[str, bytes | None]) -> None:
+        self._below = below
+        self._above = Folder(Path(os.devnull), files)
+
+    def read(self, path: str) -> bytes | None:
+        return (self._above if join(path) in self._above.overlay else self._below).read(path)
+
+    def names(self, folder: str) -> list[str]:
+        below = (name for name in self._below.names(folder) if join(folder, name) not in self._above.overlay)
+        return sorted({*below, *self._above.names(folder)})
+
+    def link(self, path: str) -> str | None:
+        return None if path in self._above.overlay else self._below.link(path)
+
+    def is_folder(self, path: str) -> bool:
+        return self._above.is_folder(path) or self._below.is_folder(path)
+
+    def exists(self, path: str) -> bool:
+        return self._above.exists(path) or (join(path) not in self._above.overlay and self._below.exists(path))
+
+
 class Commit(Tree):
     """The files as git has them, untouched by the work tree's attributes, filters and hooks."""
 

@@ -31,7 +31,7 @@ def unreadable(change: Difference) -> Iterator[Held]:
     for file in (*change.after.files(), *change.after.values):
         if file.content and loaded.get(file.name) == file.content:
             continue
-        yield from _syntax(file)
+        yield from syntax(file)
         if file not in change.after.values:
             yield from (
                 hold(each, f"`{each.name}` stands outside any block.", _CORRECT) for each in file.attributes.values()
@@ -40,7 +40,7 @@ def unreadable(change: Difference) -> Iterator[Held]:
     if loaded != {file.name: file.content for file in (*change.after.files(), *change.after.values)}:
         # The change could feed a block that runs, in a file of the base that cannot be read.
         yield from (
-            held for each in change.after.distinct() for file in each.files if file.error for held in _syntax(file)
+            held for each in change.after.distinct() for file in each.files if file.error for held in syntax(file)
         )
     for module in change.after.distinct():
         blocks = [*module.blocks, *(data for check in module.of("check") for data in check.nested("data"))]
@@ -53,7 +53,7 @@ def unreadable(change: Difference) -> Iterator[Held]:
                 yield hold(block, f"{name} is declared more than once.", "Give each a name of its own.")
 
 
-def _syntax(file: File) -> Iterator[Held]:
+def syntax(file: File) -> Iterator[Held]:
     if file.error:
         yield Held(file.name, file.error_line, f"The file cannot be vetted: {file.error}.", _CORRECT)
         return
@@ -121,7 +121,7 @@ def others(change: Difference, is_allowed: Callable[[str], bool]) -> Iterator[He
 
 
 def _is_plain_test(file: File) -> bool:
-    if file.is_json or ".tfquery." in file.name or next(_syntax(file), None) or MAY_CALL.search(file.content):
+    if file.is_json or ".tfquery." in file.name or next(syntax(file), None) or MAY_CALL.search(file.content):
         return False
     mocks = [block for block in file.nested("mock_provider") if "source" in block.attributes]
     return not mocks and not any(block.kind in ("module", "provider") for block in file.walk())
@@ -133,7 +133,7 @@ def _providers(path: str, content: bytes | None) -> Iterator[str]:
         return
     if path.endswith(LOCK_FILE):
         file = parse(path, content)
-        yield from [""] if next(_syntax(file), None) else ("/".join(block.labels) for block in file.blocks)
+        yield from [""] if next(syntax(file), None) else ("/".join(block.labels) for block in file.blocks)
         return
     try:
         for resource in json.loads(content)["resources"]:

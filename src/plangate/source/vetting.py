@@ -209,14 +209,14 @@ class _Vetting:
             elif name not in self.after.modules:
                 reason = f"{name} calls itself, or a folder that does not exist."
                 yield hold(call, reason, "Write the module's files together with the call.")
-        elif not (module.remote or source in self.sources or _is_listed_module(source, self.allow)):
+        elif not (module.remote or source in self.sources or is_listed_module(source, self.allow)):
             yield hold(call, f"The source of {name} is not allowed.", _allow_it("modules"))
         elif name not in self.after.modules:
             for held in self.unaltered(address, call, "may run programs"):
                 yield Held(held.file, held.line, f"{held.reason} Its source is not installed.", ASK, True)
 
 
-def _is_listed_module(source: str, allow: Allow) -> bool:
+def is_listed_module(source: str, allow: Allow) -> bool:
     return ".." not in source and "%" not in source and allowed.matches(source, allow.modules)
 
 

@@ -102,12 +102,16 @@ def _target(target: Target, colour: bool) -> Iterator[str]:
     yield paint(f"Lands in {target.name}{kind}", BOLD, colour) + flag
     rows = {
         "folder": target.folder,
+        "context": target.context,
+        "namespace": ", ".join(target.namespaces),
+        "cluster": target.cluster,
         "workspace": target.workspace,
         "backend": target.backend,
         "account": ", ".join(target.accounts),
         "regions": ", ".join(target.regions),
         "endpoints": ", ".join(target.endpoints),
         "program": f"{target.program} {target.version}",
+        "unit": target.unit,
     }
     yield from (escape.plain(f"  {name:<10} {value}") for name, value in rows.items() if value)
 

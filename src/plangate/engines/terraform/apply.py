@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 
 from plangate.changes.diagnostic import Diagnostic
+from plangate.changes.files import replace_file
 from plangate.engines.terraform import maker
 from plangate.engines.terraform.commands import diagnostics, errors
 from plangate.engines.terraform.engine import Engine
-from plangate.toolchain.process import see_through
+from plangate.toolchain.process import Done, see_through
 
 
 class _Line(msgspec.Struct):
@@ -24,9 +25,6 @@ def apply(engine: Engine, plan: bytes, log: Path, tell: Callable[[str], None]) -
     """Returns the errors, and the addresses that were completed. The log is unmasked, and is removed at the end."""
     workspace = engine.workspace
     file = log.with_suffix(".tfplan")  # the bytes that were checked, whatever happens to the run's file meanwhile
-    file.touch(mode=0o600)
-    file.write_bytes(plan)
-
     completed: set[str] = set()
 
     def report(line: bytes) -> None:
@@ -37,13 +35,25 @@ def apply(engine: Engine, plan: bytes, log: Path, tell: Callable[[str], None]) -
             if said.type.startswith("apply_"):
                 tell(engine.secrets.scrub(said.message.partition(" [id=")[0]))
 
-    # The sandbox's state is linked into the copy, next to the sealed source and the toolchain's lock file.
-    folder = workspace.cwd if workspace.sandbox else workspace.stack.folder
-    if not workspace.sandbox:
-        workspace.data.lend_modules()
-    maker.record(workspace.program, workspace.data.path)
-    command = [workspace.program.path, "apply", "-json", "-input=false", str(file)]
-    done = see_through(command, folder, workspace.commands.env | {"TF_DATA_DIR": str(workspace.data.path)}, log, report)
-    file.unlink()
-    log.unlink()
-    return errors(diagnostics(done)), completed
+    def apply_in(folder: Path) -> Done:
+        replace_file(file, plan)
+        if not workspace.sandbox:
+            workspace.data.lend_modules()
+        maker.record(workspace.program, workspace.data.path)
+        command = [workspace.program.path, "apply", "-json", "-input=false", str(file)]
+        env = workspace.commands.env | {"TF_DATA_DIR": str(workspace.data.path)}
+        done = see_through(command, folder, env, log, report)
+        file.unlink()
+        log.unlink()
+        return done
+
+    late: list[Diagnostic] = []
+    if workspace.sandbox:  # its state is linked into the copy, next to the sealed source and the toolchain's lock file
+        done = apply_in(workspace.cwd)
+    elif workspace.unit:
+        from plangate.engines.terragrunt.apply import through_terragrunt
+
+        done, late = through_terragrunt(engine, plan, apply_in)
+    else:
+        done = apply_in(workspace.stack.folder)
+    return [*errors(diagnostics(done)), *late], completed

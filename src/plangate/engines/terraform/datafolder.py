@@ -23,6 +23,7 @@ class DataFolder:
         self.stack = stack
         self.path = path
         self.users = stack.folder / ".terraform"
+        self.shares_backend = not stack.is_unit  # Terragrunt gives the settings anew on every run
 
     def is_current(self, part: str, fingerprint: str) -> bool:
         file = self.path / f"{part}.done"
@@ -102,7 +103,7 @@ class DataFolder:
         (self.path / BACKEND).unlink(missing_ok=True)
         if index.backend() is None:
             return True
-        if self.stack.backend_config or not (self.users / BACKEND).exists():
+        if self.stack.backend_config or not self.shares_backend or not (self.users / BACKEND).exists():
             return False
         replace_file(self.path / BACKEND, (self.users / BACKEND).read_bytes())
         return True

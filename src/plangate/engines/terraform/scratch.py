@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from plangate.changes.stack import HOME
 
-PRIVATE = (".git", ".terraform", HOME)
+PRIVATE = (".git", ".terraform", ".terragrunt-cache", HOME)
 
 
 def is_state(name: str) -> bool:

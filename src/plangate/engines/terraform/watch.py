@@ -20,8 +20,11 @@ def watch(stack: Stack, index: Index, others: Iterable[str]) -> Watched:
     settings = [*stack.var_files, *(each for each in stack.backend_config if "=" not in each), lockfile.FILE]
     paths = sorted({*named.read, *others, *(join(stack.path, name) for name in settings)})
     modules = sorted(module.folder for module in index.distinct() if not module.remote)
-    ignored = sorted(named.written)
-    return Watched(modules, paths, ignored, _hashes(stack.root, modules, paths, ignored))
+    return hashed(stack.root, modules, paths, sorted(named.written))
+
+
+def hashed(root: Path, modules: list[str], paths: list[str], ignored: list[str]) -> Watched:
+    return Watched(modules, paths, ignored, _hashes(root, modules, paths, ignored))
 
 
 def edited(root: Path, watched: Watched) -> list[str]:

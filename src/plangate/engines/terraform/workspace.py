@@ -2,15 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from plangate.changes.diagnostic import Failed
 from plangate.changes.errors import InputError
 from plangate.changes.files import replace_file
-from plangate.changes.stack import Stack, home_folder
+from plangate.changes.masking import Secrets
+from plangate.changes.stack import Stack, Watched, home_folder
 from plangate.engines.terraform import lockfile, maker
 from plangate.engines.terraform.commands import Commands, diagnostics, environment, errors
 from plangate.engines.terraform.datafolder import DataFolder, module_fingerprint
@@ -18,6 +19,7 @@ from plangate.engines.terraform.relay import Relay
 from plangate.engines.terraform.scratch import Scratch
 from plangate.engines.terraform.seal import Sealed, seal, sealable
 from plangate.engines.terraform.state import RawState, local_file, read_raw
+from plangate.engines.terraform.watch import watch
 from plangate.source.index import Index
 from plangate.source.paths import inputs
 from plangate.source.tree import Folder, Tree, is_outside, join
@@ -29,11 +31,22 @@ from plangate.toolchain.cache import locked
 class Workspace:
     """Nothing here writes to the user's files. Errors are not yet masked."""
 
+    def __new__(cls, stack: Stack, **_: Any) -> "Workspace":
+        """A Terragrunt unit is never planned as a plain root, whoever asks."""
+        if stack.is_unit:
+            from plangate.engines.terragrunt.workspace import UnitWorkspace
+
+            return super().__new__(UnitWorkspace)
+        return super().__new__(cls)
+
     def __init__(
         self, stack: Stack, *, relay: bool = True, data: Path | None = None, emulator: sandbox.Sandbox | None = None
     ) -> None:
         """`data` replaces the stack's own data folder, and with it the sandbox's state; `emulator` the user's own."""
         self.stack = stack
+        self.path = stack.path  # the root module's folder
+        self.secrets = Secrets()  # those that its source does not show
+        self.unit = ""
         self.sandbox = emulator or (sandbox.up() if stack.sandbox else None)
         name = f"{stack.key}-{self.sandbox.id}" if self.sandbox else stack.key
         self.data = DataFolder(stack, data or home_folder(stack.home, "stacks", name))
@@ -117,7 +130,7 @@ class Workspace:
             self.commands.relay.warm(self.commands.lock, self.commands.providers, blocks)
 
     def init(self) -> None:
-        settings = [f"-backend-config={each}" for each in self.stack.backend_config]
+        settings = [f"-backend-config={each}" for each in self.data.stack.backend_config]
         self._fetch(["init", "-input=false", *settings])
         self.data.mark("backend", self.data.backend_fingerprint(self.index))
         if self.commands.lock.exists():
@@ -150,10 +163,17 @@ class Workspace:
         files = {path: copy.read(path) for path in made} | self.overlay
         return {path: content for path, content in files.items() if content != real.read(path)}
 
+    def watched(self, others: Iterable[str]) -> Watched:
+        return watch(self.stack, self.index, others)
+
+    def never(self, options: Sequence[str]) -> str:
+        """Why a plan with these options must not be applied, whoever approves it."""
+        return ""
+
     def _copy(self) -> None:
         self.sealed = self.sealing(self.index) if self.sandbox else self.sealed
         named = inputs(self.index)
-        for path in (*named.read, *named.written, *([] if named.certain else [self.stack.path])):
+        for path in (*named.read, *named.written, *([] if named.certain else [self.path])):
             if not is_outside(path):
                 self.scratch.take(path)
         for module in self.index.distinct():
@@ -223,4 +243,4 @@ class Workspace:
         state = self.data.path / "sandbox.tfstate"
         if not state.exists():
             state.touch(mode=0o600)  # an empty file is an empty state
-        self.scratch.link(join(self.stack.path, local_file(self.stack.workspace)), state)
+        self.scratch.link(join(self.path, local_file(self.stack.workspace)), state)

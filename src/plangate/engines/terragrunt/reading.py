@@ -8,13 +8,14 @@ from typing import Any
 
 from msgspec import Struct
 
+from plangate.changes.stack import UNIT_FILES
 from plangate.engines.terragrunt import symbols
 from plangate.engines.terragrunt.symbols import absolute, inside, symbol
 from plangate.source.expressions import ITEM, Expression, as_text
 from plangate.source.hcl import Attribute, Block, File, parse
 from plangate.source.tree import Tree, join
 
-NAMES = ("terragrunt.hcl", "terragrunt.hcl.json")
+NAMES = UNIT_FILES[:2]
 MAX_FILES = 500
 HOOKS = ("before_hook", "after_hook", "error_hook")
 READS = re.compile(r"file\w*|templatefile|read_tfvars_file|sops_decrypt_file|mark_as_read")
@@ -56,6 +57,7 @@ class Reading:
         self.scopes = [*self.included.values(), self.own]
         for scope in self.scopes:
             self.settings |= scope.survey()
+        self.inputs = [scope.of(each) for scope in self.scopes if (each := scope.file.attributes.get("inputs"))]
 
     def load(self, path: str) -> File:
         self.files.update((path, self.tree.follow(path)[0] or path))
@@ -246,7 +248,7 @@ class _Scope:
                 template = read_template(content.decode(errors="replace"))
                 names = {each.value: symbols.step(given, each.value) for each in template.walk() if each.kind == "name"}
                 self._value(template, names, at)
-        return symbol(name, arguments, contents)
+        return symbol(name, arguments, contents, symbols.Symbol("", decrypted=name == "sops_decrypt_file"))
 
 
 def _relative(path: str, start: str) -> str:

@@ -35,10 +35,16 @@ class Symbol(msgspec.Struct, frozen=True):
     """A value that is not known. Two are equal when they are worked out in the same way from the same things."""
 
     digest: str
+    decrypted: bool = False
 
 
 def symbol(*parts: Any) -> Symbol:
-    return Symbol(hashlib.sha256(repr(parts).encode()).hexdigest())
+    return Symbol(hashlib.sha256(repr(parts).encode()).hexdigest(), is_decrypted(parts))
+
+
+def is_decrypted(value: Any) -> bool:
+    """Whether any of it comes from `sops_decrypt_file`."""
+    return "decrypted=True)" in repr(value)
 
 
 def bounded(value: Any) -> Any:

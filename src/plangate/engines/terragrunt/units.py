@@ -1,18 +1,22 @@
 """Finds Terragrunt's units, and says what each is made of. Nothing here runs a program."""
 
+import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec import Struct
 
+from plangate.changes.plan import UNKNOWN
+from plangate.changes.stack import UNIT_FILES
 from plangate.engines.terragrunt import symbols
 from plangate.engines.terragrunt.reading import NAMES, Effect, Reading
+from plangate.source import roots
 from plangate.source.expressions import Expression
 from plangate.source.index import Index
 from plangate.source.paths import inputs
-from plangate.source.protected import is_private_folder
 from plangate.source.tree import Folder, Tree, is_within, join
 
-STACK_FILE = "terragrunt.stack.hcl"
+STACK_FILE = UNIT_FILES[2]
 ANY_OUTPUT = "*"
 
 
@@ -28,14 +32,14 @@ class Unit(Struct, frozen=True, kw_only=True):
 
 def is_unit(tree: Tree, folder: str) -> bool:
     """True also for what plangate can only list as not checked."""
-    return any(tree.exists(join(folder, name)) for name in (*NAMES, STACK_FILE))
+    return any(tree.exists(join(folder, name)) for name in UNIT_FILES)
 
 
 def find_units(tree: Tree, folders: Iterable[str] | None = None) -> list[Unit]:
     """Among these folders, or all. A `terragrunt.hcl` that others include is their parent, not a unit."""
     if folders is None:
-        paths = tree.walk(".", lambda path: is_private_folder(path) or path.endswith(("-stack", "node_modules")))
-        folders = {join(path, "..") for path in paths if path.rpartition("/")[2] in (*NAMES, STACK_FILE)}
+        folders = [folder for folder, names in roots.folders(tree) if not set(names).isdisjoint(UNIT_FILES)]
+    folders = [folder for folder in folders if ".terragrunt-stack" not in folder.split("/")]
     readings = [read(tree, folder) for folder in sorted(folders) if is_unit(tree, folder)]
     parents = {path for reading in readings for path in reading.includes.values()}
     return [_unit(reading) for reading in readings if reading.own.file.name not in parents]
@@ -60,8 +64,31 @@ def reaches(tree: Tree, unit: Unit, changed: Iterable[str]) -> bool:
     return bool(changed) if not unit.certain else any(map(counts, changed))
 
 
+def own_backend(root: Path, folder: str) -> tuple[str, dict[str, object]] | None:
+    """The type and settings of the unit's `remote_state`, with UNKNOWN for what only Terragrunt can tell."""
+    found = [each.value for each in read(Folder(root), folder).effects if each.name == "remote_state"]
+    block = (found[-1][1] if isinstance(found[-1], list) else found[-1]) if found else None
+    if not isinstance(block, dict) or not isinstance(block.get("backend"), str):
+        return None
+    config = block.get("config")
+    return block["backend"], {
+        name: value.replace(symbols.ROOT, str(root)) if isinstance(value, str) else UNKNOWN
+        for name, value in (config.items() if isinstance(config, dict) else ())
+    }
+
+
+def extent(folder: Path) -> Path:
+    """With no repository to go by, the folder that holds all that the unit is made of."""
+    tree, places = Folder(Path("/")), [folder]
+    for reading in with_dependencies(tree, folder.relative_to("/").as_posix()).values():
+        source = local_source(reading.folder, reading.settings.get("source")) or ()
+        files = (join(path, "..") for path in reading.files if tree.exists(path))
+        places += [Path("/", path) for path in (*source, *files)]
+    return Path(os.path.commonpath(places))
+
+
 def read(tree: Tree, folder: str) -> Reading:
-    name = next((name for name in (*NAMES, STACK_FILE) if tree.exists(join(folder, name))), NAMES[0])
+    name = next((name for name in UNIT_FILES if tree.exists(join(folder, name))), NAMES[0])
     try:
         return Reading(tree, join(folder, name))
     except RecursionError:

@@ -1,0 +1,57 @@
+"""Applies a saved plan through Terragrunt, in the user's own folder. Only the gate may reach this."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from plangate.changes.diagnostic import Diagnostic
+from plangate.changes.errors import ProgramError
+from plangate.engines.terraform import lockfile
+from plangate.engines.terraform.commands import environment
+from plangate.engines.terraform.engine import Engine
+from plangate.engines.terragrunt import places, running
+from plangate.engines.terragrunt.assembly import real_init
+from plangate.engines.terragrunt.running import DONE, Call
+from plangate.engines.terragrunt.workspace import UnitWorkspace
+from plangate.source.writing import write_files
+from plangate.toolchain.process import Done
+
+
+def through_terragrunt(engine: Engine, plan: bytes, apply_in: Callable[[Path], Done]) -> tuple[Done, list[Diagnostic]]:
+    """Terragrunt prepares its folder and runs its hooks, but whatever it then asks for, `apply_in` is what runs."""
+    workspace = engine.workspace
+    assert isinstance(workspace, UnitWorkspace)
+    assembly, stack, dependencies = workspace.assembly, workspace.stack, workspace.dependencies
+    assert assembly
+    applied: list[Done] = []
+    initialise = bool(assembly.hooked & {"init", "apply"})
+    files = {os.path.relpath(path, workspace.path): content for path, content in workspace.made().items()}
+    files[lockfile.FILE] = workspace.commands.lock.read_bytes() if workspace.commands.lock.exists() else None
+
+    def answer(call: Call) -> Done:
+        if call.cwd != assembly.working.resolve() or call.command not in ("init", "apply"):
+            return dependencies.answer(call, stack.root)
+        if call.command == "init":
+            return real_init(workspace.program.path, call, environment(stack, call.env)) if initialise else DONE
+        if applied:
+            return Done(1, b"", "A plan is applied once.")
+        write_files(call.cwd, files)
+        applied.append(apply_in(call.cwd))
+        return Done(applied[0].code, b"", "")
+
+    shown = workspace.scratch.top / "approved.tfplan"  # a copy for hooks to read
+    shown.write_bytes(plan)
+    env = workspace.assembler({}).env | {name: value for name, value in os.environ.items() if name == "TG_DOWNLOAD_DIR"}
+    try:
+        arguments = ["run", "--", "apply", "-input=false", str(shown)]
+        done = running.run(workspace.terragrunt, arguments, stack.folder, env, answer)
+    finally:
+        # Terragrunt believes that `init` ran in these folders, and would skip it for the user.
+        for folder in (*dependencies.uninitialised(), *([] if initialise else [assembly.working])):
+            if folder.is_dir():
+                (folder / places.NEEDS_INIT).touch()
+    if not applied:
+        detail = engine.learn_secrets().scrub(running.complaint(done))
+        raise ProgramError("Terragrunt stopped before Terraform ran.", detail, "Correct that, then plan again.")
+    late = Diagnostic(severity="error", summary="A hook failed after the apply", detail=running.complaint(done))
+    return applied[0], [late] if done.code and not applied[0].code else []

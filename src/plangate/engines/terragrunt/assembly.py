@@ -1,0 +1,240 @@
+"""Has Terragrunt put a unit together in a private copy, up to the moment at which it would plan."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from plangate.changes.diagnostic import Diagnostic, Failed
+from plangate.changes.stack import Stack
+from plangate.engines.terraform.scratch import PRIVATE, Scratch, is_state
+from plangate.engines.terraform.watch import LOADED
+from plangate.engines.terragrunt import places, running, symbols
+from plangate.engines.terragrunt.dependencies import Dependencies, backend_settings, changed_variables
+from plangate.engines.terragrunt.reading import HOOKS, Reading
+from plangate.engines.terragrunt.running import DONE, Call, Terragrunt, not_checked
+from plangate.engines.terragrunt.units import local_source, with_dependencies
+from plangate.source.hcl import Attribute, Block, File
+from plangate.source.tree import Folder, is_outside, join
+from plangate.toolchain import process
+from plangate.toolchain.process import Done
+
+DOWNLOADED = ".source"  # in the unit's folder, this stands for a source that is not in the repository
+REACH_OUTSIDE = ("run_cmd", "sops_decrypt_file", "templatestring")
+CREDENTIALS = ("iam_role", "iam_web_identity_token")
+
+
+class Assembly(Struct, kw_only=True):
+    """Every path and value is as it would be in the user's own repository. It holds secrets."""
+
+    module: str  # where the source is, or stands, in the repository
+    files: dict[str, bytes | None]  # what Terragrunt's working folder has that the repository has not, there
+    states: list[str]  # state files that it copied along with the source
+    working: Path
+    variables: dict[str, str]
+    arguments: list[str]
+    backend_config: list[str]
+    settings: dict[str, Any]
+    mocked: list[str]  # the dependencies that have mock outputs, if any of those is used
+    hooked: frozenset[str]  # the commands that have hooks
+
+
+def real_init(program: str, call: Call, env: Mapping[str, str]) -> Done:
+    """A hook may run Terraform itself, and then needs the folder as Terragrunt would have left it."""
+    settings = [f"-backend-config={each}" for each in backend_settings(call)]
+    return process.run([program, "init", "-input=false", "-no-color", "-reconfigure", *settings], cwd=call.cwd, env=env)
+
+
+class Assembler:
+    """`overlay` is laid over the repository. Without `hooks` none runs; `sealed` also reaches no backend or role."""
+
+    def __init__(
+        self,
+        stack: Stack,
+        overlay: Mapping[str, bytes | None],
+        terragrunt: Terragrunt,
+        dependencies: Dependencies,
+        outer: Mapping[str, str],
+        *,
+        hooks: bool,
+    ) -> None:
+        self.stack, self.terragrunt, self.dependencies = stack, terragrunt, dependencies
+        self.tree = Folder(stack.root, overlay)
+        self.readings = with_dependencies(self.tree, stack.path)
+        self.configs = {path: file for each in self.readings.values() for path, file in each.configs.items()}
+        self.env = running.environment(outer, [file.content for file in self.configs.values()])
+        self.left_out = (*(() if hooks else HOOKS), *((*HOOKS, "remote_state", *CREDENTIALS) if stack.sandbox else ()))
+        dependencies.folders = list(self.readings)
+
+    def assemble(self) -> Assembly:
+        if self.stack.sandbox:
+            self._insist_on_sealable()
+        with closing(Scratch(self.stack.root)) as self.scratch:
+            self._copy()
+            config = self._render()
+            if isinstance(config, Done):
+                raise self._failure(config)
+            terraform = config.get("terraform") or {}
+            hooks = [hook for kind in HOOKS for hook in (terraform.get(kind) or {}).values()]
+            hooked = frozenset(command for hook in hooks for command in hook["commands"])
+            init, plan = self._up_to_plan(bool(hooked & {"init", "plan"}))
+            source = self._real(terraform.get("source") or "", symbols.ROOT)
+            settings = config | {"source": source or None, "download_dir": self._real(config["download_dir"]) or None}
+            return self._gather(init, plan, settings, hooked, self._mocked(config))
+
+    def _insist_on_sealable(self) -> None:
+        for reading in self.readings.values():
+            found = [
+                (each, f"{each.name} reaches outside it") for each in reading.effects if each.name in REACH_OUTSIDE
+            ]
+            for place, why in (*found, *((each, each.name) for each in reading.doubts)):
+                detail = f"it cannot be sealed in the sandbox. {place.file}:{place.line}: {why}."
+                raise not_checked(self.stack.path, detail, "Plan it for real, without --sandbox.")
+
+    def _copy(self) -> None:
+        scratch, readings = self.scratch, self.readings.values()
+        runs = {"run_cmd", *HOOKS} - set(self.left_out)
+        if any(each.doubts or any(effect.name in runs for effect in each.effects) for each in readings):
+            scratch.take(".")  # a command may write anywhere, and a link would lead it to the user's files
+        for folder in self.readings:
+            if self.tree.is_folder(folder):
+                scratch.take(folder)
+        for path, content in self.tree.overlay.items():
+            scratch.put(path, content)
+        for file in self.configs.values():
+            if cuts := [(each, "") for each in _parts(file) if _name(each) in self.left_out]:
+                scratch.put(file.name, _edited(file, cuts))
+        if (git := self.stack.root / ".git").exists():  # for get_repo_root()
+            where = git if git.is_dir() else git.parent / git.read_text().removeprefix("gitdir:").strip()
+            (scratch.own(".") / ".git").write_bytes(b"gitdir: " + os.fsencode(where) + b"\n")
+
+    def _run(self, *arguments: str, answer: Any = None) -> Done:
+        env = self.env | {"TG_DOWNLOAD_DIR": str(self.scratch.top / "cache"), "GIT_OPTIONAL_LOCKS": "0"}
+        others = lambda call: self.dependencies.answer(call, self.scratch.root)  # noqa: E731
+        return running.run(self.terragrunt, arguments, self.scratch.root / self.stack.path, env, answer or others)
+
+    def _render(self) -> dict[str, Any] | Done:
+        done = self._run("render", "--format", "json")
+        start = done.out.rfind(b'{"dependencies"')  # run_cmd prints there too
+        return done if done.code or start < 0 else dict(json.JSONDecoder().raw_decode(done.out[start:].decode())[0])
+
+    def _up_to_plan(self, initialise: bool) -> tuple[Call | None, Call]:
+        calls: dict[str, Call] = {}
+
+        def answer(call: Call) -> Done | None:
+            if not places.below(call.cwd, self.scratch.root / self.stack.path) or call.command not in ("init", "plan"):
+                return self.dependencies.answer(call, self.scratch.root)
+            calls[call.command] = call
+            if call.command == "plan":
+                return None
+            return real_init(self.dependencies.program.path, call, self.env | call.env) if initialise else DONE
+
+        done = self._run("run", "--", "plan", answer=answer)
+        if "plan" not in calls:
+            raise self._failure(done) if done.code else not_checked(self.stack.path, "Terragrunt skips it.")
+        return calls.get("init"), calls["plan"]
+
+    def _mocked(self, config: dict[str, Any]) -> list[str]:
+        """A mock counts if the unit comes out differently without it, however it was merged or reached."""
+        own, names = self.readings[self.stack.path], set[str]()
+        for file in self._all_configs(own):
+            blocks = [block for block in file.nested("dependency") if "mock_outputs" in block.attributes]
+            names |= {"".join(block.labels) for block in blocks}
+            cuts = [(each, "") for each in _parts(file) if _name(each) in self.left_out]
+            cuts += [(block.attributes["mock_outputs"], 'mock_outputs = { "no mock" = 0 }') for block in blocks]
+            if blocks:
+                self.scratch.put(file.name, _edited(file, cuts))
+        if not names:
+            return []
+        bare = self._render()
+        used = ("inputs", "generate", "remote_state", "terraform", *CREDENTIALS)
+        return sorted(names) if isinstance(bare, Done) or any(bare.get(at) != config.get(at) for at in used) else []
+
+    def _all_configs(self, own: Reading) -> list[File]:
+        """Where a file's name is computed, it could be any of them."""
+        paths = self.tree.walk(".", lambda path: path.rpartition("/")[2] in PRIVATE) if own.doubts else ()
+        more = [own.load(path) for path in paths if path.endswith((".hcl", ".hcl.json"))]
+        files = list({file.name: file for file in (*own.configs.values(), *more)}.values())
+        for file in files:
+            if (file.error or file.is_json) and b"mock_outputs" in file.content:
+                raise not_checked(self.stack.path, f"whether it uses the mock outputs in {file.name} cannot be told.")
+        return files
+
+    def _gather(
+        self, init: Call | None, plan: Call, settings: dict[str, Any], hooked: frozenset[str], mocked: list[str]
+    ) -> Assembly:
+        stack, rest = self.stack, places.below(plan.cwd, self.scratch.root / self.stack.path)
+        local = local_source(stack.path, settings["source"])
+        if local and rest[0] != places.source_hash(self.scratch.root / local[0]):
+            raise not_checked(stack.path, "the folder in which Terragrunt would apply it cannot be told.")
+        if not local and symbols.is_local(settings["source"]):
+            raise not_checked(stack.path, "its source is a folder outside the repository.", "Move the module inside.")
+        working = places.working_folder(stack.root, stack.path, settings, rest)
+        top = plan.cwd.parents[len(rest) - 2] if len(rest) > 1 else plan.cwd
+        module = local[1] if local else join(stack.path, DOWNLOADED, *rest[1:])
+        origin, place = (plan.cwd, module) if local else (top, join(stack.path, DOWNLOADED))
+
+        def real(text: str) -> str:
+            return self._real(text.replace(str(plan.cwd), str(working)))
+
+        found = {join(place, name): file for name, file in _files(origin)}
+        copy, root = os.fsencode(self.scratch.root), os.fsencode(stack.root)
+        files: dict[str, bytes | None] = dict.fromkeys(
+            join(module, name) for name in self.tree.names(module) if name.endswith(LOADED)
+        )
+        files |= {path: file.read_bytes().replace(copy, root) for path, file in found.items() if not is_state(path)}
+        variables = {name: real(value) for name, value in changed_variables(plan.env, self.env).items()}
+        if (selected := plan.cwd / ".terraform" / "environment").is_file():
+            variables.setdefault("TF_WORKSPACE", selected.read_text().strip())
+        return Assembly(
+            module=module,
+            files={path: content for path, content in files.items() if content != self.tree.read(path)},
+            states=[os.path.relpath(path, module) for path in found if is_state(path) and not is_outside(path)],
+            working=working,
+            variables=variables,
+            arguments=[self._real(word.replace(f"{plan.cwd}/", "")) for word in plan.arguments[1:]],
+            backend_config=[real(each) for each in backend_settings(init)],
+            settings=settings,
+            mocked=mocked,
+            hooked=hooked,
+        )
+
+    def _real(self, text: str, root: str = "") -> str:
+        return text.replace(str(self.scratch.root), root or str(self.stack.root))
+
+    def _failure(self, done: Done) -> Failed:
+        said = Diagnostic(severity="error", summary=self._real(running.complaint(done)))
+        return Failed("Terragrunt could not prepare the unit", [said], f"Check that it can plan {self.stack.path}.")
+
+
+def _files(folder: Path) -> Iterator[tuple[str, Path]]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in PRIVATE]
+        for file in (Path(parent, name) for name in names if not name.startswith(".terragrunt-")):
+            if file.resolve().is_relative_to(folder) and file.is_file():
+                yield file.relative_to(folder).as_posix(), file
+
+
+def _parts(file: File) -> list[Block | Attribute]:
+    return [
+        *file.attributes.values(),
+        *file.blocks,
+        *(inner for each in file.nested("terraform") for inner in each.blocks),
+    ]
+
+
+def _name(part: Block | Attribute) -> str:
+    return part.kind if isinstance(part, Block) else part.name
+
+
+def _edited(file: File, cuts: list[Any]) -> bytes:
+    """Every line keeps its number."""
+    content = file.content
+    for part, text in sorted(cuts, key=lambda cut: -cut[0].start):
+        lines = b"\n" * content.count(b"\n", part.start, part.end)
+        content = content[: part.start] + text.encode() + lines + content[part.end :]
+    return content

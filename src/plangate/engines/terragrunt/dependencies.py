@@ -1,0 +1,132 @@
+"""Answers Terragrunt's questions about the units that another depends on. It reads their state and nothing else."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from plangate.changes.masking import Secrets
+from plangate.engines.terraform import arguments as passed
+from plangate.engines.terraform.commands import IGNORED
+from plangate.engines.terraform.state import local_file, read_raw
+from plangate.engines.terragrunt import places
+from plangate.engines.terragrunt.running import DONE, Call
+from plangate.engines.terragrunt.units import find_units, read
+from plangate.source.hcl import Block
+from plangate.source.index import Index
+from plangate.source.tree import Folder
+from plangate.toolchain import process
+from plangate.toolchain.process import Done
+from plangate.toolchain.program import Program
+
+
+def backend_settings(init: Call | None) -> list[str]:
+    """What `init` was told about the backend. Its other arguments could move a state or change the lock."""
+    words = [word.removeprefix("-") if word.startswith("--") else word for word in init.arguments] if init else []
+    apart = [value for name, value in pairwise(words) if name == "-backend-config"]
+    return [*passed.values(words, "backend-config"), *apart]
+
+
+def local_state(backend: Block | None, settings: list[str], workspace: str) -> str | None:
+    """The state's file, from the working folder. None if it is kept elsewhere."""
+    if backend is None:
+        return local_file(workspace)
+    if backend.labels != ("local",):
+        return None
+    given = dict(each.partition("=")[::2] for each in settings)
+    if workspace != "default":
+        folder = given.get("workspace_dir") or backend.string("workspace_dir") or "terraform.tfstate.d"
+        return f"{folder}/{workspace}/terraform.tfstate"
+    return given.get("path") or backend.string("path") or local_file(workspace)
+
+
+class Dependencies:
+    def __init__(
+        self, root: Path, program: Program, secrets: Secrets, sandbox_state: Callable[[str], Path] | None
+    ) -> None:
+        """With `sandbox_state`, which finds a unit's state there, no real one is read."""
+        self.root = root
+        self.program = program
+        self.secrets = secrets
+        self.sandbox_state = sandbox_state
+        self.folders: list[str] = []
+        self._inits: dict[Path, Call] = {}
+        self._pulled: dict[str, Done] = {}
+
+    def answer(self, call: Call, copy: Path) -> Done:
+        """`copy` is the repository in which Terragrunt runs."""
+        if call.command in ("-version", "--version", "version"):
+            return Done(0, f"{self.program.title} v{self.program.version}\n".encode(), "")
+        if call.command == "init":
+            self._inits[call.cwd] = call
+            return DONE
+        if call.command != "output":
+            return Done(1, b"", f"plangate does not run `{call.command}` for Terragrunt here.")
+        state = self._state(call, copy)
+        if state.code:
+            return state
+        outputs: dict[str, Any] = {
+            name: msgspec.json.decode(each) for name, each in read_raw(state.out).outputs.items()
+        }
+        self.secrets.add_marked([each.get("value") for each in outputs.values() if each.get("sensitive")])
+        return Done(0, json.dumps({name: {"sensitive": False} | each for name, each in outputs.items()}).encode(), "")
+
+    def uninitialised(self) -> list[Path]:
+        return list(self._inits)
+
+    def _state(self, call: Call, copy: Path) -> Done:
+        if self.sandbox_state:
+            unit = self._unit_at(call.cwd, copy)
+            return _content(self.sandbox_state(unit)) if unit else DONE
+        index = Index(Folder(call.cwd), ".", self.program.name)
+        settings = backend_settings(self._inits.get(call.cwd))
+        file = local_state(index.backend(), settings, call.env.get("TF_WORKSPACE") or "default")
+        if file is None:
+            return self._pull(call, index, settings)
+        folder = call.cwd
+        if copy != self.root and (unit := self._unit_at(call.cwd, copy)):
+            rest = places.below(call.cwd, copy / unit)
+            folder = places.working_folder(self.root, unit, read(Folder(self.root), unit).settings, rest)
+        return _content(folder / file.replace(str(copy), str(self.root)))
+
+    def _unit_at(self, cwd: Path, copy: Path) -> str:
+        def among(folders: Iterable[str]) -> str:
+            return next((folder for folder in folders if places.below(cwd, copy / folder)), "")
+
+        return among(self.folders) or among(unit.folder for unit in find_units(Folder(self.root)))
+
+    def _pull(self, call: Call, index: Index, settings: list[str]) -> Done:
+        blocks = [block.text for block in (index.backend(), *index.root.settings("encryption")) if block]
+        source = "terraform {\n" + "\n".join(blocks) + "\n}\n"
+        files = [str(call.cwd / each) if "=" not in each else each for each in settings]
+        kept = {
+            name: value for name, value in call.env.items() if name == "TF_WORKSPACE" or not name.startswith(IGNORED)
+        }
+        key = repr((source, settings, [kept.get(name) for name in ("TF_WORKSPACE", "AWS_PROFILE")]))
+        if key not in self._pulled:
+            with tempfile.TemporaryDirectory(prefix="plangate-") as name:
+                Path(name, "backend.tf").write_text(source, encoding="utf-8")
+
+                def run(*arguments: str) -> Done:
+                    return process.run([self.program.path, *arguments, "-no-color"], cwd=Path(name), env=kept)
+
+                # The state's providers are not needed. `init` misses them only after it has set up the backend.
+                init = run("init", "-input=false", "-plugin-dir=.", *(f"-backend-config={each}" for each in files))
+                pulled = run("state", "pull")
+            start = max(pulled.out.find(b"{"), 0) if b"{" in pulled.out else len(pulled.out)
+            self._pulled[key] = init if pulled.code and init.code else pulled._replace(out=pulled.out[start:])
+        return self._pulled[key]
+
+
+def _content(file: Path) -> Done:
+    return Done(0, file.read_bytes() if file.is_file() else b"", "")
+
+
+def changed_variables(env: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
+    """What Terragrunt added to the environment that it was given."""
+    own = ("TG_", "PWD", "TF_PLUGIN_CACHE_DIR")
+    return {name: value for name, value in env.items() if given.get(name) != value and not name.startswith(own)}

@@ -1,0 +1,24 @@
+"""The secrets that a unit's own files give away."""
+
+import re
+from collections.abc import Iterator
+
+from plangate.engines.terragrunt import symbols
+from plangate.engines.terragrunt.reading import Reading
+from plangate.source.protected import is_private_folder
+from plangate.source.tokens import secrets_in_text
+
+
+def written_secrets(reading: Reading) -> Iterator[str]:
+    for path in reading.files:
+        if not is_private_folder(path) and (content := reading.tree.read(path)):
+            yield from secrets_in_text(content.decode(errors="replace"))
+
+
+def is_decrypted(reading: Reading, name: str) -> bool:
+    """Whether the input comes from SOPS. Where a whole file is merged in, its keys say so: they are not encrypted."""
+    if any(symbols.is_decrypted(each.get(name)) for each in reading.inputs if isinstance(each, dict)):
+        return True
+    paths = (each.value for each in reading.effects if each.name == "sops_decrypt_file")
+    key = re.compile(rf'(?<![\w-]){re.escape(name)}"?\s*[:=]'.encode())
+    return any(key.search(reading.tree.read(path) or b"") for path in paths)

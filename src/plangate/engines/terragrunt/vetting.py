@@ -1,0 +1,152 @@
+"""Vets a change to a unit: first its Terragrunt files, which nothing has run, and then the module that they make."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+
+from plangate.changes.errors import PlangateError
+from plangate.changes.settings import Allow
+from plangate.engines.terraform.engine import Engine
+from plangate.engines.terragrunt import symbols
+from plangate.engines.terragrunt.reading import HOOKS, READS, Effect, Reading
+from plangate.engines.terragrunt.units import local_source, with_dependencies, words
+from plangate.engines.terragrunt.workspace import UnitWorkspace
+from plangate.source import vet_files
+from plangate.source.difference import shape
+from plangate.source.held import Held, hold
+from plangate.source.index import Index
+from plangate.source.paths import inputs
+from plangate.source.protected import is_private_folder, is_var_file, readable
+from plangate.source.tree import Folder, Layered, Tree, join
+from plangate.source.vetting import is_listed_module, vet
+from plangate.toolchain.program import TITLES
+
+RUNS = ("run_cmd", *HOOKS)
+HARMLESS = ("terraform_version_constraint", "terragrunt_version_constraint", "exclude", "get_aws_account_id")
+
+
+def vet_unit(engine: Engine, before: Tree, allow: Allow) -> list[Held]:
+    workspace = engine.workspace
+    assert isinstance(workspace, UnitWorkspace)
+    stack = workspace.stack
+    if held := vet_terragrunt(before, Folder(stack.root), stack.path, allow):
+        return held
+    with engine.turn():
+        workspace.hooks = False  # one may run Terraform on source that is not vetted yet
+        try:
+            workspace.assemble()
+            held = vet(_base(workspace, before), workspace.index, allow)
+            if held and all(each.until_installed for each in held):
+                workspace.fetch_modules()
+                held = vet(_base(workspace, before), workspace.index, allow)
+        finally:
+            workspace.hooks = True
+            if any(effect.name in HOOKS for effect in workspace.reading.effects):
+                workspace.assembly = None
+    return held
+
+
+def vet_terragrunt(before: Tree, after: Tree, folder: str, allow: Allow) -> list[Held]:
+    """Inputs may change freely. What runs, what is read, and where state and credentials go, may not."""
+    earlier = with_dependencies(before, folder)
+    held = set[Held]()
+    for path, now in with_dependencies(after, folder).items():
+        then = earlier.get(path) or with_dependencies(before, path)[path]
+        held.update(_vet(then, now, allow), () if path == folder else _other_backend(then, now))
+    return sorted(held)
+
+
+def _vet(then: Reading, now: Reading, allow: Allow) -> Iterator[Held]:
+    for doubt in now.doubts:
+        yield Held(doubt.file, doubt.line, f"The file cannot be vetted: {doubt.name}.")
+    for path, file in now.configs.items():
+        if file.content and not file.error and then.tree.read(path) != now.tree.read(path):
+            yield from vet_files.syntax(file)
+    yield from _links(then, now)
+    known, kept = ({repr((each.name, each.value)) for each in side.effects} for side in (then, now))
+    for effect in now.effects:
+        if repr((effect.name, effect.value)) not in known:
+            if why := _objection(effect, now, allow):
+                yield Held(effect.file, effect.line, f"`{effect.name}` {why}, and it or what it is given has changed.")
+        elif effect.name in RUNS and (script := _changed_script(effect, then.tree, now)):
+            yield Held(effect.file, effect.line, f"`{effect.name}` runs a program, and {script} has changed.")
+    for effect in then.effects:
+        gone = repr((effect.name, effect.value)) not in kept and all(each.name != effect.name for each in now.effects)
+        if gone and effect.name in ("remote_state", "iam_role", "extra_arguments"):
+            yield Held(effect.file, effect.line, f"Removing `{effect.name}` changes where the plan lands.")
+
+
+def _other_backend(then: Reading, now: Reading) -> Iterator[Held]:
+    """Of a dependency's module, only the backend is used."""
+    source = local_source(now.folder, now.settings.get("source"))
+    for folder, program in product({now.folder, source[1] if source else now.folder}, TITLES):
+        old, new = (Index(side.tree, folder, program).root.of("terraform") for side in (then, now))
+        known = [shape(inner) for block in old for inner in block.blocks]
+        for inner in (inner for block in new for inner in block.blocks if inner.kind != "required_providers"):
+            if shape(inner) not in known and (inner.attributes or inner.blocks):
+                yield hold(inner, f"This decides where the outputs of {now.folder} are read, and has changed.")
+
+
+def _objection(effect: Effect, reading: Reading, allow: Allow) -> str:
+    name, value = effect.name, effect.value
+    if name in RUNS:
+        return "runs a program"
+    if name == "source":
+        local = local_source(reading.folder, value)
+        inside = local and reading.tree.follow(local[1])[0] and not is_private_folder(local[1])
+        listed = isinstance(value, str) and not symbols.is_local(value) and is_listed_module(value, allow)
+        return "" if inside or listed else "is neither a folder of this repository nor in `allow.modules`"
+    if name == "sops_decrypt_file" or name == "get_env":
+        return "can read a secret"
+    if READS.fullmatch(name):
+        return "" if readable(value) and not is_var_file(value) else "reads state, a var file or credentials"
+    return "" if name in HARMLESS else "decides what runs, or where state and credentials go"
+
+
+def _links(then: Reading, now: Reading) -> Iterator[Held]:
+    """Terragrunt copies what a link points to."""
+    tree, source = now.tree, local_source(now.folder, now.settings.get("source"))
+    paths = {path for folder in {now.folder, *(source or ())} for path in tree.walk(folder, is_private_folder)}
+    for link in {*filter(tree.is_link, paths), *(link for path in now.files for link in tree.follow(path)[1])}:
+        if then.tree.link(link) != tree.link(link) and not is_private_folder(link):
+            yield Held(link, 1, "A symbolic link can point anywhere.", "Use the file itself, or a copy.")
+
+
+def _changed_script(effect: Effect, before: Tree, now: Reading) -> str:
+    """A changed file that the command names, or one beside it that it could load."""
+    source = local_source(now.folder, now.settings.get("source"))
+    folders = {now.folder, join(effect.file, ".."), *(source or ())}
+    texts = {word for text in words(effect.value) for word in (text, *text.replace('"', " ").replace("'", " ").split())}
+    folders |= {path for text in texts if (path := symbols.inside(now.folder, text)) and now.tree.is_folder(path)}
+    named = {path for folder in folders for text in texts if (path := symbols.inside(folder, text.rstrip(";")))}
+    named |= {join(folder, name) for folder in folders for name in ("Makefile", "package.json", ".tflint.hcl")}
+    for path in sorted(path for path in named if now.tree.read(path) is not None):
+        suffix = path[path.rfind(".") :]
+        beside = [join(path, "..", name) for name in now.tree.names(join(path, "..")) if name.endswith(suffix)]
+        for each in (path, *(beside if suffix in (".py", ".sh", ".js", ".mjs", ".rb") else ())):
+            if before.read(each) != now.tree.read(each):
+                return each
+    return ""
+
+
+def _base(workspace: UnitWorkspace, before: Tree) -> Index:
+    """The unit as Terragrunt puts it together at the base. One that it cannot is taken to be new."""
+    stack, now = workspace.stack, Folder(workspace.stack.root)
+    workspace.base = workspace.index_at(Folder(symbols.NOWHERE), workspace.path, ())
+    if before.exists(workspace.reading.own.file.name):
+        paths = {path for tree in (before, now) for path in _made_of(tree, stack.path)}
+        back = {path: content for path in paths if (content := before.read(path)) != now.read(path)}
+        with suppress(PlangateError):
+            assembly = workspace.assembler(back).assemble()
+            files, var_files = workspace.described(assembly, Layered(now, back))
+            workspace.base = workspace.index_at(Layered(before, files), assembly.module, var_files)
+    return workspace.base
+
+
+def _made_of(tree: Tree, folder: str) -> Iterator[str]:
+    for reading in with_dependencies(tree, folder).values():
+        source = local_source(reading.folder, reading.settings.get("source"))
+        yield from reading.files
+        for place in {reading.folder, source[1] if source else reading.folder}:
+            yield from (join(place, name) for name in tree.names(place))
+            yield from inputs(Index(tree, place, "tofu")).read

@@ -1,0 +1,252 @@
+"""A unit, made ready for Terraform. Nothing of Terragrunt's runs until it is prepared, so it can be vetted first."""
+
+import hashlib
+import hmac
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from plangate.changes.errors import Refused
+from plangate.changes.files import create_file
+from plangate.changes.masking import looks_secret
+from plangate.changes.stack import HOME, Stack, Watched, home_folder
+from plangate.engines.terraform import arguments as passed
+from plangate.engines.terraform import lockfile, maker
+from plangate.engines.terraform.commands import environment
+from plangate.engines.terraform.relay import Relay
+from plangate.engines.terraform.state import RawState, local_file, read_raw
+from plangate.engines.terraform.watch import hashed, watch
+from plangate.engines.terraform.workspace import Workspace
+from plangate.engines.terragrunt import inputs as given
+from plangate.engines.terragrunt import running
+from plangate.engines.terragrunt.assembly import Assembler, Assembly
+from plangate.engines.terragrunt.dependencies import Dependencies, local_state
+from plangate.engines.terragrunt.reading import NAMES
+from plangate.engines.terragrunt.running import not_checked
+from plangate.engines.terragrunt.secrecy import is_decrypted, written_secrets
+from plangate.engines.terragrunt.units import STACK_FILE, read, read_unit
+from plangate.source.index import Index
+from plangate.source.paths import inputs
+from plangate.source.tree import Folder, Layered, Tree, join
+from plangate.toolchain import sandbox
+from plangate.toolchain.program import TITLES
+
+SESSION = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN")
+# In the sandbox, Terragrunt still needs the user's way to the unit's source.
+TO_SOURCES = ("SSH_", "GIT_", "SSL_", "TF_TOKEN_", "TF_CLI_CONFIG_FILE", "HTTPS_PROXY", "https_proxy")
+
+
+class UnitWorkspace(Workspace):
+    """`path` is the module's folder, and `overlay` is what Terragrunt adds to it."""
+
+    def __init__(
+        self, stack: Stack, *, relay: bool = True, data: Path | None = None, emulator: sandbox.Sandbox | None = None
+    ) -> None:
+        if not any((stack.folder / name).is_file() for name in NAMES):
+            raise not_checked(stack.path, f"the units of a {STACK_FILE} exist only once Terragrunt has made them.")
+        if emulator:
+            remedy = "Review it with credentials, or with --sandbox."
+            raise not_checked(stack.path, "a Terragrunt unit cannot be predicted offline.", remedy)
+        self.reading = read(Folder(stack.root), stack.path)
+        self.assembly: Assembly | None = None
+        self.base: Index | None = None  # the base's own assembly, once vetting has made it
+        self.hooks = True
+        self.proposed: dict[str, bytes | None] = {}
+        self.var_files: tuple[str, ...] = ()
+        self.state_file: Path | None = None
+        self._made = join(os.path.relpath(stack.home, stack.root), HOME, "made", stack.key)
+        super().__init__(self._with_program(stack), relay=relay, data=data or _sandbox_data(stack, stack.path))
+        self.secrets.add(written_secrets(self.reading))
+        sealed = self._sandbox_state if self.sandbox else None
+        self.dependencies = Dependencies(stack.root, self.program, self.secrets, sealed)
+
+    @cached_property
+    def terragrunt(self) -> running.Terragrunt:
+        return running.find(self.stack.folder)
+
+    def index_with(self, overlay: Mapping[str, bytes | None]) -> Index:
+        return self.index_at(Folder(self.stack.root, overlay), self.path, self.var_files)
+
+    def index_of(self, tree: Tree) -> Index:
+        """An earlier version. Unless it was assembled, what Terragrunt adds is taken to be as it is now."""
+        added = {path: content for path, content in self.overlay.items() if content is not None}
+        return self.base or self.index_at(Layered(tree, added), self.path, self.var_files)
+
+    def index_at(self, tree: Tree, module: str, var_files: Sequence[str]) -> Index:
+        names = (*var_files, *self.stack.var_files)
+        return Index(tree, module, self.program.name, self.data.installed_modules(), names)
+
+    def propose(self, overlay: Mapping[str, bytes | None]) -> None:
+        """Only what an earlier plan of the unit made: its lock file, and files such as archives."""
+        lock = join(self.stack.path, lockfile.FILE)
+        if any(path != lock and not path.startswith(f"{self._made}/") for path in overlay):
+            raise not_edited(self.stack)
+        self.proposed, self.assembly = dict(overlay), None
+
+    def made(self) -> dict[str, bytes | None]:
+        """The files that planning made, by their place in the repository."""
+        prefix = f"{self._made}/"
+        return {path.removeprefix(prefix): each for path, each in self.proposed.items() if path.startswith(prefix)}
+
+    def assembler(self, overlay: Mapping[str, bytes | None]) -> Assembler:
+        outer = dict(os.environ)
+        if self.sandbox:
+            sealed = {name: each for name, each in self.sandbox.environment(outer).items() if name != "HTTPS_PROXY"}
+            outer = sealed | {name: value for name, value in outer.items() if name.startswith(TO_SOURCES)}
+        env = environment(self.stack, outer)
+        return Assembler(self.stack, overlay, self.terragrunt, self.dependencies, env, hooks=self.hooks)
+
+    def described(self, assembly: Assembly, tree: Tree) -> tuple[dict[str, bytes | None], tuple[str, ...]]:
+        """The files to lay over the tree, with one for the inputs, and the var files."""
+        arguments = given.plan_arguments(self.stack, assembly)
+        var_files = passed.values(arguments, "var-file")
+        index = self.index_at(Layered(tree, assembly.files), assembly.module, var_files)
+        values = {join(assembly.module, given.VALUES): given.values_file(index, assembly, arguments)}
+        return assembly.files | values, (given.VALUES, *var_files)
+
+    def assemble(self) -> None:
+        """This runs the unit's own commands, so it comes after vetting."""
+        if self.assembly is None:
+            lock = {path: each for path, each in self.proposed.items() if not path.startswith(self._made)}
+            self._adopt(self.assembler(lock).assemble(), lock)
+
+    def fetch_modules(self) -> None:
+        self.assemble()
+        super().fetch_modules()
+
+    def raw_state(self) -> RawState:
+        if self.sandbox or self.state_file is None:
+            return super().raw_state()
+        state = read_raw(self.state_file.read_bytes() if self.state_file.is_file() else b"")
+        maker.insist_on_state(self.program, state.providers)
+        return state
+
+    def to_write(self) -> dict[str, bytes | None]:
+        """Only the lock file is the user's. The rest waits under `.plangate/` for Terragrunt's working folder."""
+        assert self.assembly
+        copy, lock = Folder(self.scratch.root), join(self.stack.path, lockfile.FILE)
+        named = inputs(self.index).read & self.overlay.keys() if self.assembly.hooked else ()
+        files = {join(self._made, path): copy.read(path) for path in {*self.scratch.made(), *named} - {self.lock_path}}
+        grown = None if self.sandbox else copy.read(self.lock_path)
+        if grown and grown != self.index.tree.read(self.lock_path):
+            wanted = (self.assembly.settings.get("terraform") or {}).get("copy_terraform_lock_file") is not False
+            files[lock if wanted else join(self._made, self.lock_path)] = grown
+        return files
+
+    def watched(self, others: Iterable[str]) -> Watched:
+        inner = watch(replace(self.stack, folder=self.stack.root / self.path, var_files=self.var_files), self.index, ())
+        unit = read_unit(Folder(self.stack.root), self.stack.path)
+        var_files = [path for path in others if path not in self.overlay]
+        paths = {*inner.paths, *given.in_unit(self.stack, self.path, set(inner.paths)), *unit.files, *var_files}
+        return hashed(self.stack.root, sorted({*inner.modules, self.stack.path}), sorted(paths), inner.ignored)
+
+    def never(self, options: Sequence[str]) -> str:
+        assert self.assembly
+        if "-destroy" in options and self.assembly.settings.get("prevent_destroy"):
+            return "The unit sets prevent_destroy, so Terragrunt would not destroy it."
+        if names := ", ".join(self.assembly.mocked):
+            return f"The plan rests on mock outputs, which stand in for the real ones of {names}."
+        return ""
+
+    def _adopt(self, assembly: Assembly, lock: dict[str, bytes | None]) -> None:
+        stack = self.stack
+        self._insist_on_handled(assembly)
+        files, self.var_files = self.described(assembly, Folder(stack.root))
+        self.overlay, self.path = lock | files | self.made(), assembly.module
+        self.lock_path = join(self.path, lockfile.FILE)
+        self.index = self.index_with(self.overlay)
+        self.cwd = self.scratch.own(self.path)
+        if not (self.cwd / ".terraform").is_symlink():
+            (self.cwd / ".terraform").symlink_to(self.data.path)
+        arguments = given.plan_arguments(stack, assembly)
+        self._learn_secrets(assembly)
+        added = {name: value for name, value in assembly.variables.items() if not self.sandbox or name[:7] == "TF_VAR_"}
+        env = environment(stack, (self.sandbox.environment(os.environ) if self.sandbox else dict(os.environ)) | added)
+        self.commands.move(self.cwd, env, self._exits.enter_context(Relay(env, self.cwd)))
+        self.commands.planning = arguments
+        self.unit = f"Terragrunt {self.terragrunt.version}, inputs {self._fingerprint(assembly, arguments)}"
+        if self.sandbox:
+            self._link_sandbox_state()
+        else:
+            self._find_state(assembly)
+        self.assembly = assembly
+
+    def _insist_on_handled(self, assembly: Assembly) -> None:
+        path, workspace = self.stack.path, assembly.variables.get("TF_WORKSPACE", self.stack.workspace)
+        if workspace != self.stack.workspace:
+            detail = f"Terragrunt selects the workspace {workspace}."
+            raise not_checked(path, detail, f'Declare the stack in plangate.toml, with workspace = "{workspace}".')
+        wanted = Path(assembly.settings.get("terraform_binary") or self.program.name).name
+        if wanted != self.program.name:
+            detail = f"its terraform_binary is {wanted}, and the program here is {self.program.title}."
+            raise not_checked(path, detail, "Name the same program in both places.")
+
+    def _find_state(self, assembly: Assembly) -> None:
+        """A local state stays where Terragrunt keeps it, which is mostly below `.terragrunt-cache`."""
+        backend, settings = self.index.backend(), [*assembly.backend_config, *self.stack.backend_config]
+        file = local_state(backend, settings, self.stack.workspace)
+        self.state_file = Path(os.path.normpath(assembly.working / file)) if file else None
+        if file and join(file) in assembly.states:
+            detail = f"Terragrunt copies {file} into its cache on every run, over the state that an apply leaves there."
+            raise not_checked(self.stack.path, detail, "Give the unit a remote_state block with an absolute path.")
+        if self.state_file and backend is None:
+            for entry in self.cwd.glob("*.tfstate*"):
+                entry.unlink()
+            if self.state_file.is_file():
+                self.scratch.link(join(self.path, local_file(self.stack.workspace)), self.state_file)
+        elif self.state_file:
+            if self.stack.workspace != "default":
+                raise not_checked(self.stack.path, "it has both a local backend and a workspace.")
+            settings.append(f"path={self.state_file}")
+            # Taking the lock would make the state's folders.
+            self.commands.planning += [] if self.state_file.exists() else ["-lock=false"]
+        self.data.stack = replace(self.stack, folder=self.cwd, backend_config=tuple(settings))
+        self.data.users = assembly.working / ".terraform"
+
+    def _learn_secrets(self, assembly: Assembly) -> None:
+        settings = dict(each.partition("=")[::2] for each in assembly.backend_config)
+        self.secrets.add_named(assembly.settings.get("inputs") or {})
+        self.secrets.add(value for name, value in (assembly.variables | settings).items() if looks_secret(name))
+        for name, value in (assembly.settings.get("inputs") or {}).items():
+            variable = self.index.root.find(f"var.{name}")
+            if (variable and variable.literal("sensitive") is True) or is_decrypted(self.reading, name):
+                self.secrets.add_marked(value)
+
+    def _fingerprint(self, assembly: Assembly, arguments: list[str]) -> str:
+        """Keyed, since the card shows it and the inputs may hold a weak password."""
+        create_file(key := self.data.path / "inputs.key", os.urandom(32))
+        variables = sorted(each for each in assembly.variables.items() if each[0] not in SESSION)
+        # What a hook builds differs from one run to the next, and travels with the plan instead.
+        files = {} if assembly.hooked else assembly.files
+        files = files | {file.name: file.content for file in (*self.index.files(), *self.index.values)}
+        contents = sorted((path, each) for path, each in files.items() if path != self.lock_path)
+        whole = (assembly.working, variables, arguments, assembly.backend_config, assembly.mocked, contents)
+        return hmac.new(key.read_bytes(), repr(whole).encode(), hashlib.sha256).hexdigest()[:20]
+
+    def _with_program(self, stack: Stack) -> Stack:
+        """The unit's own choice counts as a setting does."""
+        named = os.environ.get("TG_TF_PATH") or self.reading.settings.get("terraform_binary")
+        name = Path(named).name if isinstance(named, str) else ""
+        return replace(stack, program=name) if name in TITLES and not stack.program else stack
+
+    def _sandbox_state(self, folder: str) -> Path:
+        return (_sandbox_data(self.stack, folder) or Path()) / "sandbox.tfstate"
+
+
+def not_edited(stack: Stack) -> Refused:
+    return Refused(
+        "plangate does not edit Terragrunt units",
+        f"{stack.path} is a Terragrunt unit, and its module may serve other units too.",
+        "Make the change by hand, then run:\nplangate plan",
+    )
+
+
+def _sandbox_data(stack: Stack, folder: str) -> Path | None:
+    """By the folder alone, which is all that a dependency tells."""
+    if not stack.sandbox:
+        return None
+    plain = replace(stack, folder=stack.root / folder, name="", backend_config=())
+    return home_folder(stack.home, "stacks", f"{plain.key}-{sandbox.up().id}")
