@@ -40,6 +40,20 @@ class Incident(Section, kw_only=True):
     severity: Severity = Severity.MEDIUM
 
 
+class Acknowledged(Section, kw_only=True):
+    """Drift that the team knows of. In the names, `*` matches any text."""
+
+    address: Text
+    attribute: Text
+    reason: Text
+    expires: date
+    stack: Text = "*"
+
+
+class DriftSettings(Section):
+    acknowledged: tuple[Acknowledged, ...] = ()
+
+
 class ReviewSettings(Section):
     protected: tuple[str, ...] = ()
     required_tags: tuple[str, ...] = ()
@@ -83,6 +97,10 @@ class StackSettings(Section, kw_only=True):
     profile: str = ""
     account: str = ""
     production: bool | None = None
+    context: str = ""
+    namespace: str = ""
+    release: str = ""
+    values: tuple[Text, ...] = ()
     program: Literal["", "terraform", "tofu"] = ""
     version: str = ""
 
@@ -92,6 +110,7 @@ class Settings(Section):
     review: ReviewSettings = field(default_factory=ReviewSettings)
     allow: Allow = field(default_factory=Allow)
     agent: AgentSettings = field(default_factory=AgentSettings)
+    drift: DriftSettings = field(default_factory=DriftSettings)
     gate: GateSettings = field(default_factory=GateSettings)
     terraform: TerraformSettings = field(default_factory=TerraformSettings)
     stacks: tuple[StackSettings, ...] = ()
