@@ -74,9 +74,24 @@ class Allow(Section):
 
 class AgentSettings(Section):
     catalog: tuple[str, ...] = ()  # the team's modules, or folders of them
+    skills: tuple[str, ...] = ()  # folders of the team's own skills
+    instructions: tuple[str, ...] = ()  # files that the model is always given
     max_turns: Positive = 40
     max_tokens: Positive = 1_000_000
     max_seconds: Positive = 900
+
+
+CheckName = Literal[
+    "ansible", "cfn-lint", "checkov", "fmt", "hadolint", "helm", "kubernetes", "kustomize", "secrets", "tflint",
+    "trivy", "validate",
+]  # fmt: skip
+
+
+class CheckSettings(Section):
+    scanner: Literal["trivy", "checkov"] = "trivy"
+    required: tuple[CheckName, ...] = ()  # checks that block when they cannot run
+    advise: tuple[str, ...] = ()  # more scanner rules that only advise
+    refused: tuple[str, ...] = ()  # more paths that no change may touch
 
 
 class GateSettings(Section):
@@ -111,6 +126,7 @@ class Settings(Section):
     allow: Allow = field(default_factory=Allow)
     agent: AgentSettings = field(default_factory=AgentSettings)
     drift: DriftSettings = field(default_factory=DriftSettings)
+    check: CheckSettings = field(default_factory=CheckSettings)
     gate: GateSettings = field(default_factory=GateSettings)
     terraform: TerraformSettings = field(default_factory=TerraformSettings)
     stacks: tuple[StackSettings, ...] = ()

@@ -49,8 +49,13 @@ def is_value_of(name: str, value: str = "x") -> bool:
     return looks_secret(name) and not _SCRIPT.search(name) and not _NOT_A_SECRET.fullmatch(value)
 
 
+def tokens_in(text: str) -> list[str]:
+    """The secrets that their own shape gives away."""
+    return _TOKEN.findall(text)
+
+
 def secrets_in_text(text: str) -> Iterator[str]:
-    yield from _TOKEN.findall(text)
+    yield from tokens_in(text)
     yield from (found for groups in _AFTER_A_SIGN.findall(text) for found in groups if found and found[0] != "$")
     for body in _PRIVATE_KEY.findall(text):
         yield from re.findall(r"[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+", re.sub(r"\\[nr]", " ", body))

@@ -35,18 +35,21 @@ _SETTING = {"data": "data", "ephemeral": "ephemeral", "action": "actions"}
 _RUNS = ("provisioner", "connection", "postrender")
 
 
-def vet(before: Index, after: Index, allow: Allow) -> list[Held]:
-    """What must not run without a person's word. `allow` has to come from the base, like `before`."""
-    held = set(_vet(before, after, allow))
+def vet(before: Index, after: Index, allow: Allow, *, planned: bool = True) -> list[Held]:
+    """What must not run without a person's word. `allow` has to come from the base, like `before`.
+
+    Source that is only validated, not `planned`, configures no provider and runs no data source or provisioner.
+    """
+    held = set(_vet(before, after, allow, planned))
     folders = [(after.tree.names(module.folder)) for module in after.distinct() if not module.remote]
     if any(source_names(names, "tofu") != source_names(names, "terraform") for names in folders):
         other = "terraform" if after.program == "tofu" else "tofu"  # which loads other files
         twins = [Index(each.tree, each.folder, other, each.installed, each.var_files) for each in (before, after)]
-        held.update(_vet(twins[0], twins[1], allow))
+        held.update(_vet(twins[0], twins[1], allow, planned))
     return sorted(held)
 
 
-def _vet(before: Index, after: Index, allow: Allow) -> Iterator[Held]:
+def _vet(before: Index, after: Index, allow: Allow, planned: bool) -> Iterator[Held]:
     change = Difference(before, after)
     yield from vet_files.links(change)
     if unreadable := list(vet_files.unreadable(change)):
@@ -56,9 +59,10 @@ def _vet(before: Index, after: Index, allow: Allow) -> Iterator[Held]:
     yield from vet_files.overrides(change)
     yield from vet_files.others(change, vetting.allows_provider)
     yield from vet_paths(change)
-    yield from vetting.removals()
+    yield from vetting.removals() if planned else ()
     for address, module in after.modules.items():
-        yield from vetting.module(address, module)
+        yield from vetting.loaded(address, module)
+        yield from vetting.module(address, module) if planned else ()
 
 
 def _allow_it(setting: str) -> str:
@@ -96,13 +100,17 @@ class _Vetting:
                 if block.address not in kept and not _is_empty_provider(block):
                     yield hold(block, f"Removing {block.address} changes where the plan lands.")
 
-    def module(self, address: str, module: Module) -> Iterator[Held]:
-        if not module.remote:  # what an allowed module is made of is allowed; what it runs, and on what, is not
+    def loaded(self, address: str, module: Module) -> Iterator[Held]:
+        """The providers and modules that `init` fetches."""
+        if not module.remote:
             yield from self.requirements(address, module)
-            yield from (held for block in _typed(module) for held in self.typed(address, module, block))
-            yield from self.unmasked(address, module)
         for call in module.of("module"):
             yield from self.call(address, module, call)
+
+    def module(self, address: str, module: Module) -> Iterator[Held]:
+        if not module.remote:  # what an allowed module is made of is allowed; what it runs, and on what, is not
+            yield from (held for block in _typed(module) for held in self.typed(address, module, block))
+            yield from self.unmasked(address, module)
         for block in _configuration(module):
             if not _is_empty_provider(block) and (block.kind == "provider" or not module.remote):
                 yield from self.unaltered(address, block, "decides where state and credentials go")

@@ -13,27 +13,36 @@ _LEVELS = {Severity.CRITICAL: "error", Severity.HIGH: "error", Severity.MEDIUM: 
 
 
 def log(review: Review, origin: str) -> dict[str, Any]:
-    everything = review.findings + review.existing + review.waived
     results = [_result(finding, origin) | {"baselineState": "new"} for finding in review.findings]
     results += [_result(each, origin) | {"baselineState": "unchanged", "level": "note"} for each in review.existing]
     results += [_result(finding, origin) | {"baselineState": "new"} for finding in review.waived]
-    notices = [{"level": "error", "message": _message(said)} for said in wording.objections(review)]
-    notices += [{"level": "note", "message": _message(effect)} for effect in wording.effects(review)]
+    notices = [{"level": "error", "message": message(said)} for said in wording.objections(review)]
+    notices += [{"level": "note", "message": message(effect)} for effect in wording.effects(review)]
+    properties = {
+        "verdict": review.verdict,
+        "counts": review.counts,
+        "predicted": review.predicted,
+        "covered": review.covered,
+        "notCovered": review.not_covered,
+    }
+    return envelope(results, notices, not review.incomplete, properties)
+
+
+def envelope(
+    results: list[dict[str, Any]], notices: list[dict[str, Any]], complete: bool, properties: dict[str, Any]
+) -> dict[str, Any]:
+    rules = [{"id": rule} for rule in sorted({result["ruleId"] for result in results})]
     run = {
-        "tool": {
-            "driver": {"name": "plangate", "rules": [{"id": rule} for rule in sorted({f.rule for f in everything})]}
-        },
-        "invocations": [{"executionSuccessful": not review.incomplete, "toolExecutionNotifications": notices}],
+        "tool": {"driver": {"name": "plangate", "rules": rules}},
+        "invocations": [{"executionSuccessful": complete, "toolExecutionNotifications": notices}],
         "results": results,
-        "properties": {
-            "verdict": review.verdict,
-            "counts": review.counts,
-            "predicted": review.predicted,
-            "covered": review.covered,
-            "notCovered": review.not_covered,
-        },
+        "properties": properties,
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def place(file: str, line: int) -> dict[str, Any]:
+    return {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": max(line, 1)}}
 
 
 def _result(finding: Finding, origin: str) -> dict[str, Any]:
@@ -43,7 +52,7 @@ def _result(finding: Finding, origin: str) -> dict[str, Any]:
     return {
         "ruleId": finding.rule,
         "level": _LEVELS[finding.severity],
-        "message": _message(*said),
+        "message": message(*said),
         "locations": [location] if (location := _location(finding, origin)) else [],
         "partialFingerprints": {"finding/v1": sha256(repr((finding.key, finding.attribute)).encode()).hexdigest()},
         "suppressions": [waiver] if finding.waived else [],
@@ -54,13 +63,12 @@ def _result(finding: Finding, origin: str) -> dict[str, Any]:
 def _location(finding: Finding, origin: str) -> dict[str, Any]:
     location: dict[str, Any] = {}
     if file := finding.file or origin:
-        region = {"startLine": max(finding.line, 1)}
-        location["physicalLocation"] = {"artifactLocation": {"uri": quote(file)}, "region": region}
+        location["physicalLocation"] = place(file, finding.line)
     if finding.address:
         location["logicalLocations"] = [{"fullyQualifiedName": plain(finding.address), "kind": "resource"}]
     return location
 
 
-def _message(*said: str) -> dict[str, str]:
+def message(*said: str) -> dict[str, str]:
     # Viewers make a link of `[text](target)` even in plain text.
     return {"text": "\n".join(plain(line) for line in said if line).replace("](", "] (")}

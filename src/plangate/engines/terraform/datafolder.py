@@ -13,6 +13,7 @@ from plangate.engines.terraform.lockfile import Locked
 from plangate.source.index import Index
 from plangate.source.versions import allows
 from plangate.toolchain import providers
+from plangate.toolchain.cache import cache_folder
 
 BACKEND = "terraform.tfstate"
 MANIFEST = "modules/modules.json"
@@ -122,6 +123,11 @@ class DataFolder:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)
         link.symlink_to(package)
+
+
+def data_for_checks(stack: Stack) -> Path:
+    """Downloaded modules and providers are kept in the user's cache, so that only the first check waits for them."""
+    return cache_folder("checks", "stacks", hashlib.sha256(bytes(stack.folder)).hexdigest()[:16])
 
 
 def module_fingerprint(index: Index) -> str:

@@ -1,0 +1,39 @@
+"""cfn-lint. Its errors fail and its warnings advise."""
+
+import re
+import sys
+
+from plangate.checks.copies import copied, gather
+from plangate.checks.found import Found, Weight
+from plangate.checks.scanners import answer, run
+from plangate.source.tree import Tree
+
+COMMAND = (sys.executable, "-I", "-X", "utf8", "-c", "from cfnlint.runner import main; main()")
+_TEMPLATE = re.compile(rb"""(?m)(?:^|")AWSTemplateFormatVersion["']?\s*:|\bType["']?\s*:\s*["']?AWS::\w+::""")
+_RESOURCES = re.compile(rb"""(?m)^["']?Resources["']?\s*:|"Resources"\s*:""")
+
+
+def applies(path: str, content: bytes) -> bool:
+    named = path.endswith((".yaml", ".yml", ".json", ".template"))
+    return named and bool(_TEMPLATE.search(content) and (_RESOURCES.search(content) or b"FormatVersion" in content))
+
+
+def scan(tree: Tree, paths: list[str]) -> list[Found]:
+    files = gather(tree, paths)
+    names = {f"{number}.{'json' if path.endswith('.json') else 'yaml'}": path for number, path in enumerate(files)}
+    if not names:
+        return []
+    # A template's own metadata can switch rules off.
+    with copied({name: files[path].replace(b"cfn-lint", b"cfn_lint") for name, path in names.items()}) as top:
+        done = run([*COMMAND, "--format=json", "--non-zero-exit-code=none", "--", *(f"copy/{n}" for n in names)], top)
+    return [
+        Found(
+            each["Rule"]["Id"],
+            each["Message"],
+            names.get((each["Filename"] or "").removeprefix("copy/"), paths[0]),
+            each["Location"]["Start"]["LineNumber"],
+            ".".join(str(step) for step in each["Location"].get("Path") or () if isinstance(step, str)),
+            weight=Weight.FAILS if each["Level"] == "Error" else Weight.ADVISES,
+        )
+        for each in answer("cfn-lint", done)
+    ]

@@ -1,0 +1,33 @@
+"""hadolint. It is under the GPL, so it is used where the user has it and never installed."""
+
+import shutil
+
+from plangate.changes.errors import ProgramError
+from plangate.checks.copies import copied, gather, line_text
+from plangate.checks.found import Found, Weight
+from plangate.checks.scanners import answer, run
+from plangate.source.tree import Tree
+
+
+def scan(tree: Tree, paths: list[str]) -> list[Found]:
+    if not (program := shutil.which("hadolint")):
+        raise ProgramError("hadolint is not on the path.", "", "Install it to have Dockerfiles checked.")
+    files = gather(tree, paths)
+    names = {f"copy/{number}": path for number, path in enumerate(files)}
+    if not names:
+        return []
+    with copied({name.removeprefix("copy/"): files[path] for name, path in names.items()}) as top:
+        report = answer(
+            "hadolint", run([program, "--format=json", "--no-fail", "--disable-ignore-pragma", *names], top)
+        )
+    return [
+        Found(
+            each["code"],
+            each["message"],
+            path := names[each["file"]],
+            each["line"],
+            weight=Weight.FAILS if each["level"] in ("error", "warning") else Weight.ADVISES,
+            mark=line_text(files[path], each["line"]),
+        )
+        for each in report
+    ]

@@ -1,0 +1,59 @@
+"""What a check yields, and how a change's findings are told from its base's."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Weight(StrEnum):
+    FAILS = "fails"
+    ADVISES = "advises"
+    UNCHECKED = "unchecked"  # a part that the check could not judge
+
+
+class Found(Struct, frozen=True):
+    """Not yet masked."""
+
+    rule: str
+    message: str
+    file: str = ""
+    line: int = 0
+    subject: str = ""
+    remedy: str = ""
+    weight: Weight = Weight.FAILS
+    mark: str = ""  # tells it from others of its rule and subject; never shown
+
+
+Sides = tuple[list[Found], list[Found]]  # with the change, and in the base
+
+_POSITION = re.compile(r"\b(lines?|columns?) \d+|:\d+(?:[:,]\d+(?:-\d+)?)?(?![\d.\"'])")
+
+
+def unchecked(reason: str) -> Found:
+    return Found("", reason, weight=Weight.UNCHECKED)
+
+
+def split_by_age(now: list[Found], before: list[Found]) -> Sides:
+    """The new findings and the old ones. Each in the base answers for one now, wherever its line or file went."""
+
+    def meaning(found: Found) -> Hashable:
+        return found.rule, found.subject, _POSITION.sub("", found.message), found.mark
+
+    old: list[Found] = []
+    keys: list[Callable[[Found], Hashable]] = [lambda each: each, lambda each: (meaning(each), each.file), meaning]
+    for key in keys:
+        shared = Counter(map(key, now)) & Counter(map(key, before))
+        now, matched = _take(now, shared.copy(), key)
+        before, old = _take(before, shared, key)[0], old + matched
+    return now, old
+
+
+def _take(found: list[Found], wanted: Counter[Hashable], key: Callable[[Found], Hashable]) -> Sides:
+    sides: Sides = ([], [])
+    for each in found:
+        sides[wanted[key(each)] > 0].append(each)
+        wanted[key(each)] -= 1
+    return sides

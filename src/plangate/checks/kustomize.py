@@ -1,0 +1,46 @@
+"""Builds a kustomization, and validates what comes out. Its patches are fragments, and are checked only that way."""
+
+import posixpath
+import re
+
+from plangate.changes.errors import InputError
+from plangate.checks import manifests
+from plangate.checks.copies import content_of, copied, gather, uncopied
+from plangate.checks.found import Found, unchecked
+from plangate.checks.scanners import Scanners, run
+from plangate.source import kubernetes
+from plangate.source.tree import Tree, join
+from plangate.source.yaml import read_documents
+
+
+def is_built(tree: Tree, path: str) -> bool:
+    """A component is built only as a part of another."""
+    named = posixpath.basename(path) in kubernetes.KUSTOMIZATIONS
+    return named and not re.search(rb"""(?m)^kind: *["']?Component""", content_of(tree, path) or b"")
+
+
+def inputs(tree: Tree, kustomization: str) -> set[str]:
+    try:
+        return set(kubernetes.inputs(tree, join(kustomization, "..")))
+    except InputError:
+        return {kustomization}
+
+
+def scan(scanners: Scanners, tree: Tree, kustomization: str) -> list[Found]:
+    folder = join(kustomization, "..")
+    if not tree.exists(kustomization):
+        return []
+    try:
+        held = kubernetes.vet_kubernetes(None, tree, folder, own=True)
+    except InputError as error:
+        return [manifests.unreadable(error, kustomization)]
+    if held:
+        return [unchecked(f"{each.file}:{each.line}: {each.reason}") for each in held]
+    program = scanners.find("kubectl", "kubernetes-client")
+    with copied(gather(tree, inputs(tree, kustomization))) as top:
+        done = run([program, "kustomize", f"copy/{folder}"], top, env={"PATH": str(top)})
+    if done.code:
+        said = re.sub(r'(?s)\A.*?(?:error: |"command failed" err=")', "", uncopied(done.err, top)).rstrip('"\n')
+        return [Found("build", " ".join(said.split()), kustomization)]
+    documents = read_documents(done.out, kustomization)
+    return manifests.validate(scanners, [manifests.Object(kustomization, each, True) for each in documents])

@@ -1,0 +1,102 @@
+"""Secrets in any file: Kingfisher for keys and tokens, and plangate's own reading for weak literal passwords."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from plangate.changes.errors import PlangateError
+from plangate.checks.copies import Files, copied, gather
+from plangate.checks.found import Found, unchecked
+from plangate.checks.scanners import Scanners, failure, run
+from plangate.source.index import SUFFIXES, Index
+from plangate.source.literals import file_literals
+from plangate.source.protected import is_var_file
+from plangate.source.tokens import secrets_in_text, tokens_in
+from plangate.source.tree import Tree, join
+from plangate.toolchain.cache import cache_folder
+
+# Without --no-validate it would try each secret that it finds against the service.
+OPTIONS = (
+    *("--no-validate", "--no-ignore", "--no-dedup", "--confidence=medium", "--git-history=none"),
+    *("--format=jsonl", "--quiet", "--jobs=1", "--max-file-size=0", "--no-extract-archives"),
+)
+FOUND_SOME = 200
+REMEDY = "Take it from a secret store or a sensitive variable, and rotate it if it was ever pushed."
+# In code and prose, a word after `password =` is rarely one.
+_SETTINGS = re.compile(
+    r"(?i)\.(ya?ml|json|toml|ini|cfg|conf|properties|env|hcl|t?f?tpl|sh)$|(docker|container)file|\.env"
+)
+_STANDS_FOR_ONE = re.compile(
+    r"\{\{|\$[({A-Za-z_]\w*[)}]?$|^\$\(|^[!<|>*&/]|^ENC\[|^\W*$|^(?:vault|op|ref\+\w+|file):|\s"
+)
+
+
+def scan(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
+    """A finding's mark is the secret itself."""
+    files = gather(tree, paths)
+    try:
+        found = list(_kingfisher(scanners, files)) if files else []
+    except PlangateError as error:
+        found = [unchecked(f"Only plangate's own patterns were tried. {error}")]
+    folders: dict[str, set[str]] = {}
+    for path, content in files.items():
+        text = content.decode(errors="replace") if b"\0" not in content else ""
+        known = [each.mark for each in found if each.file == path]
+        lines = {each.line for each in found if each.file == path}
+        for value in sorted(_literals(tree, path, text, folders), key=lambda value: (-len(value), value)):
+            for line in () if any(value in each for each in known) else _lines_with(text, value):
+                found += [_found("literal-secret", path, line, value)] * (line not in lines)
+                lines.add(line)
+    return found
+
+
+def _literals(tree: Tree, path: str, text: str, folders: dict[str, set[str]]) -> set[str]:
+    if path.endswith(SUFFIXES):
+        if (folder := join(path, "..")) not in folders:
+            folders[folder] = file_literals(Index(tree, folder), path)
+        values = folders[folder]
+    elif is_var_file(path):
+        values = file_literals(Index(tree, join(path, "..")), path)
+    elif _SETTINGS.search(posixpath.basename(path)):
+        values = {value for value in secrets_in_text(text) if not _STANDS_FOR_ONE.search(value)}
+    else:
+        values = set()
+    return {value for value in values | set(tokens_in(text)) if not value.endswith("EXAMPLE")}
+
+
+def _lines_with(text: str, value: str) -> list[int]:
+    """A password that is an ordinary word also turns up as a name, so only its first place as a whole value counts."""
+    if re.fullmatch(r"[a-z_-]{1,16}|\w{1,5}", value):
+        places = list(re.finditer(rf"""[=:][ \t]*\\?["']?{re.escape(value)}(?![\w.-])""", text))[:1]
+    else:
+        places = list(re.finditer(re.escape(value), text))
+    return [text.count("\n", 0, place.start()) + 1 for place in places]
+
+
+def _found(rule: str, path: str, line: int, value: str) -> Found:
+    return Found(rule, "A secret is written out here.", path, line, remedy=REMEDY, mark=value)
+
+
+def _kingfisher(scanners: Scanners, files: Files) -> Iterator[Found]:
+    # The package's launcher only starts this program, and would cost as much as a small scan.
+    program = next(scanners.pinned("kingfisher-bin").glob("lib/*/site-packages/kingfisher/bin/kingfisher"))
+    # It passes over some folders and kinds of file by name, so each gets a plain one.
+    names = {f"{number}{_suffix(path)}": path for number, path in enumerate(files)}
+    with copied({name: files[path] for name, path in names.items()}) as top:
+        rules = f"--rule-cache-dir={cache_folder('checks', 'kingfisher')}"
+        done = run([program, "--no-update-check", "scan", "copy", *OPTIONS, rules], top)
+    if done.code not in (0, FOUND_SOME):
+        raise failure("Kingfisher", done)
+    for line in done.out.splitlines():
+        if line.startswith(b'{"rule"'):
+            reported = msgspec.json.decode(line)
+            at = reported["finding"]
+            yield _found(reported["rule"]["name"], names[Path(at["path"]).name], at["line"], at["snippet"])
+
+
+def _suffix(path: str) -> str:
+    suffix = posixpath.splitext(path)[1]
+    return suffix if suffix in (".tf", ".hcl", ".yaml", ".yml", ".json", ".p12", ".pfx") else ".txt"

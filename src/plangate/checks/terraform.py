@@ -1,0 +1,47 @@
+"""The checks that read a Terraform root without running it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from plangate.checks import checkov, tflint, trivy
+from plangate.checks.change import Job, Result, attempt
+from plangate.checks.found import Found, Weight
+from plangate.checks.roots import Root
+from plangate.checks.scanners import Scanners
+from plangate.source.allowed import WITHOUT_SETTINGS, provider_id
+from plangate.source.index import Index
+
+Pair = tuple[Index, Index | None]  # a root with the change, and in the base
+
+_SCANNERS = {"trivy": trivy.scan, "checkov": checkov.scan}
+_NO_CLOUD = {f"hashicorp/{name}" for name in WITHOUT_SETTINGS}
+
+
+def lint(scanners: Scanners, pair: Pair, changed: Sequence[str]) -> list[Result]:
+    now, before = pair
+    result = Result("tflint", now.folder, attempt(partial(tflint.scan, scanners, now, changed)))
+    if before and any(each.weight is not Weight.UNCHECKED for each in result.now):
+        result.before = attempt(partial(tflint.scan, scanners, before, changed))
+    return [result]
+
+
+def scan(scanners: Scanners, name: str, pairs: Sequence[Pair]) -> list[Result]:
+    """Both sides of every root go into one run, and a side that was scanned before is not scanned again."""
+    roots = {index: Root(index) for pair in pairs for index in pair if index}
+    scanned = [index for index in roots if set(map(provider_id, index.providers())) - _NO_CLOUD]
+    found: dict[Index | None, list[Found]] = {}
+
+    def run() -> list[Found]:
+        found.update(zip(scanned, _SCANNERS[name](scanners, [roots[index] for index in scanned]), strict=True))
+        return []
+
+    failed = attempt(run) if scanned else []
+    return [
+        Result(name, now.folder, [*found.get(now, ()), *roots[now].gaps, *failed], found.get(before, []))
+        for now, before in pairs
+    ]
+
+
+def jobs(scanners: Scanners, name: str, pairs: Sequence[Pair], changed: Sequence[str]) -> list[Job]:
+    linting: list[Job] = [partial(lint, scanners, pair, changed) for pair in pairs]
+    return [partial(scan, scanners, name, pairs), *linting]

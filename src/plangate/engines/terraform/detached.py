@@ -1,0 +1,44 @@
+"""A workspace that can only validate: it has no backend, state or cloud credentials, and writes nothing in the
+repository."""
+
+from typing import Self
+
+from msgspec.structs import replace
+
+from plangate.changes.files import replace_file
+from plangate.changes.stack import Stack
+from plangate.engines.terraform.datafolder import data_for_checks
+from plangate.engines.terraform.workspace import Workspace
+from plangate.toolchain.cache import cache_folder, locked
+
+CREDENTIALS = ("AWS_", "GOOGLE_", "CLOUDSDK_", "ARM_", "AZURE_", "KUBE", "TF_VAR_")
+
+
+class Detached(Workspace):
+    def __init__(self, stack: Stack, *, relay: bool) -> None:
+        plain = replace(stack, workspace="default", profile="", backend_config=(), sandbox=False)
+        super().__init__(plain, relay=relay, data=data_for_checks(stack))
+
+    def __enter__(self) -> Self:
+        super().__enter__()
+        for entry in self.cwd.glob("*.tfstate*"):
+            entry.unlink()
+        env = self.commands.env
+        for name in [name for name in env if name.startswith(CREDENTIALS)]:
+            del env[name]
+        env["AWS_EC2_METADATA_DISABLED"] = "true"
+        env.setdefault("TF_PLUGIN_CACHE_DIR", str(cache_folder("checks", "providers")))
+        return self
+
+    def prepare(self) -> None:
+        self.fetch_modules()
+        if not self._has_providers():
+            self.init()
+        self.warm()
+
+    def init(self) -> None:
+        users = self.index.tree.read(self.lock_path)
+        with locked(cache_folder("checks") / "init.lock"):  # the plugin cache takes one writer at a time
+            self._fetch(["init", "-input=false", "-backend=false", *["-lockfile=readonly"] * (users is not None)])
+        if users is None and self.commands.lock.exists():
+            replace_file(self.data.grown_lock(None), self.commands.lock.read_bytes())

@@ -1,0 +1,57 @@
+"""The files and the Terraform roots that `check` looks at."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from plangate.changes.errors import PlangateError
+from plangate.changes.settings import Settings, find_root
+from plangate.changes.stack import Stack
+from plangate.checks.paths import kind_of
+from plangate.pipeline.discovery import all_stacks, index_of, reached
+from plangate.pipeline.stacks import has_source, stacks_in
+from plangate.source import roots
+from plangate.source.index import SUFFIXES
+from plangate.source.protected import is_private_folder
+from plangate.source.tree import Folder, is_within, join
+from plangate.toolchain import process
+
+
+def files_of(root: Path) -> list[str]:
+    """What git has or would add. Outside git nothing is being committed, so state and credentials are left alone."""
+    if (root / ".git").exists():
+        done = process.run(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=root)
+        if not done.code:
+            return sorted({os.fsdecode(path) for path in done.out.split(b"\0") if path})
+    tree = Folder(root)
+    paths = (join(folder, name) for folder, names in roots.folders(tree) for name in names)
+    return sorted(path for path in paths if not tree.is_folder(path) and not kind_of(path))
+
+
+def affected_roots(folder: Path, settings: Settings, changed: set[str]) -> list[Stack]:
+    """The roots in the folder that the change reaches, and any that call a module which changed in it.
+
+    A module that no root calls stands in as a root itself.
+    """
+    home = find_root(folder)
+    place = folder.relative_to(home).as_posix()
+    inside = {path for path in changed if is_within(path, place)}
+    every = [stack for stack in all_stacks(home, settings) if stack.is_unit or has_source(stack.folder)]
+    own = [stack for stack in every if stack.folder.is_relative_to(folder)]
+    if (home / ".git").exists():
+        stacks = reached(own, changed) + reached((stack for stack in every if stack not in own), inside)
+    else:
+        stacks = own
+    covered = {at for stack in stacks for at in _folders(stack)}
+    for path in sorted({join(path, "..") for path in inside if path.endswith(SUFFIXES)}):
+        at = home / path
+        if at not in covered and not is_private_folder(path) and at.is_dir() and has_source(at):
+            stacks.append(stacks_in(home, at, settings)[0])
+            covered |= _folders(stacks[-1])
+    return stacks
+
+
+def _folders(stack: Stack) -> set[Path]:
+    with suppress(PlangateError):
+        return {stack.root / module.folder for module in index_of(stack).distinct()}
+    return {stack.folder}

@@ -1,0 +1,76 @@
+"""The checks of the Terraform roots that a change reaches."""
+
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from plangate.changes.errors import PlangateError
+from plangate.changes.settings import Settings
+from plangate.changes.stack import Stack
+from plangate.checks import fmt, terraform
+from plangate.checks.change import Change, Result, reason
+from plangate.checks.found import Found, unchecked
+from plangate.checks.paths import own_folder
+from plangate.checks.scanners import Scanners
+from plangate.engines.terraform.datafolder import DataFolder, data_for_checks
+from plangate.engines.terraform.maker import program_for
+from plangate.pipeline.parallel import each_stack
+from plangate.pipeline.past import Past
+from plangate.source.index import Index
+from plangate.source.tree import Tree
+from plangate.toolchain.program import choose
+
+UNIT = "A Terragrunt unit has its whole source only once it is planned. Use `plangate review`."
+
+
+class Roots(Struct, kw_only=True):
+    root: Path
+    stacks: list[Stack]
+    change: Change
+    settings: Settings
+    past: Past | None
+    strict: bool  # also hold what only a plan would run
+    cleared: bool
+
+    def start(self, pool: Executor, scanners: Scanners, changed: list[str]) -> list[Future[list[Result]]]:
+        """The security scanner takes longest, so it starts first, unless it must wait for modules to be downloaded."""
+        pairs, validated = self._pairs(), None
+        if any(now.missing for now, _ in pairs):
+            (validated := pool.submit(self._validate)).result()
+            pairs = self._pairs()
+        started = list(map(pool.submit, terraform.jobs(scanners, self.settings.check.scanner, pairs, changed)))
+        files = [path for path in self.change.paths if fmt.applies(path) and not own_folder(path)]
+        if any(map(self.change.now.exists, files)):
+            started.append(pool.submit(self.change.job("fmt", "", partial(self._format, files))))
+        return [*started, validated or pool.submit(self._validate)]
+
+    def _format(self, paths: list[str], tree: Tree) -> list[Found]:
+        first = next((stack for stack in self.stacks if not stack.is_unit), None)
+        return fmt.scan(program_for(first, data_for_checks(first)) if first else choose(self.root), tree, paths)
+
+    def _pairs(self) -> list[terraform.Pair]:
+        return [pair for pair in map(self._pair, self.stacks) if pair[0].root.files]
+
+    def _pair(self, stack: Stack) -> terraform.Pair:
+        data, program = DataFolder(stack, data_for_checks(stack)), "tofu"
+        with suppress(PlangateError):  # `validate` reports it
+            program = program if stack.is_unit else program_for(stack, data.path).name
+        read = partial(Index, folder=stack.path, program=program, installed=data.installed_modules())
+        now = read(self.change.now, var_files=stack.var_files)
+        return now, self.past and read(self.past.tree(now), var_files=stack.var_files)
+
+    def _validate(self) -> list[Result]:
+        if not self.stacks:
+            return []
+        from plangate.pipeline.validating import validate
+
+        folders = {stack.path: stack for stack in self.stacks}  # variables play no part, so one environment will do
+        results = [Result("validate", path, [unchecked(UNIT)]) for path, stack in folders.items() if stack.is_unit]
+        work = partial(validate, settings=self.settings, past=self.past, strict=self.strict, cleared=self.cleared)
+        plain = [stack for stack in folders.values() if not stack.is_unit]
+        for stack, done in each_stack(plain, work, self.settings.terraform.memory_mb):
+            results += done if isinstance(done, list) else [Result("validate", stack.path, [unchecked(reason(done))])]
+        return results

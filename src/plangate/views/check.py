@@ -1,0 +1,150 @@
+"""What `check` found, in each format."""
+
+from collections import defaultdict
+from hashlib import sha256
+from typing import Any
+
+from plangate.changes.check import Checked, CheckReport, CheckStatus, Problem
+from plangate.views import escape, sarif
+from plangate.views.markdown import COMMENT_LIMIT
+from plangate.views.review import as_json
+from plangate.views.text import BOLD, DIM, GREEN, RED, YELLOW, paint
+from plangate.views.wording import clip, some
+
+FAILED, TO_DO, NOT_CHECKED, ADVICE = "Failed", "You need to do", "Not checked", "Advice"
+_EXPLAINED = {TO_DO: "These were there before this change, so they do not fail it.", ADVICE: "These fail nothing."}
+_SCOPES = {
+    "base": "changed since {base}",
+    "working-tree": "changed in the working tree",
+    "everything": "in all, with no base to compare with",
+    "proposal": "in the proposal",
+}
+_STYLES = {FAILED: RED, TO_DO: YELLOW, NOT_CHECKED: YELLOW, ADVICE: DIM}
+_MOST_ADVICE = 20
+_MOST_ON_A_CARD = 10
+
+
+def render(report: CheckReport, form: str, *, colour: bool = False, limit: int = COMMENT_LIMIT) -> str:
+    if form == "json":
+        return as_json(report)
+    if form == "sarif":
+        return as_json(_log(report))
+    return _markdown(report, limit) if form == "markdown" else _text(report, colour)
+
+
+def headline(report: CheckReport) -> str:
+    """It says "passed" outright only when everything ran."""
+    skipped = _count(len(report.not_checked), "check")
+    if report.failures:
+        return f"FAILED: {_count(len(report.failures), 'problem' if report.scope == 'everything' else 'new problem')}."
+    if not report.passed:
+        return "FAILED: a check that the settings require could not run."
+    if report.not_checked:
+        return f"INCOMPLETE: nothing failed, but {skipped} could not run in full."
+    return "PASSED: nothing new is wrong." if report.files or report.checks else "PASSED: nothing has changed."
+
+
+def describe(problem: Problem) -> str:
+    place = f"{problem.file}:{problem.line}" if problem.line else problem.file
+    subject = f"{problem.subject}: " * bool(problem.subject)
+    remedy = f" {problem.remedy.rstrip('.')}." * bool(problem.remedy)
+    return f"{place}: {subject}{problem.message.rstrip('.')}.{remedy} ({problem.check}, {problem.rule})"
+
+
+def card_notes(report: CheckReport) -> list[str]:
+    """For the approval card. What passed needs no line there."""
+    leads = {FAILED: "A check failed", TO_DO: "You need to do (there before)", NOT_CHECKED: NOT_CHECKED}
+    notes = []
+    for title, rows in _sections(report).items():
+        if title in leads:
+            notes += [f"{leads[title]}: {row}" for row in rows[:_MOST_ON_A_CARD]]
+            notes += [f"{leads[title]}: and {len(rows) - _MOST_ON_A_CARD} more."] * (len(rows) > _MOST_ON_A_CARD)
+    return notes
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _name(checked: Checked) -> str:
+    return f"{checked.check} in {checked.subject}" if checked.subject not in ("", ".") else checked.check
+
+
+def _gaps(report: CheckReport) -> list[str]:
+    names = defaultdict(list)
+    for each in report.not_checked:
+        names[" ".join(each.reasons[:10])].append(_name(each) + " (required)" * each.required)
+    return [f"{some(listed)}: {reasons}" for reasons, listed in names.items()]
+
+
+def _sections(report: CheckReport) -> dict[str, list[str]]:
+    sections = {
+        FAILED: list(map(describe, report.failures)),
+        TO_DO: list(map(describe, sorted(report.existing, key=lambda each: each.check != "secrets"))),
+        NOT_CHECKED: _gaps(report),
+        ADVICE: list(map(describe, report.advice)),
+    }
+    return {title: rows for title, rows in sections.items() if rows}
+
+
+def _closing(report: CheckReport) -> list[str]:
+    others = {each.check for each in report.checks if each.status is not CheckStatus.PASSED}
+    passed = ", ".join(sorted({each.check for each in report.checks} - others))
+    roots = list(dict.fromkeys(each.subject for each in report.checks if each.check == "validate"))
+    scope = f"{_count(report.files, 'file')} {_SCOPES[report.scope].format(base=report.base[:12])}."
+    return [*report.notes, scope + f" Roots: {some(roots)}." * bool(roots), *[f"Passed: {passed}."] * bool(passed)]
+
+
+def _text(report: CheckReport, colour: bool) -> str:
+    shade = RED if not report.passed else YELLOW if report.not_checked else GREEN
+    paragraphs = [[paint(headline(report), f"{BOLD};{shade}", colour)]]
+    for title, rows in _sections(report).items():
+        if title == ADVICE and len(rows) > _MOST_ADVICE:
+            rows = [*rows[:_MOST_ADVICE], f"and {len(rows) - _MOST_ADVICE:,} more (--format json lists all)"]
+        note = [paint(f"  {_EXPLAINED[title]}", DIM, colour)] if title in _EXPLAINED else []
+        paragraphs.append(
+            [paint(title, f"{BOLD};{_STYLES[title]}", colour), *note, *(escape.plain(f"  {r}") for r in rows)]
+        )
+    paragraphs.append([paint(line, DIM, colour) for line in _closing(report)])
+    return "\n\n".join("\n".join(paragraph) for paragraph in paragraphs) + "\n"
+
+
+def _markdown(report: CheckReport, limit: int) -> str:
+    """Each section has the same room, so that a flood of failures hides no other."""
+    parts, sections = [f"**{escape.markdown(headline(report))}**"], _sections(report)
+    closing = "  \n".join(escape.markdown(clip(line, 1000)) for line in _closing(report))
+    for title, rows in sections.items():
+        room, kept = (limit - len(closing.encode()) - 200) // len(sections) - 200, list[str]()
+        for line in (f"- {escape.markdown(clip(row, 1000))}" for row in rows):
+            if (room := room - len(line.encode()) - 1) < 0:
+                kept.append(f"\n**{len(rows) - len(kept):,} more not shown.** `--format json` lists all.")
+                break
+            kept.append(line)
+        parts += [
+            f"#### {title} ({len(rows):,})",
+            *([_EXPLAINED[title]] if title in _EXPLAINED else []),
+            "\n".join(kept),
+        ]
+    return "\n\n".join([*parts, "---", closing]) + "\n"
+
+
+def _log(report: CheckReport) -> dict[str, Any]:
+    results = [
+        *(_result(each, "error", "new") for each in report.failures),
+        *(_result(each, "note", "unchanged") for each in report.existing),
+        *(_result(each, "note", "new") for each in report.advice),
+    ]
+    notices = [{"level": "warning", "message": sarif.message(f"{NOT_CHECKED}: {gap}")} for gap in _gaps(report)]
+    return sarif.envelope(results, notices, not notices, {"passed": report.passed, "scope": report.scope})
+
+
+def _result(problem: Problem, level: str, age: str) -> dict[str, Any]:
+    identity = repr((problem.file, problem.check, problem.rule, problem.subject, problem.message))
+    return {
+        "ruleId": f"{problem.check}/{problem.rule}",
+        "level": level,
+        "baselineState": age,
+        "message": sarif.message(problem.subject, problem.message, problem.remedy),
+        "locations": [{"physicalLocation": sarif.place(problem.file, problem.line)}],
+        "partialFingerprints": {"problem/v1": sha256(identity.encode()).hexdigest()},
+    }
