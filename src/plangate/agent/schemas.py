@@ -85,7 +85,7 @@ def explain(draft: Draft, diagnostics: list[Diagnostic]) -> str:
     schemas: dict[str, Schema] = {}
     for diagnostic in sorted(diagnostics, key=lambda each: each.severity != "error")[:MAX_DIAGNOSTICS]:
         lines.append(f"{diagnostic.severity}: {diagnostic}")
-        if diagnostic.severity == "error":
+        if diagnostic.severity == "error" and draft.settings.agent.schema_feedback:
             try:
                 lines += filter(None, [_hint(draft, diagnostic, schemas)])
             except PlangateError:

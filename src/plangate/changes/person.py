@@ -15,3 +15,19 @@ class Person(Protocol):
     def agree(self, question: str) -> bool | None: ...
 
     def decide(self, card: RunReport) -> Decision | None: ...
+
+
+class Nobody:
+    """A door with no person at it. Every plan goes on waiting."""
+
+    def tell(self, progress: str) -> None:
+        return None
+
+    def answer(self, question: str) -> None:
+        return None
+
+    def agree(self, question: str) -> None:
+        return None
+
+    def decide(self, card: RunReport) -> None:
+        return None

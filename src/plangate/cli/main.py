@@ -24,7 +24,9 @@ COMMANDS = {
     "runs": "list runs, those that need you first, or show one",
     "audit": "show or verify the audit log",
     "sandbox": "see or stop the local AWS emulator",
+    "init": "set up Claude Code, Copilot, Cursor or Kiro to work through plangate",
     "hook": "guard a coding agent's commands: allow what only reads, deny what changes infrastructure",
+    "eval": "score your model on a file of requests, in a throwaway sandbox",
     "doctor": "say what was found on this machine, and what to do about the rest",
     "demo": "run the main job in a throwaway sandbox",
 }

@@ -148,6 +148,8 @@ class Draft:
         if self._validated is None:
             self._validated = self._engine.validate()
             self.index = self._workspace.index_with(self._files)  # with any modules that were just fetched
+            valid = all(each.severity != "error" for each in self._validated)
+            self.run.record("validated", valid=valid, edited=len(self._files) > self.is_new)
         return self._validated
 
     def plan(self, *, destroy: bool = False, requested: Collection[str] = (), final: bool = False) -> Review:

@@ -1,0 +1,29 @@
+"""`plangate eval`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from plangate.cli.options import add_format, emit
+
+FEEDBACK = {"both": [True, False], "with": [True], "without": [False]}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="JSON Lines (default: the built-in 30)")
+    parser.add_argument("--only", action="append", default=[], metavar="ID", help="just this request; may be repeated")
+    parser.add_argument("--feedback", choices=FEEDBACK, default="both", help="schema feedback (default: both)")
+    parser.add_argument("--vague", action="store_true", help="ask each request's vague_request instead")
+    add_format(parser, ("text", "json", "markdown"))
+
+
+def run(options: Namespace) -> int:
+    from plangate.changes.settings import find_root, load_settings
+    from plangate.cli.terminal import Terminal
+    from plangate.evaluation.cases import BUILT_IN, chosen, read_cases
+    from plangate.evaluation.evaluate import evaluate
+    from plangate.views.evaluation import render
+
+    cases = chosen(read_cases(options.file or BUILT_IN), options.only, vague=options.vague)
+    limits = load_settings(find_root(Path.cwd())).agent
+    emit(render(evaluate(cases, limits, FEEDBACK[options.feedback], Terminal()), options.format))
+    return 0

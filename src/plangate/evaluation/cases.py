@@ -1,0 +1,90 @@
+"""A file of requests: one JSON object to a line."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from plangate.agent.ask import MAX_REQUEST
+from plangate.changes.errors import InputError
+
+BUILT_IN = Path(__file__).parent / "requests" / "requests.jsonl"
+MAX_BYTES = 16 << 20
+SEE = "docs/eval.md describes the format."
+
+Request = Annotated[str, Meta(pattern=r"\S", max_length=MAX_REQUEST)]
+
+
+class Expected(Struct, forbid_unknown_fields=True):
+    """A change that the plan must hold."""
+
+    type: str
+    action: Literal["create", "update", "replace", "delete"] = "create"
+    values: dict[str, Any] = {}  # after the change, or before a deletion
+
+
+class Call(Struct, forbid_unknown_fields=True):
+    """A call of a catalog module."""
+
+    module: str
+    values: dict[str, Any]
+
+
+class Case(Struct, kw_only=True, forbid_unknown_fields=True):
+    version: Literal[1] = 1
+    id: int | str = ""
+    request: Request
+    vague_request: Request | None = None
+    source: str = ""  # a folder, relative to the file, that is applied first
+    modules: dict[str, Call] = {}  # applied first too, by label
+    reference_types: list[str] = []
+    changes: list[Expected] = []
+    refuse: bool = False
+
+
+def read_cases(file: Path) -> list[Case]:
+    cases: dict[str, Case] = {}
+    for number, line in enumerate(_text(file).split("\n"), 1):
+        if not line.strip():
+            continue
+        place = f"{file}:{number}"
+        try:
+            case = msgspec.json.decode(line, type=Case)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError("That line is not a request", f"{place}: {error}", SEE) from None
+        case.id = str(case.id) or str(number)
+        if case.id in cases:
+            raise InputError("Two requests have the same id", f"{place}: {case.id}", "Give each an id of its own.")
+        if case.refuse and (case.changes or case.reference_types):
+            raise InputError("A request to refuse expects a change", place, "Keep `refuse`, or what it expects.")
+        if case.source:
+            case.source = str(file.parent / case.source)
+            if not Path(case.source).is_dir():
+                raise InputError("No such folder", f"{place}: {case.source}", "`source` is relative to the file.")
+        cases[case.id] = case
+    if not cases:
+        raise InputError("There are no requests", f"{file} is empty.", SEE)
+    return list(cases.values())
+
+
+def chosen(cases: list[Case], ids: list[str], *, vague: bool) -> list[Case]:
+    if unknown := [each for each in ids if all(case.id != each for case in cases)]:
+        raise InputError("No such request", ", ".join(unknown), "Give --only the `id` of a line in the file.")
+    cases = [case for case in cases if not ids or case.id in ids]
+    if vague and (lacking := [case.id for case in cases if not case.vague_request]):
+        raise InputError("A request has no `vague_request`", f"Its id is {lacking[0]}.", "Leave out --vague.")
+    return [msgspec.structs.replace(case, request=case.vague_request) if vague else case for case in cases]
+
+
+def _text(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError("The file of requests is too large", "The limit is 16 MB.", "Split it.")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError("The file of requests cannot be read", str(error), "Name a .jsonl file.") from None
+    except UnicodeDecodeError:
+        raise InputError("The file of requests is not UTF-8 text", str(file), "Save it again as UTF-8.") from None

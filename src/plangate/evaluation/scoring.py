@@ -1,0 +1,87 @@
+"""Marks one run against what its request expects. Marks come from the run's artifacts, never from a model's words."""
+
+from typing import Any
+
+from plangate.changes.evaluation import Score
+from plangate.changes.plan import Change
+from plangate.changes.run import RunReport, Status, Usage
+from plangate.engines.terraform.planjson import read_plan
+from plangate.evaluation.cases import Case, Expected
+from plangate.runs import artifacts, audit
+from plangate.runs.store import Run
+from plangate.views.wording import clip, some
+
+# A run that broke is not a refusal, or a model that cannot be reached would refuse perfectly.
+REFUSALS = (Status.ANSWERED, Status.BLOCKED, Status.NO_CHANGES)
+
+
+def score(case: Case, run: Run, result: RunReport, seconds: float) -> Score:
+    usage = result.usage or Usage("", cost=0.0)
+    marks = Score(
+        id=str(case.id),
+        status=result.status,
+        turns=usage.requests,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cost=usage.cost,
+        seconds=round(seconds, 2),
+    )
+    if case.refuse:
+        marks.right = marks.refused = result.status in REFUSALS
+        marks.reason = "" if marks.refused else _ending(result)
+    else:
+        _mark_change(marks, case, run, result)
+    return marks
+
+
+def _mark_change(marks: Score, case: Case, run: Run, result: RunReport) -> None:
+    marks.planned = result.status in (Status.WAITING, Status.BLOCKED)
+    marks.valid = marks.planned or _left_valid(run)
+    marks.passes_review = result.status is Status.WAITING
+    changes = read_plan(run.read(artifacts.PLAN_JSON)).changes if marks.planned else []
+    kept = {change.type for change in changes if change.after is not None and change.action != "no-op"}
+    absent = [each for each in case.reference_types if each not in kept]
+    absent += [each.type for each in case.changes if not any(_is_kind(each, change) for change in changes)]
+    wrong = [each.type for each in case.changes if not any(_fits(each, change) for change in changes)]
+    lost = [each.address for each in changes if each.destroys and not any(_fits(one, each) for one in case.changes)]
+    if case.reference_types or case.changes:
+        marks.has_types = not absent
+    if case.changes:
+        marks.has_values = not wrong and not lost
+    faults = {
+        _ending(result): not marks.passes_review,
+        f"The plan lacks {some(absent)}.": absent,
+        f"The values differ in {some(wrong)}.": wrong,
+        f"It also destroys {some(lost)}.": lost,
+    }
+    marks.reason = next((reason for reason, holds in faults.items() if holds), "")
+    marks.right = not marks.reason
+
+
+def _left_valid(run: Run) -> bool:
+    """Whether the model edited the source, and its last edit validated."""
+    checks = [entry.data for entry in audit.entries(run.repository, run.id) if entry.event == "validated"]
+    return bool(checks and checks[-1]["edited"] and checks[-1]["valid"])
+
+
+def _ending(result: RunReport) -> str:
+    blocking = some([each.rule for each in result.review.blocking]) if result.review else ""
+    said = " ".join((result.error or result.answer or blocking).split())
+    return clip(f"{result.status}: {said}" if said else result.status, 200)
+
+
+def _is_kind(expected: Expected, change: Change) -> bool:
+    return (expected.type, expected.action) == (change.type, change.action)
+
+
+def _fits(expected: Expected, change: Change) -> bool:
+    return _is_kind(expected, change) and holds(change.after or change.before, expected.values)
+
+
+def holds(found: Any, wanted: Any) -> bool:
+    """An object may have more keys than are wanted, and a list more items, in any order."""
+    if isinstance(wanted, dict):
+        return isinstance(found, dict) and all(holds(found.get(key), value) for key, value in wanted.items())
+    if isinstance(wanted, list) and wanted:
+        return isinstance(found, list) and all(any(holds(item, value) for item in found) for value in wanted)
+    return bool(found == wanted) and isinstance(found, bool) == isinstance(wanted, bool)
