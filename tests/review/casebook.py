@@ -12,6 +12,7 @@
 
 `python -m tests.review.casebook [STACK...]` applies each "before" to the emulator, and saves the plan for "after".
 The emulator tells RDS instances and trails apart only across regions, so each has its own.
+The stack named kubernetes holds manifests, and is applied to a real API server.
 """
 
 import json
@@ -26,12 +27,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from plangate.changes.settings import parse_settings
+from plangate.engines.kubernetes import differences
 from plangate.engines.terraform.planjson import read_plan
 from plangate.review.judge import judge
 from plangate.source.index import Index
 from plangate.source.tree import Folder
 from plangate.toolchain import packages, providers, sandbox
-from tests.support import commit, write
+from tests import cluster
+from tests.support import applied, commit, plangate_json, write
 
 STACKS = Path(__file__).parent / "stacks"
 NAMES = sorted(file.stem for file in STACKS.glob("*.diff"))
@@ -63,12 +66,12 @@ def source(stack, sign):
 
 
 def index(stack, sign):
-    return Index(Folder(STACKS, {"main.tf": source(stack, sign).encode()}), ".")
+    return None if stack == "kubernetes" else Index(Folder(STACKS, {"main.tf": source(stack, sign).encode()}), ".")
 
 
 @cache
 def plan(stack):
-    return read_plan((STACKS / f"{stack}.json").read_bytes())
+    return (differences.read_plan if stack == "kubernetes" else read_plan)((STACKS / f"{stack}.json").read_bytes())
 
 
 def settings(stack):
@@ -106,6 +109,19 @@ def regenerate(stack, folder):
     (STACKS / f"{stack}.json").write_text(json.dumps(_trimmed(document), separators=(",", ":")) + "\n")
 
 
+def regenerate_kubernetes(stack, folder):
+    def planned(sign):
+        texts = ("".join(f"{line[1:]}\n" for line in case.lines if line[:1] in (" ", sign)) for case in cases(stack))
+        return plangate_json("plan", cwd=write(folder / "stack", {"all.yaml": "---\n".join(texts)}))
+
+    with cluster.running(folder) as server:
+        os.environ.update(server.env)
+        run = planned("-")
+        accepted = [f"--accept={key}=the starting point" for key in run["demands"]["accept"]]
+        applied(folder / "stack", run, "--confirm", run["target"]["name"], *accepted)
+        shutil.copyfile(Path(planned("+")["plan_file"]).with_name("plan.json"), STACKS / f"{stack}.json")
+
+
 def _git_host(folder):
     """Settings by which git finds https://git.example/empty in a folder."""
     commit(write(folder / "empty", {"main.tf": ""}))
@@ -127,6 +143,6 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["PLANGATE_SANDBOX"] = f"{scratch}/sandbox"
             try:
-                regenerate(name, Path(scratch))
+                (regenerate_kubernetes if name == "kubernetes" else regenerate)(name, Path(scratch))
             finally:
                 sandbox.down()

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from plangate.changes.masking import Secrets
 
 AttributePath = tuple[str | int, ...]
+KUBERNETES = "kubernetes.io"  # `Change.provider` of an object in a cluster
 
 
 class Unknown(Enum):

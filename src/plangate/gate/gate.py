@@ -1,6 +1,7 @@
 """The one way to apply: a saved plan, an unused approval of its digest, and nothing changed since."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import msgspec
 
@@ -29,7 +30,7 @@ def approve(run: Run, decision: Decision, stack: Stack, settings: Settings, tell
     review = msgspec.json.decode(contents[artifacts.REVIEW], type=Review)
     payload = msgspec.json.decode(contents[artifacts.PAYLOAD], type=Payload)
     insist_on_approval(saved, review, decision)
-    applier = _applier(saved.engine)(run, stack, settings, saved, payload)
+    applier = _applier(saved.engine, contents[artifacts.PLAN])(run, stack, settings, saved, payload)
     _insist_unedited(applier)
     with run.working():
         with applier.turn():
@@ -52,11 +53,15 @@ def approve(run: Run, decision: Decision, stack: Stack, settings: Settings, tell
         run.record("result", applied=applied, error=outcome.error, gone=outcome.gone, unfinished=outcome.unfinished)
 
 
-def _applier(engine: str) -> Callable[[Run, Stack, Settings, Saved, Payload], Applier]:
+def _applier(engine: str, plan: bytes) -> Callable[[Run, Stack, Settings, Saved, Payload], Applier]:
     if engine == "terraform":
         from plangate.gate.terraform import TerraformApplier
 
         return TerraformApplier
+    if engine == "kubernetes":
+        from plangate.gate.kubernetes import KubernetesApplier
+
+        return partial(KubernetesApplier, plan=plan)
     raise Refused("This plan cannot be applied", f"plangate applies nothing for {engine}.", "Use that tool itself.")
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from plangate.changes.many import Reader
 from plangate.changes.masking import environment_secrets
-from plangate.changes.plan import Gap
+from plangate.changes.plan import Gap, Plan
 from plangate.changes.settings import ReviewSettings
 from plangate.changes.stack import Stack
 from plangate.engines.terraform import arguments as passed
@@ -110,7 +110,7 @@ def keep(run: Run, case: Case, request: Request, held: Sequence[Held] = ()) -> N
 @contextmanager
 def reopened(run: Run) -> Iterator[tuple[Case, Evidence]]:
     evidence, content = run.load(artifacts.EVIDENCE, Evidence), run.read(artifacts.PLAN_JSON)
-    plan = read_plan(content)
+    plan = _plan_in(content)
     plan.gaps, plan.predicted, plan.targeted = evidence.gaps, evidence.predicted, evidence.targeted
     plan.secrets.add(evidence.secrets)
     with TemporaryDirectory(prefix="plangate-") as scratch:
@@ -127,6 +127,14 @@ def reopened(run: Run) -> Iterator[tuple[Case, Evidence]]:
             today=evidence.today,
         )
         yield case, evidence
+
+
+def _plan_in(content: bytes) -> Plan:
+    if content.startswith(b'{"kubernetes_plan"'):
+        from plangate.engines.kubernetes import differences
+
+        return differences.read_plan(content)
+    return read_plan(content)
 
 
 def _snapshot(index: Index, passed_var_files: Sequence[str]) -> Snapshot:

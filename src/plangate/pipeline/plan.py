@@ -13,7 +13,7 @@ from plangate.engines.terraform.workspace import Workspace
 from plangate.pipeline.judging import case_for
 from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.saving import save_plan
-from plangate.pipeline.stacks import insist_on_source
+from plangate.pipeline.stacks import insist_on_source, is_kubernetes
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.source.index import Index
@@ -24,6 +24,10 @@ def plan(
     stack: Stack, settings: Settings, arguments: Sequence[str] = (), neighbours: Neighbours | None = None
 ) -> RunReport:
     """As one of many, with their `neighbours`, it raises its error as well as recording it."""
+    if is_kubernetes(stack):
+        from plangate.pipeline import kubernetes
+
+        return kubernetes.plan(stack, settings, arguments)
     arguments = allowed(arguments)
     insist_on_source(stack)
     with Workspace(stack, relay=settings.terraform.relay) as workspace:

@@ -23,7 +23,7 @@ from plangate.pipeline.held import review_with
 from plangate.pipeline.judging import Case, case_for
 from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.past import Past, last_commit
-from plangate.pipeline.stacks import insist_on_source, locate
+from plangate.pipeline.stacks import insist_on_source, is_kubernetes, locate
 from plangate.pipeline.vetting import vetted
 from plangate.runs import artifacts
 from plangate.runs.store import Run
@@ -45,6 +45,10 @@ def review_folder(
     given = Past(find_root(folder.resolve()), request.base) if request.base else None
     sealed = request.sandbox or request.offline
     stack, settings = locate(folder, sandbox=sealed, name=request.stack, settings=given.settings() if given else None)
+    if is_kubernetes(stack, given.start if given else None):
+        from plangate.pipeline.kubernetes_review import review_stack
+
+        return review_stack(stack, settings, request, given, baseline)
     request = replace(
         request,
         folder=stack.folder.relative_to(stack.home).as_posix(),

@@ -35,6 +35,7 @@ def save_plan(
     notes: Sequence[str] = (),
     model_summary: str = "",
     never: str = "",
+    engine: str = "terraform",
 ) -> None:
     review.run = run.id
     evidence.keep(run, case, evidence.request_for(stack, arguments))
@@ -67,6 +68,7 @@ def save_plan(
         ],
         stock_reasons=list(stock_reasons),
         model_summary=model_summary,
+        engine=engine,
         never=never or planned.never,
     )
     saved.digest = saved.compute_digest()

@@ -1,5 +1,6 @@
 """What a verdict does and does not speak for."""
 
+from plangate.changes.plan import KUBERNETES
 from plangate.review.evidence import CLOUDS, Evidence
 from plangate.review.values import listed
 
@@ -13,12 +14,15 @@ def coverage(evidence: Evidence) -> tuple[list[str], list[str]]:
     if settings.protected or settings.required_tags or settings.incidents or settings.policies:
         covered.append("the team's own rules")
     not_covered = ["cost", "application behaviour"]
-    if evidence.source is None or evidence.base is None:
+    in_cluster = [change for change in plan.changes if change.provider == KUBERNETES]
+    if any("." in change.type and change.type != "Release.helm.sh" and change.does_something for change in in_cluster):
+        not_covered.append("what custom resources do")
+    if not in_cluster and (evidence.source is None or evidence.base is None):
         not_covered.append("prevent_destroy")
     foreign = {
         change.type.partition("_")[0] for change in evidence.active if not change.type.startswith(CLOUDS + INERT)
     }
-    if foreign:
+    if foreign and not in_cluster:
         not_covered.append(f"most risks of {listed(sorted(foreign))} resources")
     if plan.targeted:
         not_covered.append("resources outside the target")

@@ -9,7 +9,7 @@ from plangate.changes.masking import embedded_json, looks_secret
 from plangate.source.held import Held
 from plangate.source.protected import is_private_folder, readable
 from plangate.source.tree import Tree, is_outside, join
-from plangate.source.yaml import SUFFIXES, read_documents
+from plangate.source.yaml import SUFFIXES, leaves, read_documents
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _PLUGINS = ("generators", "transformers", "validators")
@@ -33,6 +33,10 @@ def kind_of(tree: Tree, folder: str) -> str:
     if _kustomization(tree, folder):
         return "kustomize"
     return "manifests" if any(_manifests(tree, folder)) else ""
+
+
+def is_template(kind: str, path: str) -> bool:
+    return kind == "helm" and "/templates/" in f"/{path}"
 
 
 def inputs(tree: Tree, folder: str, values: Sequence[str] = ()) -> list[str]:
@@ -129,7 +133,8 @@ class _Overlay:
             return
         self.files.add(file)
         for document in read_documents(self.tree.read(file) or b"", file):
-            for path, text in _texts(document.value):
+            for path, value in leaves(document.value):
+                text = str(value)
                 keys = [step.casefold() for step in path if isinstance(step, str)]  # Kustomize ignores their case
                 where = (file, document.line(path))
                 if keys and keys[0] in _CHARTS:
@@ -167,11 +172,3 @@ def _is_builtin(content: bytes, name: str) -> bool:
         isinstance(each, dict) and each.get("apiVersion") == "builtin" and str(each.get("kind")).lower() not in _CHARTS
         for each in found
     )
-
-
-def _texts(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _texts(item, (*path, key))

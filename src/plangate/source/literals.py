@@ -51,15 +51,15 @@ def hide(text: str, secrets: set[str]) -> str:
     if not present:
         return text
     pattern = "|".join((_PLACEHOLDER.pattern, *map(_occurrence, present)))
-    return re.sub(pattern, lambda match: _placeholder(match[0]) if match[0] in secrets else match[0], text)
+    return re.sub(pattern, lambda match: placeholder(match[0]) if match[0] in secrets else match[0], text)
 
 
 def restore(text: str, secrets: set[str]) -> str:
     """Undo `hide`. A placeholder that stands for nothing is refused, since it would take a real secret's place."""
-    known = {_placeholder(secret): secret for secret in secrets}
-    for placeholder in set(_PLACEHOLDER.findall(text)) - known.keys():
+    known = {placeholder(secret): secret for secret in secrets}
+    for unknown in set(_PLACEHOLDER.findall(text)) - known.keys():
         remedy = "Read the file again, and copy each placeholder exactly."
-        raise Refused("A hidden value is not known", f"{placeholder} stands for nothing.", remedy)
+        raise Refused("A hidden value is not known", f"{unknown} stands for nothing.", remedy)
     return _PLACEHOLDER.sub(lambda match: known[match[0]], text)
 
 
@@ -68,7 +68,7 @@ def _key() -> bytes:
     return os.urandom(16)
 
 
-def _placeholder(secret: str) -> str:
+def placeholder(secret: str) -> str:
     digest = hashlib.blake2s(secret.encode(errors="replace"), key=_key(), digest_size=5).hexdigest()
     return f"__secret_{digest}__"
 

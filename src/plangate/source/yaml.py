@@ -41,7 +41,10 @@ class Document(Struct):
     node: yaml.Node
 
     def line(self, path: Iterable[str | int] = ()) -> int:
-        """Where the value at the path starts, or the nearest thing that holds it."""
+        return self.find(path)[1]
+
+    def find(self, path: Iterable[str | int]) -> tuple[yaml.Node, int]:
+        """The value at the path and its line, or the nearest thing that holds it."""
         node, mark = self.node, self.node.start_mark
         for step in path:
             if isinstance(node, yaml.MappingNode):
@@ -51,25 +54,34 @@ class Document(Struct):
                 found = [(item, item) for index, item in enumerate(items) if index == step]
             if not found:
                 break
-            mark, node = found[0][0].start_mark, found[0][1]
-        return mark.line + 1
+            mark, node = found[-1][0].start_mark, found[-1][1]
+        return node, mark.line + 1
 
 
-def read_documents(content: bytes, name: str) -> list[Document]:
-    """The documents that are not empty. JSON is read too. `name` is for messages."""
+def read_documents(content: bytes, name: str, *, repeats: bool = False) -> list[Document]:
+    """The documents that are not empty. JSON is read too. With `repeats`, the last of two equal keys wins."""
     if len(content) > MAX_BYTES:
         raise InputError("The YAML is too large", f"{name} is over 32 MB.", "Split it into several files.")
     # Files that were joined with `cat` keep a mark at the start of each.
     content = content.replace(b"\n\xef\xbb\xbf", b"\n")
     try:
         _insist_on_limits(content)
-        documents = [Document(_value(node), node) for node in yaml.compose_all(content, _Loader)]
+        documents = [Document(_value(node, repeats), node) for node in yaml.compose_all(content, _Loader)]
     except yaml.MarkedYAMLError as error:
         place = f"{name}:{error.problem_mark.line + 1}" if error.problem_mark else name
         raise InputError("The YAML cannot be read", f"{place}: {error.problem}.", "Correct that line.") from None
     except yaml.YAMLError:
         raise InputError("The YAML cannot be read", f"{name} is not UTF-8 text.", "Save it again as UTF-8.") from None
     return [document for document in documents if document.value is not None]
+
+
+def leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    """Every value in the data that is not null, with its path."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    elif value is not None:
+        yield path, value
 
 
 def scalars(node: yaml.Node) -> Iterator[yaml.ScalarNode]:
@@ -113,27 +125,29 @@ def _insist_on_limits(content: bytes) -> None:
             raise _fault(f"its aliases repeat more than {MAX_REPEATED:,} values", event)
 
 
-def _value(node: yaml.Node) -> Any:
+def _value(node: yaml.Node, repeats: bool) -> Any:
     if isinstance(node, yaml.MappingNode):
-        value: Any = _mapping(node)
+        value: Any = _mapping(node, repeats)
+    elif isinstance(node, yaml.SequenceNode):
+        value = [_value(item, repeats) for item in node.value]
     else:
-        value = [_value(item) for item in node.value] if isinstance(node, yaml.SequenceNode) else _scalar(node)
+        value = _scalar(node)
     return value if node.tag.startswith(_TAG) else {node.tag: value}
 
 
-def _mapping(node: yaml.Node) -> dict[str, Any]:
+def _mapping(node: yaml.Node, repeats: bool) -> dict[str, Any]:
     own: dict[str, Any] = {}
     merged: dict[str, Any] = {}
     for key, item in node.value:
         if not isinstance(key, yaml.ScalarNode):
             raise _fault("a key is not plain text (a template must be rendered first)", key)
-        value = _value(item)
+        value = _value(item, repeats)
         if key.tag == _TAG + "merge":
             for part in value if isinstance(value, list) else [value]:
                 if not isinstance(part, dict):
                     raise _fault("only a mapping can be merged with <<", key)
                 merged = part | merged
-        elif key.value in own:
+        elif key.value in own and not repeats:
             raise _fault("a key is given twice in one mapping (is a --- missing?)", key)
         else:
             own[key.value] = value

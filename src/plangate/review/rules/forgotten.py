@@ -11,7 +11,7 @@ from plangate.review.rule import RELIABILITY, Risk, rule
     Severity.MEDIUM,
     RELIABILITY,
     title="is dropped from the state",
-    danger="It keeps running and costing, but Terraform no longer tracks or guards it.",
+    danger="It keeps running and costing, but this stack no longer tracks or guards it.",
     remedy="Make sure that another stack imports it, or that someone owns it.",
 )
 def forgotten(evidence: Evidence) -> Iterator[Risk]:

@@ -1,0 +1,1 @@
+"""Plans manifests, Kustomize overlays and Helm charts, with kubectl and helm."""

@@ -1,0 +1,96 @@
+"""kubectl's and Helm's answers to the gate."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+
+import msgspec
+
+from plangate.changes.errors import PlangateError
+from plangate.changes.masking import environment_secrets
+from plangate.changes.plan import Resource
+from plangate.changes.review import Review
+from plangate.changes.settings import Settings
+from plangate.changes.stack import Stack, home_folder
+from plangate.engines.kubernetes import helm, target
+from plangate.engines.kubernetes.apply import apply
+from plangate.engines.kubernetes.bundle import Bundle
+from plangate.engines.kubernetes.cluster import Cluster
+from plangate.engines.kubernetes.inventory import inventories
+from plangate.engines.kubernetes.objects import fingerprint, ref_of
+from plangate.engines.kubernetes.options import options_for
+from plangate.engines.kubernetes.planning import inventory_record, standing
+from plangate.engines.kubernetes.releases import RELEASE, release_record
+from plangate.gate.outcome import outcome_of
+from plangate.runs.artifacts import Outcome, Payload, Saved
+from plangate.runs.store import Run
+from plangate.source.tree import Folder
+from plangate.toolchain.cache import locked
+
+
+class KubernetesApplier:
+    def __init__(self, run: Run, stack: Stack, settings: Settings, saved: Saved, payload: Payload, plan: bytes) -> None:
+        self.stack, self.saved = stack, saved
+        self.bundle = msgspec.json.decode(plan, type=Bundle)
+        self.options = options_for(stack, self.bundle.arguments, chart=bool(self.bundle.release))
+        self.secrets = environment_secrets()
+        self.secrets.add(payload.secrets)
+        self.secrets.spare(part for ref in (*self.bundle.refs, *self.bundle.hooks) for part in ref.address.split("/"))
+        self.error = ""
+
+    def edited(self) -> list[str]:
+        then, now = self.saved.watched.hashes, target.hashes(self.stack, Folder(self.stack.root), self.options)
+        return sorted(path for path in then.keys() | now.keys() if then.get(path) != now.get(path))
+
+    def turn(self) -> AbstractContextManager[None]:
+        return locked(home_folder(self.stack.home) / "kubernetes.lock")
+
+    def target(self) -> Iterator[Mapping[str, object]]:
+        self.cluster = cluster = Cluster(self.options, self.secrets)
+        yield {"context": cluster.context, "endpoints": (cluster.server,)}  # before another cluster is even asked
+        yield msgspec.structs.asdict(target.resolve(self.stack, self.options, cluster, self.bundle.refs))
+
+    def moved(self) -> tuple[str, str] | None:
+        cluster, bundle = self.cluster, self.bundle
+        if bundle.release:
+            if release_record(helm.history(cluster.helm, bundle.release, cluster.namespace)) != bundle.record:
+                return "The release has moved", f"Something else has changed the release {bundle.release} since."
+        elif inventory_record(inventories(cluster), bundle.inventory, map(ref_of, bundle.delete)) != bundle.record:
+            return "The live objects have moved", "What the stack owns has changed: something else has applied since."
+        live = cluster.get([each.stub for each in bundle.seen])
+        then = {ref_of(each.stub): each.fingerprint for each in bundle.seen}
+        # A kind that was unknown then may have objects now.
+        live |= cluster.get(cluster.stubs(ref for ref in bundle.refs if ref not in then))
+        moved = sorted(ref.address for ref in {*then, *live} if fingerprint(live.get(ref)) != then.get(ref, ""))
+        if not moved:
+            return None
+        return "The live objects have moved", self.secrets.scrub(f"Changed since the plan: {', '.join(moved[:10])}.")
+
+    def apply(self, plan: bytes, tell: Callable[[str], None]) -> bool:
+        if self.bundle.refs or self.bundle.release_changes:
+            self.error = apply(self.cluster, self.bundle, tell)
+        return not self.error
+
+    def read_back(self, review: Review) -> Outcome:
+        bundle, applied = self.bundle, not self.error
+        try:
+            cluster = Cluster(self.options, self.secrets)  # it may have new kinds
+            then = {ref_of(each.stub): each for each in bundle.seen}
+            known = [each.stub for ref, each in then.items() if ref in bundle.refs and cluster.knows(ref)]
+            live = cluster.get([*known, *cluster.stubs(ref for ref in bundle.refs if ref not in then)])
+        except PlangateError as error:
+            return Outcome(applied=applied, error=f"{self.error}\nThe objects could not be read back. {error}".strip())
+        scrub = self.secrets.scrub
+        forgotten = {change.address for change in review.changes if change.action == "forget" and applied}
+        refs = [ref for ref in standing(live, bundle.refs) if scrub(ref.address) not in forgotten]
+        existing = [Resource(scrub(ref.address), ref.type, {"uid": live[ref]["metadata"]["uid"]}) for ref in refs]
+        done = {
+            scrub(ref.address) for ref in refs if ref not in then or fingerprint(live[ref]) != then[ref].fingerprint
+        }
+        if applied:  # Helm may delete a hook once it has run
+            existing += [Resource(scrub(ref.address), ref.type, {"hook": "ran as a hook"}) for ref in bundle.hooks]
+            existing += [
+                Resource(each.address, RELEASE, {}) for each in review.changes if each.type == RELEASE and bundle.chart
+            ]
+        outcome = outcome_of(review, applied, existing, done)
+        outcome.error = self.error
+        return outcome

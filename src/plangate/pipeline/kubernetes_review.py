@@ -1,0 +1,95 @@
+"""Reviews the change to a Kubernetes stack: against its cluster, or from two renderings alone."""
+
+import getpass
+
+from msgspec.structs import replace
+
+from plangate.changes.errors import InputError, PlangateError
+from plangate.changes.plan import Gap, Plan
+from plangate.changes.review import Review
+from plangate.changes.settings import FILE, Settings
+from plangate.changes.stack import Stack
+from plangate.engines.kubernetes import secrets as hiding
+from plangate.engines.kubernetes.differences import change, plan_json
+from plangate.engines.kubernetes.helm import Renderer
+from plangate.engines.kubernetes.objects import Manifest, Ref
+from plangate.engines.kubernetes.rendering import copied, placed, read_source, render
+from plangate.pipeline import evidence
+from plangate.pipeline.evidence import Request
+from plangate.pipeline.held import review_with
+from plangate.pipeline.judging import case_for
+from plangate.pipeline.kubernetes import Planner, with_places
+from plangate.pipeline.past import Past, last_commit
+from plangate.runs import artifacts
+from plangate.runs.store import Run
+from plangate.source.kubernetes import kind_of, vet_kubernetes
+from plangate.source.tree import Folder, Tree, join
+
+OWN_SETTINGS = f"{FILE} differs from the base's, and this review follows the base's."
+
+
+def review_stack(stack: Stack, settings: Settings, request: Request, given: Past | None, baseline: bytes) -> Review:
+    if baseline:
+        raise InputError("--baseline is for Terraform", "This is a Kubernetes stack.", "Name the past with --base REF.")
+    past, tree = given or last_commit(stack.root), Folder(stack.root)
+    earlier = past and past.start
+    kind = kind_of(tree, stack.path) or (kind_of(earlier, stack.path) if earlier else "")
+    planner = Planner(stack, settings, request.arguments, kind)
+    planner.options.destroy |= kind == "helm" and not kind_of(tree, stack.path)
+    request.folder, request.base = stack.folder.relative_to(stack.home).as_posix(), given.tip.sha if given else ""
+    run = Run.create(stack.home, "review")
+    with run.working():
+        try:
+            return _review(run, planner, request, given, earlier)
+        except PlangateError as error:
+            run.finish(error=planner.secrets.scrub(str(error)))
+            raise
+
+
+def _review(run: Run, planner: Planner, request: Request, given: Past | None, earlier: Tree | None) -> Review:
+    stack, tree = planner.stack, Folder(planner.stack.root)
+    held = vet_kubernetes(earlier, tree, stack.path, own=not given)
+    if held and request.clear_held:
+        reason = planner.secrets.scrub(request.clear_held)
+        run.record("cleared", by=getpass.getuser(), reason=reason, held=list(map(str, held)))
+    if held and not request.clear_held:
+        plan, manifests = Plan(secrets=planner.secrets), dict[Ref, Manifest]()
+    elif stack.sandbox:
+        old, manifests = _alone(planner, earlier), _alone(planner, None if planner.options.destroy else tree)
+        sides = {ref: [side[ref].body if ref in side else None for side in (old, manifests)] for ref in old | manifests}
+        changes = [change(ref, before, after) for ref, (before, after) in sides.items()]
+        plan = Plan(changes=changes, secrets=planner.secrets, predicted=True)
+    else:
+        proposed = planner.propose(planner.cluster(), tree, earlier)
+        plan, manifests = proposed.plan, proposed.manifests
+    if given and Folder(stack.home).read(FILE) not in (given.start.read(FILE), given.tip.read(FILE)):
+        plan.gaps.append(Gap("", OWN_SETTINGS))
+    case = case_for(plan, plan_json(plan), given.tip if given else stack.home, planner.settings)
+    evidence.keep(run, case, request, held)
+    review = with_places(review_with(case, held, request.clear_held), manifests)
+    if request.model_review and not (held and not request.clear_held):
+        from plangate.pipeline.model_review import with_model_reviewers
+
+        review = with_model_reviewers(review, "", plan)
+    review.run = run.id
+    run.store(artifacts.REVIEW, review)
+    run.record("review", verdict=review.verdict, counts=review.counts, base=request.base, offline=stack.sandbox)
+    return review
+
+
+def _alone(planner: Planner, tree: Tree | None) -> dict[Ref, Manifest]:
+    """The objects, as programs that have no kubeconfig render them."""
+    stack, secrets, namespace = planner.stack, planner.secrets, planner.options.namespace or "default"
+    if tree is None or not kind_of(tree, stack.path):
+        return {}
+    options = planner.options
+    if not isinstance(tree, Folder):  # a values file may be new, or kept out of git
+        options = replace(options, values=[name for name in options.values if tree.exists(join(stack.path, name))])
+    source = read_source(stack, tree, options, secrets)
+    if source.kind != "helm":
+        return placed(render(source, secrets), namespace, {}, secrets)
+    with copied(source) as folder:
+        renderer = Renderer(source, folder, options, namespace, secrets)
+        manifests = [*renderer.definitions(), *renderer.alone().manifests(stack.path)]
+    secrets.add(text for _, text in hiding.secret_values(renderer.layers, (each.body for each in manifests)))
+    return placed(manifests, namespace, {}, secrets)

@@ -1,0 +1,89 @@
+from collections.abc import Iterator
+from typing import Any
+
+from plangate.changes.review import Severity
+from plangate.review.evidence import Evidence
+from plangate.review.objects import Faults, newly, objects
+from plangate.review.rule import SECURITY, Risk, rule
+from plangate.review.values import at, items
+
+# The annotations by which clouds keep a load balancer inside the network.
+INTERNAL = {
+    "service.beta.kubernetes.io/aws-load-balancer-scheme": ("internal",),
+    "service.beta.kubernetes.io/aws-load-balancer-internal": ("true", "0.0.0.0/0"),
+    "service.beta.kubernetes.io/azure-load-balancer-internal": ("true",),
+    "service.beta.kubernetes.io/oci-load-balancer-internal": ("true",),
+    "service.beta.kubernetes.io/openstack-internal-load-balancer": ("true",),
+    "service.beta.kubernetes.io/alibaba-cloud-loadbalancer-address-type": ("intranet",),
+    "networking.gke.io/load-balancer-type": ("internal",),
+    "cloud.google.com/load-balancer-type": ("internal",),
+    "alb.ingress.kubernetes.io/scheme": ("internal",),
+}
+SCHEME = "service.beta.kubernetes.io/aws-load-balancer-scheme"
+RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
+
+
+@rule(
+    "public-service",
+    Severity.HIGH,
+    SECURITY,
+    title="becomes reachable from outside the cluster",
+    danger="Anyone who finds the address can talk to the pods behind it.",
+    remedy="Keep it a ClusterIP, make the load balancer internal, or limit it with loadBalancerSourceRanges.",
+)
+def public_service(evidence: Evidence) -> Iterator[Risk]:
+    """A Kubernetes Service becomes a public load balancer or a NodePort, gets an external address, or adds a port to one.
+
+    A load balancer that is marked internal, or limited to narrow source ranges, is spared.
+    A new host on an Ingress is medium, since that is the usual way to publish a site.
+    """
+    for change in objects(evidence, ("Service",)):
+        yield from newly(change, _openings)
+    for change in objects(evidence, ("Ingress",)):
+        for risk in newly(change, _hosts):
+            risk.severity, risk.remedy = Severity.MEDIUM, "If it is not meant for everyone, use an internal class."
+            yield from () if risk.existing else [risk]
+
+
+def _openings(body: dict[str, Any]) -> Faults:
+    found: Faults = {}
+    kind, notes = at(body, ("spec", "type")), ("metadata", "annotations")
+    ranges = items(at(body, ("spec", "loadBalancerSourceRanges"))) or str(at(body, (*notes, RANGES)) or "").split(",")
+    for port in (at(each, ("port",)) for each in items(at(body, ("spec", "ports")))):
+        if kind == "LoadBalancer" and not _is_internal(body) and any(map(_is_wide, ranges)):
+            found[f"opens port {port} on a public load balancer"] = ("spec", "type")
+        if kind == "NodePort":
+            found[f"opens port {port} on every node"] = ("spec", "type")
+        for address in items(at(body, ("spec", "externalIPs"))):
+            if _is_wide(f"{address}/32", widest=128):
+                found[f"opens port {port} at {address}"] = ("spec", "externalIPs")
+    return found
+
+
+def _is_internal(body: dict[str, Any]) -> bool:
+    said = {name: str(at(body, ("metadata", "annotations", name))).lower() for name in INTERNAL}
+    return said[SCHEME] != "internet-facing" and any(said[name] in values for name, values in INTERNAL.items())
+
+
+def _is_wide(text: object, widest: int = 8) -> bool:
+    """Whether the range is public and has a prefix no longer than this. No range at all admits everyone."""
+    from ipaddress import ip_network
+
+    try:
+        network = ip_network(str(text).strip(), strict=False)
+    except ValueError:
+        return True
+    return network.prefixlen < 8 or (network.prefixlen <= widest and not network.is_private)
+
+
+def _hosts(body: dict[str, Any]) -> Faults:
+    named = at(body, ("spec", "ingressClassName")) or at(
+        body, ("metadata", "annotations", "kubernetes.io/ingress.class")
+    )
+    if _is_internal(body) or any(word in str(named) for word in ("internal", "private")):
+        return {}
+    rules = enumerate(items(at(body, ("spec", "rules"))))
+    found: Faults = {f"publishes {at(each, ('host',)) or 'every host'}": ("spec", "rules", i) for i, each in rules}
+    return found | (
+        {"publishes every host": ("spec", "defaultBackend")} if at(body, ("spec", "defaultBackend")) else {}
+    )
