@@ -1,0 +1,48 @@
+"""`plangate hook`."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+
+from plangate.changes.errors import Refused
+
+AGENTS = ("claude", "copilot", "cursor", "kiro")
+DENY = 2  # to Claude Code and Kiro, any other failure lets the call through
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--agent",
+        choices=AGENTS,
+        default="claude",
+        help="whose hook format to answer in (default: claude)",
+    )
+    parser.epilog = "The agent sends its pre-tool-use event on standard input. `plangate init` sets that up."
+
+
+def run(options: Namespace) -> int:
+    reason = _objection()
+    # Where a format lets it, no objection is silence, so that the agent's own permission prompts still apply.
+    if options.agent == "cursor":
+        denial = {"permission": "deny", "user_message": reason, "agent_message": reason}
+        print(json.dumps(denial if reason else {"permission": "allow"}))
+    elif reason and options.agent == "copilot":
+        print(json.dumps({"permissionDecision": "deny", "permissionDecisionReason": reason}))
+    elif reason:
+        print(reason, file=sys.stderr)
+        return DENY
+    return 0
+
+
+def _objection() -> str:
+    try:
+        from plangate.guard.hook import MAX_EVENT, judge_event
+
+        if sys.stdin.isatty():
+            return "plangate hook reads a coding agent's event on standard input. Set it up with:\nplangate init"
+        judge_event(sys.stdin.buffer.read(MAX_EVENT + 1))
+    except Refused as denial:
+        return str(denial)
+    except (Exception, KeyboardInterrupt) as error:
+        return f"Denied by plangate\nThe guard failed with {type(error).__name__}.\nTry a simpler command."
+    return ""

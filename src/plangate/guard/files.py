@@ -1,0 +1,152 @@
+"""The files that a command line reads and writes."""
+
+import glob
+import os
+import posixpath
+import re
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path
+
+from plangate.changes.secretnames import looks_secret
+from plangate.guard.denial import Denied
+from plangate.guard.tables import entries, found, listed, table
+from plangate.guard.words import HOME, SQL, UNKNOWN, operands
+
+MAX_PEEK = 64 << 10
+MAX_MATCHES = 200
+
+
+class Files:
+    """Paths stay relative to where the agent works, and `~` stays itself, so no verdict depends on where those are."""
+
+    def __init__(self, start: str) -> None:
+        self.start = start
+        self.folder = "."
+        self.copies: dict[str, str] = {}  # tools copied or linked to another name
+        self._made: dict[str, str] = {}
+
+    def path(self, word: str) -> str:
+        word = re.sub(r"^~(?=/|$)", HOME, word)
+        if word.startswith(UNKNOWN) or (UNKNOWN in word + self.folder and ".." in word):
+            return posixpath.join(UNKNOWN, word)
+        return posixpath.normpath(re.sub("/+", "/", posixpath.join(self.folder, word)))
+
+    def enter(self, word: str) -> None:
+        self.folder = self.path(word)
+
+    def program(self, word: str) -> str:
+        return self.copies.get(posixpath.basename(word), word)
+
+    def pipe(self, content: str) -> str:
+        name = f"/dev/fd/{len(self._made) + 10}"
+        self._made[name] = content
+        return name
+
+    def made(self, word: str) -> str | None:
+        """What the command line itself put in the file."""
+        return self._made.get(self.path(word))
+
+    def peek(self, word: str) -> str:
+        """The start of a regular file, or nothing."""
+        try:
+            if not (file := self._on_disk(self.path(word))).is_file():
+                return ""
+            with file.open("rb") as opened:
+                return opened.read(MAX_PEEK).decode("utf-8-sig", errors="replace")
+        except (OSError, ValueError):
+            return ""
+
+    def read(self, word: str) -> str:
+        if self.is_private(word):
+            raise Denied("private", word)
+        return self.content(word)
+
+    def content(self, word: str) -> str:
+        return self.made(word) or UNKNOWN + SQL * word.endswith(".sql")
+
+    def write(self, word: str, content: str = UNKNOWN) -> None:
+        path = self.path(word)
+        if found(table("files")["protected"], path.lower()):
+            raise Denied("protected", word)
+        if path != "/dev/null":
+            self._made[path] = (self._made.get(path, "") + content)[: 2 << 20]
+
+    def insist_on_arguments(self, name: str, rest: list[str]) -> None:
+        """Any argument may be a file that the program reads, unless the tables say otherwise."""
+        given, files = operands(rest), table("files")
+        if listed(name, files["change_all"]) or (name in ("sed", "perl") and found([r"(^| )-\w*i"], " ".join(rest))):
+            for word in given:
+                self._insist_unprotected(word)
+        if listed(name, files["change_last"]) and len(given) > 1:
+            self._insist_unprotected(given[-1])
+            rest = rest[:-1] if rest[-1] == given[-1] else rest
+        if listed(name, files["names_only"]) or (name == "git" and not found(files["git_reads"], " ".join(rest))):
+            return
+        for word in _possible_files(name, rest):
+            self.read(word)
+
+    def is_private(self, word: str) -> bool:
+        if len(word) > 1000 or "\n" in word or re.match(r"https?://", word):
+            return False
+        path = self.path(word)
+        if _is_private(path) or _could_match_private(path):
+            return True
+        paths = [self._on_disk(path)]
+        if glob.has_magic(path) and not glob.has_magic(posixpath.dirname(path)):
+            paths = [Path(each) for each in islice(glob.iglob(str(paths[0])), MAX_MATCHES)]  # noqa: PTH207
+            if any(_is_private(each.name) for each in paths):
+                return True
+        return any(self._is_private_on_disk(each) for each in paths)
+
+    def _is_private_on_disk(self, file: Path) -> bool:
+        if os.path.islink(file) and _is_private(os.path.realpath(file)):  # noqa: PTH114
+            return True
+        if ".tfvars" not in file.name:
+            return False
+        return any(map(looks_secret, re.findall(r'([\w-]{1,100})"?\s*[=:]\s*["<]', self.peek(str(file)))))
+
+    def _insist_unprotected(self, word: str) -> None:
+        if found(table("files")["protected"], self.path(word).lower()):
+            raise Denied("protected", word)
+
+    def _on_disk(self, path: str) -> Path:
+        return Path(self.start, os.path.expanduser(path[1:]) if path.startswith(HOME) else path)  # noqa: PTH111
+
+
+def _is_private(path: str) -> bool:
+    files, path = table("files"), path.lower()
+    return found(files["private"], path) and not found(files["public"], path)
+
+
+def _could_match_private(path: str) -> bool:
+    """Whether a pattern is aimed at a private file. `*` alone is aimed at nothing."""
+    if not glob.has_magic(path):
+        return False
+    for sample in table("files")["samples"].split():
+        pattern = "/".join(path.split("/")[-1 - sample.count("/") :])
+        is_hidden = sample.startswith(".") and not pattern.startswith(".")
+        if len(re.sub(r"[*?/]|\[.*?\]", "", pattern)) > 1 and not is_hidden and fnmatchcase(sample, pattern):
+            return True
+    return False
+
+
+def _possible_files(name: str, rest: list[str]) -> list[str]:
+    """Without patterns, messages, and the credentials that a program signs in with and does not show."""
+    files = table("files")
+    skipped = " ".join([files["not_read"], *(entry["not_read"] for entry in entries("files", "program", name))])
+    has_pattern = listed(name, files["pattern_first"]) and not {"-e", "-f", "--regexp", "--file"} & set(rest)
+    possible, remaining = [], iter(rest)
+    for word in remaining:
+        option, equals, value = word.partition("=")
+        if listed(option, skipped):
+            if not equals:
+                next(remaining, None)
+        elif word.startswith("-"):
+            possible += [value.lstrip("@")] * bool(value)
+        elif has_pattern:
+            has_pattern = False
+        else:
+            # As in if=FILE, @FILE, HEAD:FILE and file://FILE.
+            possible.append(word if " " in word else re.split("[=@:]", word)[-1] if "://" not in word else word)
+    return possible

@@ -1,0 +1,58 @@
+"""Code in another language, given on the command line. It is not parsed: its strings are looked at."""
+
+import re
+from typing import TYPE_CHECKING
+
+from plangate.guard.deletion import insist_on_scratch
+from plangate.guard.denial import Denied
+from plangate.guard.exposure import is_secret_variable
+from plangate.guard.tables import found, table
+from plangate.guard.words import UNKNOWN, operands
+
+if TYPE_CHECKING:
+    from plangate.guard.shell import Shell
+
+_STRING = r"""'([^'\n]*)'|"([^"\n]*)"|`([^`\n]*)`"""
+
+
+def judge(shell: "Shell", name: str, rest: list[str], stdin: str) -> None:
+    for at, word in enumerate(rest):
+        if name == "python" and word.startswith("-m"):
+            module, *more = [word[2:], *rest[at + 1 :]] if word[2:] else rest[at + 1 :] or [""]
+            shell.command([module.partition(".")[0], *more], stdin)
+            return
+        if name == "awk" or re.fullmatch(r"-[a-zA-Z]*[ceEpr]|--eval|--print|eval", word):
+            _judge_code(shell, "\n".join(rest[at:]))
+            return
+        if not word.startswith("-") and rest[at - 1 : at] not in (["-W"], ["-X"]) and "-" not in rest[:at]:
+            if (made := shell.files.made(word)) is not None:
+                _judge_code(shell, made)
+            with shell.overlooking("unresolved"):
+                shell.command([word.rpartition("/")[2], *rest[at + 1 :]], stdin)  # as in `python manage.py migrate`
+            return
+    if not operands(rest) or "-" in rest:
+        _judge_code(shell, stdin)
+
+
+def _judge_code(shell: "Shell", code: str) -> None:
+    signs = table("programs")["code"]
+    variables = re.findall(signs["variable"], code)
+    if found(signs["environment"], code) or any(map(is_secret_variable, variables)):
+        raise Denied("environment", "This code")
+    if found(signs["changes"], code):
+        raise Denied("change", "inline code")
+    for call in re.findall(signs["runs"], code):
+        strings = _strings(call)
+        with shell.overlooking("unresolved"):
+            shell.command(strings)
+            for string in strings:
+                shell.script(string)
+    for call in re.findall(signs["reads"], code):
+        for string in _strings(call)[:2]:
+            shell.files.read(string)
+    for call in re.findall(signs["deletes"], code):
+        insist_on_scratch(shell.files, next(iter(_strings(call)), UNKNOWN))
+
+
+def _strings(code: str) -> list[str]:
+    return ["".join(groups) for groups in re.findall(_STRING, code)]
