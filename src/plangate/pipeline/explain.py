@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from plangate.changes.address import without_keys
@@ -51,10 +51,10 @@ def explain_in(
     if not found:
         raise _unknown([index for _, index in stacks], address)
     most = None if everything else MOST_LINKS
-    definitions, secrets = [], environment_secrets()
-    for number, (stack, index, each) in enumerate(found):
-        detail = _detail(index, each, secrets, most) if everything or number < MOST_DETAILED else None
-        definitions.append(_definition(stack, index, each, detail, secrets))
+    followed = [Trails(index, each) for _, index, each in found[: None if everything else MOST_DETAILED]]
+    secrets = _secrets(dict.fromkeys(trails.index for trails in followed))
+    details = [_detail(trails, secrets, most) for trails in followed]
+    definitions = [_definition(*each, detail, secrets) for each, detail in zip_longest(found, details)]
     not_read = [note for _, index in stacks for note in _unparsed(index)]
     not_read += [note for _, index, _ in found for note in _missing(index)]
     return Explanation(address=address, definitions=definitions, not_read=list(dict.fromkeys(not_read)))
@@ -104,13 +104,19 @@ def _definition(stack: Stack, index: Index, address: str, detail: Detail | None,
     )
 
 
-def _detail(index: Index, address: str, secrets: Secrets, most: int | None) -> Detail:
-    trails = Trails(index, address)
-    for module in index.distinct():
-        if isinstance(module, Skimmed):
-            module.open_where(_may_mark_a_secret)
-    secrets.add(secret_literals(index))
-    bare = without_keys(address)
+def _secrets(indexes: Iterable[Index]) -> Secrets:
+    """Those in the files that are parsed by now, and in any that could make a secret of one of their values."""
+    secrets = environment_secrets()
+    for index in indexes:
+        for module in index.distinct():
+            if isinstance(module, Skimmed):
+                module.open_where(_may_mark_a_secret)
+        secrets.add(secret_literals(index))
+    return secrets
+
+
+def _detail(trails: Trails, secrets: Secrets, most: int | None) -> Detail:
+    index, bare = trails.index, without_keys(trails.address)
     return Detail(
         trails.values(secrets),
         _reach(index, bare, lambda each: _needed(index, each, bare), most),

@@ -69,11 +69,11 @@ def _changed(
         for key in before | after:
             if before.get(key) != after.get(key):
                 yield from _changed(before.get(key), after.get(key), (*path, key), marked)
-    elif inside and _is_one_block(before) and _is_one_block(after):
+    elif inside and is_one_block(before) and is_one_block(after):
         yield from _changed(before[0], after[0], (*path, 0), marked)
     elif after is UNKNOWN or is_set(before) or is_set(after) or not (before is None or after is None):
         yield path, before, after
 
 
-def _is_one_block(value: Any) -> bool:
+def is_one_block(value: Any) -> bool:
     return isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict)

@@ -97,6 +97,10 @@ class Folder(Tree):
         self.overlay = {join(path): content for path, content in (overlay or {}).items()}
         self._added = _listing(path for path, content in self.overlay.items() if content is not None)
 
+    def _name(self, path: str) -> str:
+        """Over thousands of files, making a `Path` of each costs more than reading it."""
+        return path if path.startswith("/") else f"{self.root}/{path}"
+
     def read(self, path: str) -> bytes | None:
         path = join(path)
         if self.overlay and path not in self.overlay:
@@ -104,13 +108,16 @@ class Folder(Tree):
         if path in self.overlay:
             return self.overlay[path]
         try:
-            return file.read_bytes() if os.path.isfile(file := self.root / path) else None  # noqa: PTH113
+            if not os.path.isfile(name := self._name(path)):  # noqa: PTH113
+                return None
+            with open(name, "rb", buffering=0) as file:  # noqa: PTH123
+                return file.readall()
         except OSError as error:
             raise InputError("A file cannot be read", f"{path}: {error.strerror}", "Check its permissions.") from None
 
     def names(self, folder: str) -> list[str]:
         try:
-            names = set(os.listdir(self.root / folder))  # noqa: PTH208
+            names = set(os.listdir(self._name(folder)))  # noqa: PTH208
         except (OSError, ValueError):
             names = set()
         if self.overlay:
@@ -125,7 +132,7 @@ class Folder(Tree):
 
     # Unlike pathlib's, these answer False for a name that is too long or holds a null.
     def is_folder(self, path: str) -> bool:
-        return join(path) in self._added or os.path.isdir(self.root / path)  # noqa: PTH112
+        return join(path) in self._added or os.path.isdir(self._name(path))  # noqa: PTH112
 
     def exists(self, path: str) -> bool:
         path = join(path)

@@ -1,0 +1,62 @@
+"""What was changed behind Terraform's back. Everything here is masked."""
+
+from datetime import date
+from typing import Any
+
+from msgspec import Struct
+
+from plangate.changes.plan import Action
+from plangate.changes.review import Finding
+
+DRIFT_FORMAT = 1
+DELETED = "deleted"  # stands for the attribute when the whole resource is gone
+
+
+class Drifted(Struct, kw_only=True):
+    """One attribute that was changed outside."""
+
+    attribute: str
+    recorded: Any  # in the state
+    actual: Any
+    reverted: bool  # whether an apply would overwrite it
+    reason: str = ""  # of the latest acknowledgement, which may have expired
+    expires: date | None = None
+
+
+class Drift(Struct, kw_only=True):
+    address: str
+    type: str
+    deleted: bool
+    attributes: list[Drifted]
+    implications: list[Finding] = []
+    revert: str = ""
+    adopt: str = ""
+    file: str = ""
+    line: int = 0
+
+
+class Unapplied(Struct):
+    """A change to the source that no apply has made yet. It is not drift."""
+
+    address: str
+    action: Action
+    attributes: list[str] = []
+
+
+class StackDrift(Struct, kw_only=True):
+    stack: str
+    folder: str
+    drift: list[Drift] = []
+    acknowledged: list[Drift] = []
+    unapplied: list[Unapplied] = []
+    not_checked: list[str] = []
+    error: str = ""
+
+
+class DriftReport(Struct, kw_only=True):
+    version: int = DRIFT_FORMAT
+    stacks: list[StackDrift]
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if any(each.error for each in self.stacks) else 3 if any(each.drift for each in self.stacks) else 0

@@ -1,0 +1,177 @@
+"""`plangate drift`: plans each stack without a lock, and keeps nothing of the plan but a masked report."""
+
+import copy
+import shlex
+from collections.abc import Iterable
+from datetime import date
+from functools import cache
+from os.path import relpath
+
+from msgspec.structs import replace
+
+from plangate.changes.address import dotted
+from plangate.changes.drift import DELETED, Drift, Drifted, DriftReport, StackDrift, Unapplied
+from plangate.changes.errors import PlangateError, ProgramError
+from plangate.changes.plan import Action, Change, Configured, Plan
+from plangate.changes.review import Finding, Outcome
+from plangate.changes.settings import Acknowledged, Settings
+from plangate.changes.stack import Stack
+from plangate.engines.terraform.engine import Engine
+from plangate.engines.terraform.outside import Difference, Outside, Schema
+from plangate.engines.terraform.workspace import Workspace
+from plangate.pipeline.parallel import each_stack
+from plangate.pipeline.stacks import insist_on_source
+from plangate.review.judge import judge
+from plangate.review.stores import holds
+from plangate.review.values import at, listed, matches
+from plangate.source.origins import origin
+
+
+def drift(stacks: Iterable[Stack], settings: Settings) -> DriftReport:
+    results = each_stack(stacks, lambda stack: _planned(stack, settings), settings.terraform.memory_mb)
+    return DriftReport(
+        stacks=[
+            StackDrift(stack=stack.label, folder=stack.path, error=str(result))
+            if isinstance(result, PlangateError)
+            else result
+            for stack, result in results
+        ]
+    )
+
+
+def _planned(stack: Stack, settings: Settings) -> StackDrift:
+    insist_on_source(stack)
+    with Workspace(stack, relay=settings.terraform.relay) as workspace:
+        engine = Engine(workspace)
+
+        @cache
+        def schema(kind: str) -> Schema | None:
+            try:
+                return engine.schema("resource", kind)
+            except ProgramError:
+                return None
+
+        plan = engine.plan(to_apply=False).plan
+        return report_on(stack, Outside(plan, workspace.index, schema), settings, date.today())
+
+
+def report_on(stack: Stack, outside: Outside, settings: Settings, today: date) -> StackDrift:
+    plan, scrub = outside.plan, outside.plan.secrets.scrub
+    if plan.errored or plan.deferred or any(gap.blocks for gap in plan.gaps):
+        reasons = [f"{gap.address} {gap.reason}".strip() for gap in plan.gaps if gap.blocks]
+        detail = scrub("\n".join([*reasons, *(f"{address} is deferred." for address in plan.deferred)]))
+        raise PlangateError("The plan is incomplete", detail, "Run `plangate plan` on this stack to see why.")
+    report = StackDrift(stack=stack.label, folder=stack.path)
+    report.not_checked = [scrub(f"{gap.address}: {gap.reason}".removeprefix(": ")) for gap in plan.gaps]
+    for change, paths in outside.unapplied():
+        report.unapplied.append(Unapplied(scrub(change.address), change.action, [scrub(dotted(p)) for p in paths]))
+    acknowledgements = [each for each in settings.drift.acknowledged if matches(each.stack, stack.label)]
+    new: dict[str, list[tuple[Difference, Drifted]]] = {}
+    for address, found in outside.refreshed.items():
+        gone = [Difference((DELETED,), False, True, reverted=True)] * outside.is_deleted(address)
+        known = []
+        for difference in gone or outside.differences(found):
+            shown = _shown(outside, address, difference, acknowledgements)
+            if not shown.expires or shown.expires < today:
+                new.setdefault(address, []).append((difference, shown))
+            elif not difference.ignored:
+                known.append(shown)
+        if known:
+            report.acknowledged.append(
+                Drift(address=scrub(address), type=found.type, deleted=bool(gone), attributes=known)
+            )
+    findings = _implications(
+        outside, {address: [each for each, _ in pairs] for address, pairs in new.items()}, settings
+    )
+    for address, pairs in new.items():
+        implied = [finding for finding in findings if finding.address == scrub(address)]
+        risky = {finding.attribute[0] for finding in implied if finding.attribute}
+        # ignore_changes says that a change is expected, not that a dangerous one is.
+        if kept := [pair for pair in pairs if not pair[0].ignored or pair[0].path[0] in risky]:
+            report.drift.append(_drift(stack, outside, address, kept, implied))
+    report.drift.sort(key=lambda each: min((finding.severity.rank for finding in each.implications), default=9))
+    return report
+
+
+def _shown(outside: Outside, address: str, difference: Difference, acknowledgements: list[Acknowledged]) -> Drifted:
+    secrets, path = outside.plan.secrets, difference.path
+    marks = () if outside.is_deleted(address) else outside.marks(address)
+    names = [dotted(path[:length]) for length in range(1, len(path) + 1)]
+    covering = (
+        each
+        for each in acknowledgements
+        if matches(each.address, address) and any(matches(each.attribute, name) for name in names)
+    )
+    latest = max(covering, key=lambda each: each.expires, default=None)
+    return Drifted(
+        attribute=secrets.scrub(names[-1]),
+        recorded=secrets.mask(difference.recorded, marks, path),
+        actual=secrets.mask(difference.actual, marks, path),
+        reverted=difference.reverted,
+        reason=latest.reason if latest else "",
+        expires=latest.expires if latest else None,
+    )
+
+
+def _implications(outside: Outside, drifted: dict[str, list[Difference]], settings: Settings) -> list[Finding]:
+    """The review of a plan that would have made just these changes."""
+    if not drifted:
+        return []
+    plan, changes, configured = outside.plan, list[Change](), dict(outside.plan.configured)
+    for address, planned in outside.planned.items():
+        found = outside.refreshed.get(address, planned)
+        if address in drifted:
+            changes.append(replace(_as_change(found, drifted[address]), sensitive=outside.marks(address)))
+            configured[found.block] = Configured(arguments=frozenset(found.before or ()))
+        elif planned.before:
+            changes.append(replace(planned, action=Action.NO_OP, after=planned.before, moved_from="", imported=False))
+    review = judge(Plan(changes=changes, configured=configured, data=plan.data, secrets=plan.secrets), settings.review)
+    if failed := [reason for each in review.reviewers if each.status is Outcome.INCOMPLETE for reason in each.reasons]:
+        raise PlangateError("The drift could not be judged", "\n".join(dict.fromkeys(failed)), "Run `plangate plan`.")
+    # A remedy, and what a loss means, speak of an apply that is still to come.
+    return [replace(each, remedy="", meaning="" if each.loses_data else each.meaning) for each in review.findings]
+
+
+def _as_change(found: Change, differences: list[Difference]) -> Change:
+    if found.after is None:
+        return found
+    before = copy.deepcopy(found.after)
+    for difference in differences:
+        *parents, last = difference.path
+        for depth, step in enumerate(parents):
+            if (holder := at(before, tuple(parents[:depth])))[step] is None:
+                holder[step] = {}
+        at(before, tuple(parents))[last] = difference.recorded
+    return replace(found, before=before)
+
+
+def _drift(
+    stack: Stack, outside: Outside, address: str, pairs: list[tuple[Difference, Drifted]], implied: list[Finding]
+) -> Drift:
+    planned, deleted, block = outside.planned[address], outside.is_deleted(address), outside.index.find(address)
+    place = (None if deleted else origin(outside.index, address, pairs[0][0].path)) or block
+    file, line = (place.file, place.line) if place else ("", 0)
+    where, attributes = f"{file}:{line}" if file else "the source", [shown for _, shown in pairs]
+    names = listed([each.attribute for each in attributes])
+    return Drift(
+        address=outside.plan.secrets.scrub(address),
+        type=planned.type,
+        deleted=deleted,
+        attributes=attributes,
+        implications=implied,
+        revert=_revert(stack, planned, attributes, deleted=deleted),
+        adopt=f"Remove it from {where}." if deleted else f"Write the actual {names} into {where}.",
+        file=file,
+        line=line,
+    )
+
+
+def _revert(stack: Stack, planned: Change, attributes: list[Drifted], *, deleted: bool) -> str:
+    words = ["plangate", "plan", relpath(stack.folder), *["--stack", stack.name] * bool(stack.name)]
+    steps = [f"Run `{shlex.join([*words, *['--sandbox'] * stack.sandbox])}` and apply it."]
+    lost = f", without its {holds(planned)}" if holds(planned) else ""
+    if deleted or planned.action is Action.REPLACE:
+        steps.append(f"That {'creates it again' if deleted else 'destroys it and makes it anew'}{lost}.")
+    left = [each.attribute for each in attributes if not each.reverted]
+    by_hand = f"Undo the change to {listed(left)} by hand: the source does not manage that, so an apply leaves it."
+    return " ".join(steps * (len(left) < len(attributes)) + [by_hand] * bool(left))
