@@ -9,7 +9,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 PROGRAMS = {"terraform": "terraform", "tofu": "opentofu"}
-OUTSIDE = ("AWS_", "TF_", "PLANGATE_", "ANTHROPIC_", "OPENAI_", "GIT_DIR", "GIT_INDEX", "GIT_WORK")
+OUTSIDE = ("AWS_", "TF_", "TG_", "PLANGATE_", "ANTHROPIC_", "OPENAI_", "GIT_DIR", "GIT_INDEX", "GIT_WORK")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 HOME = ".plangate"
-UNIT_FILES = ("terragrunt.hcl", "terragrunt.hcl.json", "terragrunt.stack.hcl")
+UNIT_FILES = ("terragrunt.hcl.json", "terragrunt.hcl", "terragrunt.stack.hcl")  # the first that is there counts
 
 
 def home_folder(repository: Path, *parts: str) -> Path:

@@ -1,6 +1,7 @@
 """Which program made a stack. The other one must not take it over: they name providers differently, and each may
 write a state that the other cannot read."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,7 +20,8 @@ def program_for(stack: Stack, data: Path) -> Program:
     signs = _signs(stack)
     if (data / RECORD).exists():
         signs = {(data / RECORD).read_text(): "an earlier apply"} | ({} if stack.sandbox else signs)
-    program = pinned_program(stack, next(iter(signs), ""))
+    usual = "tofu" if stack.is_unit and shutil.which("tofu") else ""  # as Terragrunt chooses
+    program = pinned_program(stack, next(iter(signs), usual))
     # The sandbox has a lock and a state of its own, so only what was applied there binds it.
     if not stack.sandbox or (data / RECORD).exists():
         _insist(program, signs)

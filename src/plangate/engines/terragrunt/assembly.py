@@ -2,8 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -112,15 +114,15 @@ class Assembler:
             where = git if git.is_dir() else git.parent / git.read_text().removeprefix("gitdir:").strip()
             (scratch.own(".") / ".git").write_bytes(b"gitdir: " + os.fsencode(where) + b"\n")
 
-    def _run(self, *arguments: str, answer: Any = None) -> Done:
+    def _run(self, *arguments: str, answer: Callable[[Call], Done | None] | None = None) -> Done:
         env = self.env | {"TG_DOWNLOAD_DIR": str(self.scratch.top / "cache"), "GIT_OPTIONAL_LOCKS": "0"}
-        others = lambda call: self.dependencies.answer(call, self.scratch.root)  # noqa: E731
+        others = partial(self.dependencies.answer, copy=self.scratch.root)
         return running.run(self.terragrunt, arguments, self.scratch.root / self.stack.path, env, answer or others)
 
     def _render(self) -> dict[str, Any] | Done:
         done = self._run("render", "--format", "json")
-        start = done.out.rfind(b'{"dependencies"')  # run_cmd prints there too
-        return done if done.code or start < 0 else dict(json.JSONDecoder().raw_decode(done.out[start:].decode())[0])
+        found = re.search(rb'\{"[^\n]*"download_dir":[^\n]*\}\s*$', done.out)  # run_cmd prints there too
+        return done if done.code or not found else dict(json.loads(found[0]))
 
     def _up_to_plan(self, initialise: bool) -> tuple[Call | None, Call]:
         calls: dict[str, Call] = {}

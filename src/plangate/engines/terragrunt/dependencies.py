@@ -28,7 +28,9 @@ def backend_settings(init: Call | None) -> list[str]:
     """What `init` was told about the backend. Its other arguments could move a state or change the lock."""
     words = [word.removeprefix("-") if word.startswith("--") else word for word in init.arguments] if init else []
     apart = [value for name, value in pairwise(words) if name == "-backend-config"]
-    return [*passed.values(words, "backend-config"), *apart]
+    given = [*passed.values(words, "backend-config"), *apart]
+    # Terragrunt gives its own in no fixed order. Of two for one key, the later still wins.
+    return sorted(given, key=lambda each: each.partition("=")[0] if "=" in each else "")
 
 
 def local_state(backend: Block | None, settings: list[str], workspace: str) -> str | None:

@@ -16,6 +16,7 @@ from plangate.source.hcl import Attribute, Block, File, parse
 from plangate.source.tree import Tree, join
 
 NAMES = UNIT_FILES[:2]
+VALUES, AUTOMATIC = "terragrunt.values.hcl", "terragrunt.autoinclude.hcl"  # Terragrunt loads these unasked
 MAX_FILES = 500
 HOOKS = ("before_hook", "after_hook", "error_hook")
 READS = re.compile(r"file\w*|templatefile|read_tfvars_file|sops_decrypt_file|mark_as_read")
@@ -49,6 +50,10 @@ class Reading:
         self.includes: dict[str, str] = {}
         self.settings: Names = {}
         self.own = _Scope(self, self.load(path))
+        self.files.update(join(self.folder, name) for name in (*NAMES, AUTOMATIC))
+        self.values = None if path.endswith(VALUES) else self.other(join(self.folder, VALUES))
+        if tree.exists(automatic := join(self.folder, AUTOMATIC)):
+            self.doubts.append(Effect("whether Terragrunt includes it depends on its version", None, automatic, 1))
         self.scopes = [self.own]
         for block in self.own.file.nested("include"):
             if found := self.own.place(block, "path", self.folder):
@@ -113,6 +118,8 @@ class _Scope:
                 settings |= {name: value[name] for name in block.attributes}
                 unit.effects += [self._effect(name, value[name], each) for name, each in block.attributes.items()]
                 unit.effects += [self._effect(each.kind, self.body(each), each) for each in block.blocks]
+            elif block.kind == "include" and "merge_strategy" in value:
+                unit.effects.append(self._effect("merge_strategy", value, block))
             elif block.kind == "dependency" and "config_path" in block.attributes:
                 self._depend(value["config_path"], block, set(block.labels))
             elif block.kind == "dependencies":
@@ -206,7 +213,7 @@ class _Scope:
         blocks = (block for scope in unit.scopes for block in scope.file.nested(name) if first in (*block.labels, None))
         owners = {scope.file.name: scope for scope in unit.scopes}
         if name == "values":
-            return unit.other(join(unit.folder, "terragrunt.values.hcl"))
+            return symbol(name, unit.values)
         return symbol(name, [owners[block.file].body(block) for block in blocks])
 
     def _call(self, name: str, arguments: list[Any], at: Attribute) -> Any:
@@ -217,13 +224,13 @@ class _Scope:
             own = self is not unit.own
             parent = self.file.name if own else unit.includes.get(str(first)) or next(iter(unit.includes.values()), "")
             return _PLACES[name](unit, join(parent, "..") if parent else unit.folder)
-        if name == "find_in_parent_folders" and isinstance(wanted := first or NAMES[0], str):
+        if name == "find_in_parent_folders" and isinstance(wanted := first or "terragrunt.hcl", str):
             found = unit.parent(wanted)
             return absolute(found) if found else arguments[1] if len(arguments) > 1 else symbol(name, arguments)
         if name == "read_terragrunt_config":
             if not (path := self._inside(unit.folder, first, at)):
                 return symbol(name, arguments)
-            path = join(path, NAMES[0]) if unit.tree.is_folder(path) else path
+            path = config_in(unit.tree, path) if unit.tree.is_folder(path) else path
             value = unit.other(path)
             return value if unit.tree.exists(path) or len(arguments) < 2 else arguments[1]
         if READS.fullmatch(name):
@@ -249,6 +256,11 @@ class _Scope:
                 names = {each.value: symbols.step(given, each.value) for each in template.walk() if each.kind == "name"}
                 self._value(template, names, at)
         return symbol(name, arguments, contents, symbols.Symbol("", decrypted=name == "sops_decrypt_file"))
+
+
+def config_in(tree: Tree, folder: str) -> str:
+    paths = (join(folder, name) for name in UNIT_FILES)
+    return next(filter(tree.exists, paths), join(folder, "terragrunt.hcl"))
 
 
 def _relative(path: str, start: str) -> str:

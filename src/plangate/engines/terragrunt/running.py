@@ -115,7 +115,7 @@ def complaint(done: Done) -> str:
     text = re.sub(r"\x1b\[[0-9;]*m|[╷│╵]", "", done.err)
     text = text[max(text.find("ERRO"), 0) :]
     lines = (re.sub(r"^ERRO\w*(\[\d+\])?\s*(Error: )?", "", line.strip()) for line in text.splitlines())
-    kept = [line for line in lines if line and not re.match(r"\d+: |with .* as |\S+ as [\"\d]|INFO|WARN", line)]
+    kept = [line for line in lines if line and not re.match(r"\d+: |with\b|\.$|\S+ as [\"\d]|INFO|WARN", line)]
     return "\n".join(dict.fromkeys(kept))[:2000] or f"Terragrunt ended with status {done.code}."
 
 

@@ -28,7 +28,7 @@ PURE = frozenset(
     tobool tolist tomap tonumber toset tostring transpose trim trimprefix trimspace trimsuffix try upper urlencode uuid
     uuidv5 values yamldecode yamlencode zipmap""".split()  # noqa: SIM905
 )
-_ON_PATHS = ("basename", "dirname", "format", "join", "merge")
+_ON_PATHS = ("abspath", "basename", "dirname", "format", "join", "merge")
 
 
 class Symbol(msgspec.Struct, frozen=True):
@@ -79,6 +79,8 @@ def call(name: str, arguments: list[Any]) -> Any:
     if is_known(arguments) and (name in _ON_PATHS or repr(ROOT)[1:-1] not in repr(arguments)):
         if name == "dirname" and [type(each) for each in arguments] == [str]:
             result = posixpath.dirname(arguments[0]) or "."
+        elif name == "abspath" and len(arguments) == 1 and str(arguments[0]).startswith(ROOT):
+            result = join(arguments[0])
         elif name != "jsonencode":
             result = functions.call(name, arguments)
     plain = isinstance(result, str | int | float | list | dict) and is_known(result) and result != ROOT[1:]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from plangate.changes.plan import UNKNOWN
 from plangate.changes.stack import UNIT_FILES
 from plangate.engines.terragrunt import symbols
-from plangate.engines.terragrunt.reading import NAMES, Effect, Reading
+from plangate.engines.terragrunt.reading import Effect, Reading, config_in
 from plangate.source import roots
 from plangate.source.expressions import Expression
 from plangate.source.index import Index
@@ -88,12 +88,12 @@ def extent(folder: Path) -> Path:
 
 
 def read(tree: Tree, folder: str) -> Reading:
-    name = next((name for name in UNIT_FILES if tree.exists(join(folder, name))), NAMES[0])
+    path = config_in(tree, folder)
     try:
-        return Reading(tree, join(folder, name))
+        return Reading(tree, path)
     except RecursionError:
-        reading = Reading(Folder(symbols.NOWHERE), join(folder, name))
-        reading.doubts.append(Effect("it is nested too deeply", None, join(folder, name), 1))
+        reading = Reading(Folder(symbols.NOWHERE), path)
+        reading.doubts.append(Effect("it is nested too deeply", None, path, 1))
         return reading
 
 

@@ -5,6 +5,7 @@ import hmac
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,12 +25,14 @@ from plangate.engines.terragrunt import inputs as given
 from plangate.engines.terragrunt import running
 from plangate.engines.terragrunt.assembly import Assembler, Assembly
 from plangate.engines.terragrunt.dependencies import Dependencies, local_state
+from plangate.engines.terragrunt.places import CACHE, below
 from plangate.engines.terragrunt.reading import NAMES
 from plangate.engines.terragrunt.running import not_checked
 from plangate.engines.terragrunt.secrecy import is_decrypted, written_secrets
 from plangate.engines.terragrunt.units import STACK_FILE, read, read_unit
 from plangate.source.index import Index
 from plangate.source.paths import inputs
+from plangate.source.protected import is_private_folder
 from plangate.source.tree import Folder, Layered, Tree, join
 from plangate.toolchain import sandbox
 from plangate.toolchain.program import TITLES
@@ -139,8 +142,9 @@ class UnitWorkspace(Workspace):
     def watched(self, others: Iterable[str]) -> Watched:
         inner = watch(replace(self.stack, folder=self.stack.root / self.path, var_files=self.var_files), self.index, ())
         unit = read_unit(Folder(self.stack.root), self.stack.path)
+        own = filterfalse(is_private_folder, unit.files)
         var_files = [path for path in others if path not in self.overlay]
-        paths = {*inner.paths, *given.in_unit(self.stack, self.path, set(inner.paths)), *unit.files, *var_files}
+        paths = {*inner.paths, *given.in_unit(self.stack, self.path, set(inner.paths)), *own, *var_files}
         return hashed(self.stack.root, sorted({*inner.modules, self.stack.path}), sorted(paths), inner.ignored)
 
     def never(self, options: Sequence[str]) -> str:
@@ -203,6 +207,10 @@ class UnitWorkspace(Workspace):
             settings.append(f"path={self.state_file}")
             # Taking the lock would make the state's folders.
             self.commands.planning += [] if self.state_file.exists() else ["-lock=false"]
+        if self.state_file and not self.state_file.exists():
+            inner = Path(*below(assembly.working, self.stack.folder)[1:], "terraform.tfstate")
+            found = (folder / inner for folder in (self.stack.folder / CACHE).glob("*/*") if (folder / inner).exists())
+            self.sealed.notes = [f"This plan does not use {each}, a state of another source or path." for each in found]
         self.data.stack = replace(self.stack, folder=self.cwd, backend_config=tuple(settings))
         self.data.users = assembly.working / ".terraform"
 
