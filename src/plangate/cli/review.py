@@ -59,11 +59,31 @@ def _file(options: Namespace) -> Review:
     return review_file(options.path, options.baseline, base=options.base, model_review=options.model_review)
 
 
+def _is_pulumi_project(folder: Path) -> bool:
+    from plangate.pipeline.stacks import has_source
+
+    return any((folder / name).is_file() for name in ("Pulumi.yaml", "Pulumi.yml")) and not has_source(folder)
+
+
+def _pulumi(options: Namespace) -> Review:
+    from plangate.pipeline.foreign import review_pulumi
+
+    if options.baseline or options.clear_held or options.passed:
+        detail = "--baseline, --clear-held and `--` do not apply to a Pulumi project."
+        raise InputError("That option is for Terraform", detail, "Leave it out.")
+    sealed, folder = options.offline or options.sandbox, Path(options.path)
+    return review_pulumi(
+        folder, stack=options.stack, base=options.base, sealed=sealed, model_review=options.model_review
+    )
+
+
 def _folder(options: Namespace) -> "Review | ManyReport":
     from plangate.pipeline.evidence import Request
     from plangate.pipeline.review import baseline_json
     from plangate.pipeline.review_folder import review_folder
 
+    if _is_pulumi_project(Path(options.path)):
+        return _pulumi(options)
     if options.offline and (options.baseline or options.sandbox):
         detail = "--offline makes up its own past, so it takes neither --baseline nor --sandbox."
         raise InputError("Those options do not go together", detail, "Name the past with --base REF.")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 
 from plangate.changes.address import without_keys
@@ -54,7 +54,9 @@ def explain_in(
     followed = [Trails(index, each) for _, index, each in found[: None if everything else MOST_DETAILED]]
     secrets = _secrets(dict.fromkeys(trails.index for trails in followed))
     details = [_detail(trails, secrets, most) for trails in followed]
-    definitions = [_definition(*each, detail, secrets) for each, detail in zip_longest(found, details)]
+    definitions = [_definition(*each, secrets) for each in found]
+    for definition, detail in zip(definitions, details, strict=False):
+        definition.detail = detail
     not_read = [note for _, index in stacks for note in _unparsed(index)]
     not_read += [note for _, index, _ in found for note in _missing(index)]
     return Explanation(address=address, definitions=definitions, not_read=list(dict.fromkeys(not_read)))
@@ -81,7 +83,7 @@ def _matches(index: Index, address: str, within: str) -> Iterator[str]:
             yield absolute(module, address)
 
 
-def _definition(stack: Stack, index: Index, address: str, detail: Detail | None, secrets: Secrets) -> Definition:
+def _definition(stack: Stack, index: Index, address: str, secrets: Secrets) -> Definition:
     block, module, calls = index.find(address), split(address)[0], list[Call]()
     assert block
     while module:
@@ -100,7 +102,6 @@ def _definition(stack: Stack, index: Index, address: str, detail: Detail | None,
         file=block.file,
         line=block.line,
         calls=calls,
-        detail=detail,
     )
 
 

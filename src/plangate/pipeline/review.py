@@ -21,6 +21,11 @@ def review_file(path: str, baseline: str | None = None, *, base: str = "", model
         models.hosted_choice()
     gc.disable()  # a plan is one large tree with no cycles, and collecting would only walk it again and again
     repository, content = find_root(Path.cwd()), plan_json(path)
+    if b'"format_version"' not in content[:4096]:  # a Terraform plan starts with it
+        from plangate.pipeline.foreign import review_foreign
+
+        if found := review_foreign(content, repository, base=base, baseline=bool(baseline), model_review=model_review):
+            return found
     if base:
         case = _case_against(base, repository, content, path)
     else:

@@ -8,7 +8,7 @@ STORES = {
     **each(
         "stored data",
         """aws_db_instance aws_rds_cluster aws_rds_global_cluster aws_rds_shard_group aws_docdb_cluster
-        aws_docdb_global_cluster aws_docdbelastic_cluster aws_dsql_cluster aws_neptune_cluster
+        ansible_database aws_docdb_global_cluster aws_docdbelastic_cluster aws_dsql_cluster aws_neptune_cluster
         aws_neptune_global_cluster aws_neptunegraph_graph aws_redshift_cluster aws_redshiftserverless_namespace
         aws_lightsail_database aws_qldb_ledger aws_timestreaminfluxdb_db_cluster aws_timestreaminfluxdb_db_instance
         aws_finspace_kx_database aws_finspace_kx_environment aws_odb_cloud_autonomous_vm_cluster
@@ -51,7 +51,8 @@ STORES = {
     ),
     **each(
         "files",
-        """aws_ebs_volume aws_ebs_volume_copy aws_efs_file_system aws_s3files_file_system aws_fsx_lustre_file_system
+        """ansible_directory ansible_volume
+        aws_ebs_volume aws_ebs_volume_copy aws_efs_file_system aws_s3files_file_system aws_fsx_lustre_file_system
         aws_fsx_ontap_file_system aws_fsx_ontap_storage_virtual_machine aws_fsx_ontap_volume aws_fsx_openzfs_file_system
         aws_fsx_openzfs_volume aws_fsx_windows_file_system aws_lightsail_disk aws_finspace_kx_volume
         aws_storagegateway_cached_iscsi_volume aws_storagegateway_stored_iscsi_volume aws_codecommit_repository
@@ -119,6 +120,7 @@ REBUILT = {
     **dict.fromkeys(MACHINES, "local disks"),
     **each("value and history", "aws_ssm_parameter"),
     **each("content", "aws_s3_object aws_s3_bucket_object aws_dynamodb_table_item google_storage_bucket_object"),
+    **each("content", "ansible_file"),
     **each("definition and partitions", "aws_glue_catalog_table"),
     **each("subscriptions", "aws_sns_topic"),
     **each("cached data", "aws_dax_cluster aws_fsx_file_cache"),

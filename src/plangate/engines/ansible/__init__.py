@@ -1,0 +1,1 @@
+"""Reads the result of an Ansible check run."""

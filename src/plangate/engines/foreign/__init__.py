@@ -1,0 +1,1 @@
+"""What the readers of other tools' previews share. plangate reviews these, and applies none of them."""

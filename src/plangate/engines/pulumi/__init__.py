@@ -1,0 +1,1 @@
+"""Makes and reads a Pulumi preview."""
