@@ -62,6 +62,7 @@ def _converse(choice: Choice, request: str, draft: Draft, person: Person, read_o
     work = Work(draft, person, request)
     tools = tools_with(READ_ONLY if read_only else list(Effect))
     instructions = "\n".join([prompt("role"), prompt("read_only" if read_only else "changing")])
+    instructions += f"\n{draft.secrets.scrub(work.skills.instructions())}"
     providers = [f"{source} {', '.join(versions)}".strip() for source, versions in draft.index.providers().items()]
     opening = prompt("opening").format(
         place="a sandbox: AWS is emulated, and nothing is real" if draft.stack.sandbox else "real infrastructure",

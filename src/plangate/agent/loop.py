@@ -48,6 +48,11 @@ class Loop:
                     return None
             if reply.calls:
                 continue
+            if self._work.draft.only_dockerfiles:  # there is no plan to ask for, so stopping is offering
+                if not (objections := self._work.send_back(self._work.plan(set()), reply.text)):
+                    return self._work.submit(reply.text)
+                self._say(self._work.draft.secrets.scrub(objections))
+                continue
             if self._work.held_summary is not None and self._work.draft.planned:
                 return self._work.submit(reply.text or self._work.held_summary)  # it has no fix: the person decides
             if reminded or not (reminder := self._reminder(reply.text)):
@@ -64,8 +69,10 @@ class Loop:
         self._seconds_left()
         self._transcript.called(call)
         scrub = self._work.draft.secrets.scrub
+        skills = ""
         try:
             result = self._call(call)
+            skills = self._skills(call)
         except PlangateError as error:
             if self._work.submitted:
                 raise
@@ -75,6 +82,7 @@ class Loop:
                 explained = schemas.explain(self._work.draft, error.diagnostics)
                 result = f"Error: {error.summary}\n{explained}\n{error.remedy}"
         result = clip(scrub(result), RESULT_SIZE).strip() or "(empty)"
+        result += scrub(skills)
         self._transcript.returned(call, result)
         self._chat.give(call, result)
 
@@ -88,6 +96,13 @@ class Loop:
         subject = next((call.arguments[key] for key in ("filename", "address", "type") if key in call.arguments), "")
         self._work.person.tell(clip(self._work.draft.secrets.scrub(f"{call.name} {subject}"), 100).strip())
         return tool(self._work, call.arguments)
+
+    def _skills(self, call: Call) -> str:
+        """They follow the files that the model touches, whatever the request said."""
+        tool = self._tools[call.name]
+        if "filename" in tool.arguments.__struct_fields__:
+            return self._work.skills_for(str(call.arguments["filename"]))
+        return self._work.skills_for("main.tf") if tool.effect is Effect.WRITE else ""
 
     def _reminder(self, text: str) -> str:
         """The prompt that sends a model back when it stops too soon."""

@@ -6,9 +6,11 @@ from typing import Any
 
 import msgspec
 
+from plangate.changes.check import CheckReport
 from plangate.changes.plan import State
 from plangate.changes.review import ChangeSummary, Finding, Review
 from plangate.views import wording
+from plangate.views.check import describe
 from plangate.views.wording import clip
 
 MAX_ROWS = 60
@@ -45,6 +47,12 @@ def plan_summary(review: Review, blocking: Sequence[Finding]) -> str:
 def objections_text(review: Review, blocking: Sequence[Finding]) -> str:
     found = list(dict.fromkeys([*map(_finding, blocking), *wording.objections(review)]))
     return "\n".join(["These block the plan:", *rows(found, "", MAX_FINDINGS)]) if found else ""
+
+
+def failures_text(report: CheckReport) -> str:
+    """Only what the proposal brought in."""
+    found = [f"- {describe(each)}" for each in report.failures]
+    return "\n".join(["These checks fail:", *rows(found, "", MAX_FINDINGS)]) if found else ""
 
 
 def _finding(finding: Finding) -> str:

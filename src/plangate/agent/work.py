@@ -1,11 +1,17 @@
 """What the tools share while they serve one request."""
 
-from plangate.agent import wording
+import os
+
+from plangate.agent import summaries, wording
+from plangate.agent.skills import Skills
 from plangate.changes.person import Person
 from plangate.changes.plan import Action
 from plangate.changes.review import Finding, Review
 from plangate.pipeline.draft import Draft
 from plangate.pipeline.saving import is_among
+from plangate.source.tree import join
+
+MAX_SENT_BACK = 3
 
 
 class Work:
@@ -13,6 +19,9 @@ class Work:
         self.draft = draft
         self.person = person
         self.request = request
+        self.skills = Skills(
+            draft.stack.home, draft.settings, draft.stack.folder.relative_to(draft.stack.home).as_posix()
+        )
         self.answers: list[str] = []  # what the person has said since
         self.removed: set[str] = set()  # the blocks that went through the removal tool
         self.requested: set[str] = set()  # the deletions in the current plan that the person asked for
@@ -41,6 +50,7 @@ class Work:
         self.review, self.held_summary, self.requested = None, None, requested
         self.teardown = destroy and bool(requested)
         self.review = self.draft.plan(destroy=destroy, requested=sorted(requested))
+        self.draft.start_checks()  # they run while the model reads the plan
         return self.review
 
     def blocking(self, review: Review) -> list[Finding]:
@@ -51,6 +61,24 @@ class Work:
         return [
             each for each in review.blocking if not (each.address in deleted and is_among(each.address, self.requested))
         ]
+
+    def send_back(self, review: Review, summary: str) -> str:
+        """What the model must try to fix first. A proposal that it offers again unchanged goes to the person."""
+        blocking = summaries.objections_text(review, self.blocking(review))
+        objections = "\n".join(filter(None, [blocking, summaries.failures_text(self.draft.start_checks().result())]))
+        proposal = objections + self.draft.diff()
+        if not objections or proposal in self.sent_back or len(self.sent_back) >= MAX_SENT_BACK:
+            return ""
+        self.sent_back.append(proposal)
+        self.held_summary = summary
+        return objections
+
+    def skills_for(self, filename: str) -> str:
+        """Call it only for a name that a tool has accepted."""
+        stack = self.draft.stack
+        content = self.draft.index.tree.read(join(stack.path, filename)) or b""
+        path = os.path.relpath(stack.folder / filename, stack.home)
+        return self.skills.touching(path, content.decode(errors="replace"))
 
     def submit(self, summary: str) -> None:
         self.submitted = True  # first: whatever the gate does, a refusal too, ends the run

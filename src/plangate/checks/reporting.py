@@ -7,7 +7,7 @@ from plangate.changes.masking import Secrets
 from plangate.changes.settings import CheckSettings
 from plangate.checks.change import Result
 from plangate.checks.found import Found, Weight, split_by_age
-from plangate.checks.taste import MATTERS_OF_TASTE
+from plangate.checks.taste import is_taste
 
 # No setting turns these into advice.
 NEVER_WAIVED = ("secrets", "paths", "vetting")
@@ -44,7 +44,7 @@ def report_of(
 
 
 def _fails(result: Result, found: Found, settings: CheckSettings) -> bool:
-    advised = result.check not in NEVER_WAIVED and (found.rule in MATTERS_OF_TASTE or found.rule in settings.advise)
+    advised = result.check not in NEVER_WAIVED and (is_taste(found.rule) or found.rule in settings.advise)
     return found.weight is Weight.FAILS and not advised
 
 

@@ -14,7 +14,7 @@ from plangate.checks.scanners import Scanners, failure, run
 from plangate.source.index import SUFFIXES, Index
 from plangate.source.literals import file_literals
 from plangate.source.protected import is_var_file
-from plangate.source.tokens import secrets_in_text, tokens_in
+from plangate.source.tokens import is_value_of, secrets_in_text, tokens_in
 from plangate.source.tree import Tree, join
 from plangate.toolchain.cache import cache_folder
 
@@ -32,6 +32,8 @@ _SETTINGS = re.compile(
 _STANDS_FOR_ONE = re.compile(
     r"\{\{|\$[({A-Za-z_]\w*[)}]?$|^\$\(|^[!<|>*&/]|^ENC\[|^\W*$|^(?:vault|op|ref\+\w+|file):|\s"
 )
+# An emulator's stand-in is too short to be a cloud's key.
+_NO_SECRET = re.compile(r"""(?i)\W*(?:insecure_|\w*(?:access|secret)_key(?:_id)?\W+[a-z_-]{1,19}\W*$)""")
 
 
 def scan(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
@@ -68,12 +70,13 @@ def _literals(tree: Tree, path: str, text: str, folders: dict[str, set[str]]) ->
 
 
 def _lines_with(text: str, value: str) -> list[int]:
-    """A password that is an ordinary word also turns up as a name, so only its first place as a whole value counts."""
+    lines = {number: line for number, line in enumerate(text.split("\n"), 1) if value in line}
     if re.fullmatch(r"[a-z_-]{1,16}|\w{1,5}", value):
-        places = list(re.finditer(rf"""[=:][ \t]*\\?["']?{re.escape(value)}(?![\w.-])""", text))[:1]
-    else:
-        places = list(re.finditer(re.escape(value), text))
-    return [text.count("\n", 0, place.start()) + 1 for place in places]
+        # An ordinary word turns up elsewhere too, so it counts under a secret's name, or else once.
+        setting = re.compile(rf"""(?<![\w-])([\w-]+)\\?["']?[ \t]*[=: ][ \t]*\\?["']?{re.escape(value)}(?![\w.-])""")
+        names = {number: match[1] for number, line in lines.items() if (match := setting.search(line))}
+        lines = {number: lines[number] for number in [n for n in names if is_value_of(names[n])] or list(names)[:1]}
+    return [number for number, line in lines.items() if not _NO_SECRET.match(line)]
 
 
 def _found(rule: str, path: str, line: int, value: str) -> Found:

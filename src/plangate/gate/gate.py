@@ -62,6 +62,10 @@ def _applier(engine: str, plan: bytes) -> Callable[[Run, Stack, Settings, Saved,
         from plangate.gate.kubernetes import KubernetesApplier
 
         return partial(KubernetesApplier, plan=plan)
+    if engine == "files":
+        from plangate.gate.files import FilesApplier
+
+        return FilesApplier
     raise Refused("This plan cannot be applied", f"plangate applies nothing for {engine}.", "Use that tool itself.")
 
 

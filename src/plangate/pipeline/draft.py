@@ -3,9 +3,11 @@
 import os
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Any, Self
 
+from plangate.changes.check import CheckReport
 from plangate.changes.diagnostic import Diagnostic
 from plangate.changes.errors import PlangateError, Refused
 from plangate.changes.person import Person
@@ -18,17 +20,20 @@ from plangate.engines.terraform.engine import Engine, Planned
 from plangate.engines.terraform.formatting import formatted
 from plangate.engines.terraform.generate import generate
 from plangate.engines.terraform.workspace import Workspace
-from plangate.pipeline import guards, proposals
+from plangate.pipeline import dockerfiles, guards, proposals
 from plangate.pipeline.decide import ask_person
-from plangate.pipeline.judging import case_for
+from plangate.pipeline.judging import Case, case_for
 from plangate.pipeline.neighbours import Neighbours
+from plangate.pipeline.prechecks import Prechecks, unmet
 from plangate.pipeline.saving import save_plan
 from plangate.pipeline.stacks import has_source
 from plangate.pipeline.vetting import vetted
 from plangate.runs.report import report
 from plangate.runs.store import Run
+from plangate.source.dockerfiles import is_dockerfile
 from plangate.source.literals import file_literals, hide, restore, secret_literals
 from plangate.source.tree import Folder, join
+from plangate.views.check import card_notes
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -52,6 +57,7 @@ class Draft:
         self._latest: tuple[Planned, Review] | None = None
         self._validated: list[Diagnostic] | None = None
         self._destroy, self._requested = False, list[str]()
+        self._prechecks = Prechecks(stack.root, settings)
 
     def __enter__(self) -> Self:
         with self._exits as exits:
@@ -61,8 +67,12 @@ class Draft:
             self.reset()
             self.original = self.index
             self.secrets = self._engine.learn_secrets()
+            exits.callback(self._prechecks.close)
             self._exits = exits.pop_all()
-        self._engine.warm_up()
+        if not (
+            self.is_new and dockerfiles.dockerfiles_in(self.index.tree, self.stack.path)
+        ):  # no provider may be needed
+            self._engine.warm_up()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -73,7 +83,8 @@ class Draft:
         """Drop every edit."""
         region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
         start = {join(self.stack.path, "providers.tf"): proposals.provider_file("" if self.stack.sandbox else region)}
-        self._adopt(dict(start) if self.is_new else {})
+        self._start: dict[str, bytes | None] = dict(start) if self.is_new else {}
+        self._adopt(dict(self._start))
 
     def _adopt(self, files: dict[str, bytes | None]) -> None:
         real = Folder(self.stack.root)
@@ -85,11 +96,15 @@ class Draft:
         used = {path for path, content in files.items() if content is None or guards.uses(self.index, path)}
         folders = {module.folder for module in self.index.distinct()}
         used |= {path for path in self._trusted & files.keys() if posixpath.dirname(path) in folders}
+        edited = {path for path, content in files.items() if content != self._start.get(path, self._found[path])}
+        self.only_dockerfiles = bool(edited) and all(map(is_dockerfile, edited)) and used.isdisjoint(edited)
+        used = edited if self.only_dockerfiles else used | set(filter(is_dockerfile, files))
         with self._engine.turn():
             self._workspace.propose({path: files[path] for path in used})
 
     def names(self) -> list[str]:
-        return proposals.file_names(self.index, self._files)
+        images = dockerfiles.dockerfiles_in(self.index.tree, self.stack.path)
+        return proposals.file_names(self.index, [*self._files, *images])
 
     def read(self, name: str) -> str:
         path = guards.reachable(self.index, name)
@@ -130,7 +145,7 @@ class Draft:
             guards.insist_on_vetted(vetted(self._engine, self.index.tree, self._files | new, self.settings.allow))
             self._trusted -= new.keys()
         self._adopt(self._files | new)
-        return self.validate()
+        return [] if self.only_dockerfiles else self.validate()
 
     def _content(self, path: str, name: str, text: str, trusted: bool) -> bytes:
         old = self.index.tree.read(path) or b""
@@ -159,6 +174,13 @@ class Draft:
         if changed := [path for path, content in self._found.items() if real.read(path) != content]:
             raise Refused("A file was edited meanwhile", f"{changed[0]} changed on disk.", "Make the request again.")
         self._adopt(self._files)
+        if self.only_dockerfiles and destroy:
+            raise Refused("A teardown goes by itself", "A Dockerfile has been edited.", "Ask for each separately.")
+        if self.only_dockerfiles:
+            planned = dockerfiles.empty_plan(self.stack, self._found, self._workspace.overlay, self.secrets)
+            self._case = Case(plan=planned.plan, json=planned.json, settings=self.settings.review)
+            self._latest = planned, self._case.review()
+            return self._latest[1]
         neighbours = Neighbours(self.stack, self.settings)
         neighbours.insist_on_own_state(self.stack)
         planned = self._engine.plan(["-destroy"] if destroy else [], final=final)
@@ -182,6 +204,12 @@ class Draft:
     @property
     def planned(self) -> bool:
         return self._latest is not None
+
+    def start_checks(self) -> Future[CheckReport]:
+        """Start the linters and scanners on the proposal as it is now, unless they have seen it."""
+        files = {} if self._destroy else self._workspace.overlay
+        roots = [] if self.only_dockerfiles or not files else [(self._workspace.index, self._workspace.index_with({}))]
+        return self._prechecks.start(files, roots)
 
     def change(self, address: str) -> dict[str, Any] | None:
         for change in self._latest[0].plan.changes if self._latest else ():
@@ -210,13 +238,15 @@ class Draft:
         if not self._latest:
             raise Refused("There is no plan to approve", "The source has not been planned as it is now.", "Plan first.")
         planned, review = self._latest
-        unused = sorted(self._files.keys() - self._workspace.overlay.keys())
+        unused = sorted(self._files.keys() - self._workspace.overlay.keys() - self._start.keys())
+        checked = self.start_checks().result()
         callouts = [
             "" if self._destroy else proposals.outside_request(self.original, self._workspace.index, review),
             f"Nothing in the stack uses {', '.join(unused)}, so it is left out." if unused else "",
             *notes,
+            *card_notes(checked),
         ]
-        only_ours = self.is_new and planned.plan.is_empty and len(self._workspace.overlay) == 1  # the provider file
+        only_ours = planned.plan.is_empty and self._workspace.overlay.keys() == self._start.keys()  # the provider file
         save_plan(
             self.run,
             self.stack,
@@ -230,7 +260,11 @@ class Draft:
             diff="" if only_ours else self.diff(),
             notes=[self.secrets.scrub(note) for note in callouts],
             model_summary=self.secrets.scrub(model_summary)[:2000],
+            never=unmet(checked),
+            engine=dockerfiles.ENGINE if self.only_dockerfiles else "terraform",
         )
+        if self.only_dockerfiles:
+            self.run.finish(dockerfiles.NOTHING_TO_APPLY)
         try:
             return ask_person(self.run, self.person)
         except PlangateError as error:

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from plangate.changes.errors import Refused
 from plangate.pipeline.saving import is_among
+from plangate.source.dockerfiles import is_dockerfile
 from plangate.source.hcl import Block
 from plangate.source.index import SUFFIXES, Index, absolute, without_keys
 from plangate.source.paths import inputs
@@ -34,15 +35,18 @@ def reachable(index: Index, name: str) -> str:
 def writable(index: Index, original: Index, name: str, *, trusted: bool) -> str:
     path = reachable(index, name)
     hidden = any(part.startswith(".") and part != ".." for part in PurePosixPath(name).parts)
-    if hidden or not (trusted or path.endswith((*SUFFIXES, *PAYLOADS))) or ".tfvars" in path:
+    image = is_dockerfile(path)
+    if hidden or not (trusted or image or path.endswith((*SUFFIXES, *PAYLOADS))) or ".tfvars" in path:
         raise Refused(
-            "That kind of file is not written", f"{name} is not source.", "Write a .tf file, or a file it reads."
+            "That kind of file is not written",
+            f"{name} is not source.",
+            "Write a .tf file, a file that it reads, or a Dockerfile.",
         )
     if original.tree.follow(path)[1] or index.tree.is_folder(path) or any(map(index.tree.read, _above(path))):
         raise Refused(
             "That path is not a plain file", f"{name} is a folder, or leads through a link.", "Use another name."
         )
-    if original.tree.exists(path) and not uses(original, path) and not uses(index, path) and not trusted:
+    if original.tree.exists(path) and not uses(original, path) and not uses(index, path) and not (trusted or image):
         raise Refused(
             "That file is not part of this stack", f"Nothing here loads or reads {name}.", "Use another name."
         )

@@ -35,6 +35,7 @@ _PAIR = re.compile(
     value["']?\s{0,9}[:=][ \t]*["']?((?<=["'])[^"'\n]+ | (?<=:\ )[^\s"',{}.]+(?=\s))""",
     re.IGNORECASE | re.VERBOSE,
 )
+_DOCKER_ENV = re.compile(r"""^ENV[ \t]+(\w+)[ \t]+["']?([^\s"'$\\=]{4,})["']?[ \t]*\r?$""", re.MULTILINE)
 _CODE = re.compile(r"[({\[<$]|^[a-z_][\w-]*\.[A-Za-z_*]|^(?:string|number|bool|any)$")
 _SCRIPT = re.compile(r"(?:user|custom)_?data|script", re.IGNORECASE)
 _NOT_A_SECRET = re.compile(
@@ -60,6 +61,7 @@ def secrets_in_text(text: str) -> Iterator[str]:
     for body in _PRIVATE_KEY.findall(text):
         yield from re.findall(r"[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+", re.sub(r"\\[nr]", " ", body))
     yield from (value for name, value in _PAIR.findall(text) if is_value_of(name, value) and "${" not in value)
+    yield from (value for name, value in _DOCKER_ENV.findall(text) if is_value_of(name, value))
     for match in _ASSIGNMENT.finditer(text):
         quoted, bare = match[2] or match[3] or match[4], match[5]
         value = quoted or bare

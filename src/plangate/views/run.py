@@ -110,7 +110,7 @@ def _target(target: Target, colour: bool) -> Iterator[str]:
         "account": ", ".join(target.accounts),
         "regions": ", ".join(target.regions),
         "endpoints": ", ".join(target.endpoints),
-        "program": f"{target.program} {target.version}",
+        "program": f"{target.program} {target.version}".strip(),
         "unit": target.unit,
     }
     yield from (escape.plain(f"  {name:<10} {value}") for name, value in rows.items() if value)

@@ -2,14 +2,12 @@
 
 import time
 
-from plangate.agent import summaries, wording
+from plangate.agent import wording
 from plangate.agent.tools.planning import current_review
 from plangate.agent.tools.tool import Effect, tool
 from plangate.agent.work import Work
 from plangate.changes.errors import Refused
 from plangate.views.wording import some
-
-MAX_SENT_BACK = 3
 
 
 @tool(effect=Effect.ASK)
@@ -46,13 +44,8 @@ def terraform_destroy(work: Work, summary: str = "") -> str:
 
 
 def _offer(work: Work, summary: str) -> str:
-    """A blocked plan goes back to the model first. One that it offers again unchanged goes to the person, blocked."""
-    review = current_review(work)
-    objections = summaries.objections_text(review, work.blocking(review))
-    proposal = objections + work.draft.diff()
-    if objections and proposal not in work.sent_back and len(work.sent_back) < MAX_SENT_BACK:
-        work.sent_back.append(proposal)
-        work.held_summary = summary
+    review = work.plan(set()) if work.draft.only_dockerfiles else current_review(work)
+    if objections := work.send_back(review, summary):
         remedy = "Fix them and plan again. If the request itself requires them, make the same call again."
         raise Refused("The person was not asked, and nothing was applied", objections, remedy)
     work.submit(summary)

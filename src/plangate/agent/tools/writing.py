@@ -17,6 +17,9 @@ from plangate.source.tree import Folder, join
 
 
 def outcome(work: Work, done: str, diagnostics: list[Diagnostic]) -> str:
+    if work.draft.only_dockerfiles:
+        work.draft.start_checks()
+        return f"{done} It is checked before the person is asked, and needs no plan.".strip()
     valid = all(each.severity != "error" for each in diagnostics)
     verdict = "The configuration is valid." if valid else "The configuration is not valid."
     return f"{done} {verdict}\n{schemas.explain(work.draft, diagnostics)}".strip()

@@ -1,0 +1,36 @@
+"""A change to files alone, such as a Dockerfile. The gate writes them, and there is nothing to apply."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+
+from plangate.changes.review import Review
+from plangate.changes.settings import Settings
+from plangate.changes.stack import Stack, home_folder
+from plangate.engines.terraform.watch import edited
+from plangate.runs.artifacts import Outcome, Payload, Saved
+from plangate.runs.store import Run
+from plangate.toolchain.cache import locked
+
+
+class FilesApplier:
+    def __init__(self, run: Run, stack: Stack, settings: Settings, saved: Saved, payload: Payload) -> None:
+        self._stack = stack
+        self._saved = saved
+
+    def edited(self) -> list[str]:
+        return edited(self._stack.root, self._saved.watched)
+
+    def turn(self) -> AbstractContextManager[None]:
+        return locked(home_folder(self._stack.home) / "files.lock")
+
+    def target(self) -> Iterator[Mapping[str, object]]:
+        return iter(())
+
+    def moved(self) -> tuple[str, str] | None:
+        return None
+
+    def apply(self, plan: bytes, tell: Callable[[str], None]) -> bool:
+        return True
+
+    def read_back(self, review: Review) -> Outcome:
+        return Outcome(applied=True)
