@@ -105,10 +105,9 @@ def _script_file(shell: "Shell", words: list[str], stdin: str) -> None:
     made = stdin if words[0] == "/dev/stdin" else shell.files.made(words[0])
     if made is not None:
         shell.script(made, UNKNOWN, words)
-    elif (source := shell.files.peek(words[0])) and not re.match(r"#!(?!.*sh\b)", source):
-        if infrastructure.is_mentioned(source):
-            with shell.overlooking(*_IN_SCRIPTS):
-                shell.script(source, stdin, words)
+    elif not re.match(r"#!(?!.*sh\b)", source := shell.files.peek(words[0])) and infrastructure.is_mentioned(source):
+        with shell.overlooking(*_IN_SCRIPTS):
+            shell.script(source, stdin, words)
 
 
 def _builtin(shell: "Shell", name: str, rest: list[str], stdin: str) -> bool:

@@ -60,9 +60,8 @@ def _subcommand(tool: dict[str, Any], rest: list[str]) -> list[str]:
             words.append(re.sub(r"\s", "_", word))
         elif listed(word, tool.get("valued", "")):
             next(remaining, None)
-        elif "=" not in word and not re.fullmatch(tool.get("switches", ""), word):
-            if not (word[1:2] != "-" and listed(word[:2], tool.get("valued", ""))):
-                words.append(word if is_known(word) else UNKNOWN)
+        elif not ("=" in word or listed(word[:2], tool.get("valued", "")) or re.fullmatch(tool["switches"], word)):
+            words.append(word if is_known(word) else UNKNOWN)
     return words
 
 

@@ -25,12 +25,12 @@ TITLES = {
 _LEAST_ROOM = 3_000  # for one group in a comment
 
 
-def render(report: ManyReport, form: str, *, colour: bool = False) -> str:
+def render(report: ManyReport, form: str, *, colour: bool = False, limit: int = COMMENT_LIMIT) -> str:
     if form == "json":
         return review_view.as_json(report)
     if form == "sarif":
         return review_view.as_json(_sarif(report))
-    return _markdown(report) if form == "markdown" else _text(report, colour)
+    return _markdown(report, limit) if form == "markdown" else _text(report, colour)
 
 
 def headline(report: ManyReport) -> str:
@@ -141,7 +141,7 @@ def _anonymous(member: StackResult) -> Review:
     return replace(member.review, run="")
 
 
-def _markdown(report: ManyReport) -> str:
+def _markdown(report: ManyReport, limit: int) -> str:
     opening = [f"**{report.verdict}:** {headline(report)}", *map(escape.markdown, _expectation(report))]
     closing = []
     for title, lines in _closing(report).items():
@@ -150,7 +150,7 @@ def _markdown(report: ManyReport) -> str:
         closing += [f"### {title}", "\n".join(items)] * bool(items)
     if commands := [*_commands(report), *report.logins]:
         closing += ["### Next", escape.fenced("\n".join(commands), 10_000)]
-    room, groups, parts = COMMENT_LIMIT - 500 - len("\n\n".join(opening + closing).encode()), list(_groups(report)), []
+    room, groups, parts = limit - 500 - len("\n\n".join(opening + closing).encode()), list(_groups(report)), []
     for number, (group, members) in enumerate(groups):
         part = _markdown_group(group, members, max(room // (len(groups) - number), _LEAST_ROOM))
         if (room := room - len(part.encode()) - 2) < 0:

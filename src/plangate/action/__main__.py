@@ -1,0 +1,24 @@
+import signal
+import sys
+
+from plangate.action import deploying, reviewing
+from plangate.action.job import Job
+from plangate.changes.errors import InputError, PlangateError
+
+COMMANDS = {"review": reviewing.review, "drift": reviewing.drift, "plan": deploying.plan, "apply": deploying.apply}
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    job = Job()
+    try:
+        if job.inputs["command"] not in COMMANDS:
+            raise InputError("No such command", repr(job.inputs["command"]), f"Choose from {', '.join(COMMANDS)}.")
+        return COMMANDS[job.inputs["command"]](job)
+    except PlangateError as error:
+        job.summarise(reviewing.failure(error))
+        return error.exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,92 @@
+"""Plans in one job and applies in another. Between them, an environment's reviewers approve the digests."""
+
+import os
+import re
+from pathlib import Path
+
+from plangate.action.job import Job
+from plangate.action.sealed import Seal
+from plangate.changes.errors import InputError, Refused
+from plangate.changes.review import Verdict
+from plangate.changes.run import Decision, RunReport, Status
+from plangate.changes.settings import find_root
+from plangate.gate.approval import insist_on_digest, undecided
+from plangate.pipeline.decide import decide
+from plangate.pipeline.many import plan_many
+from plangate.runs.report import report
+from plangate.runs.store import Run
+from plangate.views import escape
+from plangate.views import many as many_view
+from plangate.views import run as run_view
+
+SEALED = "runs.sealed"
+
+
+def plan(job: Job) -> int:
+    seal, repository = _seal(job), find_root(job.folder)
+    planned = plan_many(job.folder, job.base or None, [], job.tell)
+    job.summarise(many_view.render(planned, "markdown"))
+    if planned.verdict is not Verdict.SAFE_TO_SHIP:
+        return 1
+    rank = {name: number for number, step in enumerate(planned.order) for name in step}
+    stacks = sorted(planned.stacks, key=lambda each: rank.get(each.stack, len(rank)))
+    waiting = [report(Run(repository, each.run)) for each in stacks if each.status == Status.WAITING]
+    for card in waiting:
+        _insist_state_survives(card, repository)
+        job.summarise(_folded(card))
+    if waiting:
+        _keep(job, seal, [card.run for card in waiting], "plangate-plans")
+        job.output("digests", " ".join(f"{card.run}:{card.digest}" for card in waiting))
+    return 0
+
+
+def apply(job: Job) -> int:
+    seal, repository = _seal(job), find_root(job.folder)
+    digests = dict(each.partition(":")[::2] for each in job.inputs["digests"].split())
+    if not digests or not (job.scratch / SEALED).exists():
+        raise InputError("There is nothing to apply", "No plans were handed on.", "Pass the plan job's `digests`.")
+    seal.unpack((job.scratch / SEALED).read_bytes(), repository)
+    # All are checked before any is applied.
+    decisions = [(run, _decision(job, run, digests[run.id])) for run in (Run.find(repository, id) for id in digests)]
+    try:
+        for run, decision in decisions:
+            outcome = decide(run, decision, job)
+            job.summarise(escape.fenced(run_view.render(outcome, "text", with_card=False), 50_000))
+            if outcome.status is not Status.APPLIED:
+                return 1
+    finally:
+        _keep(job, seal, list(digests), f"plangate-record-{os.environ['GITHUB_RUN_ATTEMPT']}")
+    return 0
+
+
+def _seal(job: Job) -> Seal:
+    return Seal(job.inputs["key"], f"{os.environ['GITHUB_REPOSITORY']}@{os.environ['GITHUB_SHA']}")
+
+
+def _keep(job: Job, seal: Seal, runs: list[str], artifact: str) -> None:
+    (job.scratch / SEALED).write_bytes(seal.pack(find_root(job.folder), runs))
+    job.output("artifact", artifact)
+
+
+def _folded(card: RunReport) -> str:
+    text = escape.fenced(f"{run_view.card(card, False)}\nDigest: {card.digest}", 50_000)
+    return f"<details><summary>The approval card of run {card.run}</summary>\n\n{text}\n\n</details>\n"
+
+
+def _insist_state_survives(card: RunReport, repository: Path) -> None:
+    assert card.target
+    local = re.fullmatch(r"local(?: \((.*)\))?", card.target.backend)
+    if local and Path(card.target.folder, local[1] or "").resolve().is_relative_to(repository):
+        detail = f"{card.target.name} keeps its state in the checkout, which is thrown away when the job ends."
+        raise Refused("The state would be lost", detail, "Give the stack a remote backend, such as s3.")
+
+
+def _decision(job: Job, run: Run, digest: str) -> Decision:
+    insist_on_digest(undecided(run), digest)
+    demands = report(run).demands
+    name = demands.confirm if demands else ""
+    if name and name not in map(str.strip, job.inputs["confirm"].splitlines()):
+        remedy = f"Nothing was applied. Add {name} to the input `confirm`, and run this job again."
+        raise Refused("The target was not confirmed", f"The plan for {name} needs the name of its target.", remedy)
+    by = f"GitHub Actions run {os.environ['GITHUB_RUN_ID']}"
+    return Decision(digest=digest, confirmed=name, unattended=True, by=by)
