@@ -12,7 +12,7 @@ from plangate.changes.explanation import Call, Definition, Detail, Explanation, 
 from plangate.changes.masking import Secrets, environment_secrets
 from plangate.changes.settings import find_root
 from plangate.changes.stack import HOME, Stack
-from plangate.pipeline.discovery import all_stacks, select
+from plangate.pipeline.discovery import all_stacks, index_of, select
 from plangate.source.graph import needs, readers
 from plangate.source.index import Index, Module, absolute, split
 from plangate.source.literals import secret_literals
@@ -58,6 +58,7 @@ def explain_in(
     for definition, detail in zip(definitions, details, strict=False):
         definition.detail = detail
     not_read = [note for _, index in stacks for note in _unparsed(index)]
+    not_read += [f"{each.label}: the inputs that Terragrunt gives it." for each, _, _ in found if each.is_unit]
     not_read += [note for _, index, _ in found for note in _missing(index)]
     return Explanation(address=address, definitions=definitions, not_read=list(dict.fromkeys(not_read)))
 
@@ -71,7 +72,8 @@ def _index(stack: Stack, shared: dict[tuple[str, ...], Module]) -> Index:
             installed |= DataFolder(stack, data).installed_modules()
     # Only a stack that is run with OpenTofu has .tofu files, so they count unless Terraform is asked for.
     program = "terraform" if "terraform" in Path(os.environ.get("PLANGATE_TERRAFORM", "")).name else "tofu"
-    return Skim(Folder(stack.root), stack.path, program, installed, stack.var_files, shared)
+    folder = index_of(stack).folder if stack.is_unit else stack.path
+    return Skim(Folder(stack.root), folder, program, installed, stack.var_files, shared)
 
 
 def _matches(index: Index, address: str, within: str) -> Iterator[str]:

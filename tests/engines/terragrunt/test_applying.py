@@ -1,7 +1,9 @@
 import json
+import os
 
 import pytest
 
+from plangate.toolchain import packages
 from tests.engines.terragrunt.layouts import MODULE, dependency, everything, hook, repository, terragrunt, unit
 from tests.support import applied, apply, client, commit, plangate, plangate_json, planned, status, write
 
@@ -153,6 +155,7 @@ def test_a_source_from_git_with_a_provider_and_a_built_archive(tmp_path, program
     terragrunt(folder, "plan", "-detailed-exitcode")
 
 
+@pytest.mark.slow
 def test_s3_state_is_used_and_its_bucket_is_never_created(tmp_path, program, account, monkeypatch):
     bucket = f"units-{program.name}"
     root = f"""remote_state {{
@@ -181,6 +184,7 @@ def test_s3_state_is_used_and_its_bucket_is_never_created(tmp_path, program, acc
     assert "Status" not in s3.get_bucket_versioning(Bucket=bucket)
 
 
+@pytest.mark.slow
 def test_the_sandbox_has_its_own_states_and_runs_no_hook(tmp_path, tofu, emulator):
     mark = tmp_path / "ran"
     files = {
@@ -215,7 +219,7 @@ def test_secrets_stay_masked(tmp_path, terraform):
         assert secret not in json.dumps(run)
         if name == "second":
             assert secret not in json.dumps(applied(tmp_path, run))
-    assert "envs/broken/terragrunt.hcl" in run["error"] or "terragrunt.hcl line" in run["error"]
+    assert f"{tmp_path}/envs/broken/terragrunt.hcl" in run["error"]
 
 
 @pytest.mark.parametrize(
@@ -241,6 +245,33 @@ def test_a_unit_that_cannot_be_handled_is_not_checked(tmp_path, terraform, files
     assert done.returncode == 1
     assert "This unit is not checked" in done.stderr
     assert why in done.stderr
+
+
+def test_the_pinned_build_plans_under_a_constraint_that_it_meets(tmp_path, terraform, monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)
+    files = {
+        f"envs/{name}/terragrunt.hcl": unit(more=f'terragrunt_version_constraint = "{wanted}"')
+        for name, wanted in (("first", ">= 0.50"), ("old", "< 1.0"))
+    }
+    repository(tmp_path, files)
+    run = planned(tmp_path / "envs/first", code=1)
+    assert run["review"]["counts"]["create"] == 1
+    assert "put an official one on the path" in apply(tmp_path, run).stderr
+    assert "needs Terragrunt < 1.0" in plangate("plan", "envs/old", cwd=tmp_path).stderr
+
+
+def test_a_failed_apply_is_not_tried_again(tmp_path, terraform, monkeypatch):
+    monkeypatch.setenv("PATH", f"{packages.install('terragrunt') / 'bin'}:{os.defpath}")
+    log = tmp_path / "log"
+    command = f'provisioner "local-exec" {{\ncommand = "echo try >> {log}; false"\n}}'
+    fails = f'resource "terraform_data" "fails" {{\n{command}\n}}\n'
+    retry = 'errors {\nretry "all" {\nretryable_errors = [".*"]\nmax_attempts = 3\nsleep_interval_sec = 1\n}\n}'
+    root = repository(
+        tmp_path / "repository", {"modules/word/fails.tf": fails, "envs/first/terragrunt.hcl": unit(more=retry)}
+    )
+    run = planned(root / "envs/first")
+    assert apply(root, run).returncode == 1
+    assert (status(root, run), log.read_text()) == ("failed", "try\n")
 
 
 def test_prevent_destroy_holds(tmp_path, terraform):

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plangate.engines.terragrunt.units import ANY_OUTPUT, find_units, reaches, read_unit
+from plangate.engines.terragrunt.secrecy import is_decrypted
+from plangate.engines.terragrunt.units import ANY_OUTPUT, find_units, reaches, read, read_unit
 from plangate.pipeline.discovery import all_stacks, reached
 from plangate.pipeline.links import Links
 from plangate.source.tree import Folder
@@ -99,6 +100,13 @@ def test_a_file_that_cannot_be_told_is_reached_by_anything():
 @pytest.mark.parametrize("saved", [lambda text: text.replace("\n", "\r\n"), lambda text: f"\ufeff{text}# é\n"])
 def test_files_as_editors_save_them(saved):
     assert find_units(tree({path: saved(text) for path, text in LAYERED.items()})) == find_units(tree(LAYERED))
+
+
+def test_inputs_that_come_from_sops_are_secret():
+    text = 'locals {\n  all = yamldecode(sops_decrypt_file("a.yaml"))\n}\n'
+    text += "inputs = { copied = upper(local.all.colour), size = 1 }\n"
+    reading = read(tree({"app/terragrunt.hcl": text, "app/a.yaml": "colour: ENC[AES256_GCM,data:]\n"}), "app")
+    assert [name for name in ("copied", "colour", "size") if is_decrypted(reading, name)] == ["copied", "colour"]
 
 
 def test_circles_and_huge_values_end():

@@ -17,11 +17,12 @@ from plangate.engines.terraform.scratch import PRIVATE, Scratch, is_state
 from plangate.engines.terraform.watch import LOADED
 from plangate.engines.terragrunt import places, running, symbols
 from plangate.engines.terragrunt.dependencies import Dependencies, backend_settings, changed_variables
-from plangate.engines.terragrunt.reading import HOOKS, Reading
+from plangate.engines.terragrunt.reading import CONSTRAINT, HOOKS, Reading
 from plangate.engines.terragrunt.running import DONE, Call, Terragrunt, not_checked
 from plangate.engines.terragrunt.units import local_source, with_dependencies
 from plangate.source.hcl import Attribute, Block, File
 from plangate.source.tree import Folder, is_outside, join
+from plangate.source.versions import allows
 from plangate.toolchain import process
 from plangate.toolchain.process import Done
 
@@ -70,9 +71,11 @@ class Assembler:
         self.configs = {path: file for each in self.readings.values() for path, file in each.configs.items()}
         self.env = running.environment(outer, [file.content for file in self.configs.values()])
         self.left_out = (*(() if hooks else HOOKS), *((*HOOKS, "remote_state", *CREDENTIALS) if stack.sandbox else ()))
+        self.left_out += (CONSTRAINT,) if terragrunt.pinned else ()
         dependencies.folders = list(self.readings)
 
     def assemble(self) -> Assembly:
+        self._insist_on_version()
         if self.stack.sandbox:
             self._insist_on_sealable()
         with closing(Scratch(self.stack.root)) as self.scratch:
@@ -87,6 +90,13 @@ class Assembler:
             source = self._real(terraform.get("source") or "", symbols.ROOT)
             settings = config | {"source": source or None, "download_dir": self._real(config["download_dir"]) or None}
             return self._gather(init, plan, settings, hooked, self._mocked(config))
+
+    def _insist_on_version(self) -> None:
+        wanted, version = self.readings[self.stack.path].settings.get(CONSTRAINT, ""), self.terragrunt.version
+        if self.terragrunt.pinned and wanted and not (isinstance(wanted, str) and allows(wanted, version)):
+            needs = wanted if isinstance(wanted, str) else "of a version that is computed"
+            detail = f"it needs Terragrunt {needs}, and plangate's own is {version}."
+            raise not_checked(self.stack.path, detail, "Put that version on the path.")
 
     def _insist_on_sealable(self) -> None:
         for reading in self.readings.values():

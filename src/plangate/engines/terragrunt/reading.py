@@ -17,6 +17,7 @@ from plangate.source.tree import Tree, join
 
 NAMES = UNIT_FILES[:2]
 VALUES, AUTOMATIC = "terragrunt.values.hcl", "terragrunt.autoinclude.hcl"  # Terragrunt loads these unasked
+CONSTRAINT = "terragrunt_version_constraint"
 MAX_FILES = 500
 HOOKS = ("before_hook", "after_hook", "error_hook")
 READS = re.compile(r"file\w*|templatefile|read_tfvars_file|sops_decrypt_file|mark_as_read")

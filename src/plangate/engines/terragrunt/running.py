@@ -47,6 +47,7 @@ class Call(NamedTuple):
 class Terragrunt(NamedTuple):
     path: Path
     version: str
+    pinned: bool = False  # that build takes itself for version 0.0.0, and so fails any constraint
 
 
 def not_checked(folder: str, detail: str, remedy: str = "Plan it with Terragrunt itself.") -> NotChecked:
@@ -57,7 +58,7 @@ def find(folder: Path) -> Terragrunt:
     """The user's own, or else the pinned one."""
     path = find_program("terragrunt")
     if (prefix := installed("terragrunt")) and path.is_relative_to(prefix):
-        return Terragrunt(path, PINNED["terragrunt"])
+        return Terragrunt(path, PINNED["terragrunt"], pinned=True)
     # Some builds call themselves "latest", so it is an option that came with 1.0 that tells.
     env = environment(os.environ, ())
     version, usage = (process.run([path, flag], cwd=folder, env=env).out.decode(errors="replace") for flag in ASKED)

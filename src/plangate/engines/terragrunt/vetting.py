@@ -8,7 +8,7 @@ from plangate.changes.errors import PlangateError
 from plangate.changes.settings import Allow
 from plangate.engines.terraform.engine import Engine
 from plangate.engines.terragrunt import symbols
-from plangate.engines.terragrunt.reading import HOOKS, READS, Effect, Reading
+from plangate.engines.terragrunt.reading import CONSTRAINT, HOOKS, READS, Effect, Reading
 from plangate.engines.terragrunt.units import local_source, with_dependencies, words
 from plangate.engines.terragrunt.workspace import UnitWorkspace
 from plangate.source import vet_files
@@ -22,7 +22,7 @@ from plangate.source.vetting import is_listed_module, vet
 from plangate.toolchain.program import TITLES
 
 RUNS = ("run_cmd", *HOOKS)
-HARMLESS = ("terraform_version_constraint", "terragrunt_version_constraint", "exclude", "get_aws_account_id")
+HARMLESS = ("terraform_version_constraint", CONSTRAINT, "exclude", "get_aws_account_id")
 
 
 def vet_unit(engine: Engine, before: Tree, allow: Allow) -> list[Held]:

@@ -26,7 +26,7 @@ from plangate.engines.terragrunt import running
 from plangate.engines.terragrunt.assembly import Assembler, Assembly
 from plangate.engines.terragrunt.dependencies import Dependencies, local_state
 from plangate.engines.terragrunt.places import CACHE, below
-from plangate.engines.terragrunt.reading import NAMES
+from plangate.engines.terragrunt.reading import CONSTRAINT, NAMES
 from plangate.engines.terragrunt.running import not_checked
 from plangate.engines.terragrunt.secrecy import is_decrypted, written_secrets
 from plangate.engines.terragrunt.units import STACK_FILE, read, read_unit
@@ -143,7 +143,8 @@ class UnitWorkspace(Workspace):
         inner = watch(replace(self.stack, folder=self.stack.root / self.path, var_files=self.var_files), self.index, ())
         unit = read_unit(Folder(self.stack.root), self.stack.path)
         own = filterfalse(is_private_folder, unit.files)
-        var_files = [path for path in others if path not in self.overlay]
+        named = [os.path.relpath(path, self.stack.path) for path in others if path not in self.overlay]
+        var_files = [join(folder, name) for name in named for folder in (self.stack.path, self.path)]
         paths = {*inner.paths, *given.in_unit(self.stack, self.path, set(inner.paths)), *own, *var_files}
         return hashed(self.stack.root, sorted({*inner.modules, self.stack.path}), sorted(paths), inner.ignored)
 
@@ -153,6 +154,10 @@ class UnitWorkspace(Workspace):
             return "The unit sets prevent_destroy, so Terragrunt would not destroy it."
         if names := ", ".join(self.assembly.mocked):
             return f"The plan rests on mock outputs, which stand in for the real ones of {names}."
+        if self.terragrunt.pinned and CONSTRAINT in self.reading.settings and not self.sandbox:
+            return (
+                f"plangate's build of Terragrunt fails every {CONSTRAINT}. To apply, put an official one on the path."
+            )
         return ""
 
     def _adopt(self, assembly: Assembly, lock: dict[str, bytes | None]) -> None:
