@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ("loop", "review")
+ALL = ("loop", "review", "check", "monorepo")
 
 
 def main() -> None:

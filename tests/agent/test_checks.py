@@ -1,6 +1,5 @@
 """The checks before the person is asked, skills, and edits to a Dockerfile."""
 
-import os
 import shutil
 
 import pytest
@@ -35,7 +34,8 @@ def test_only_new_failures_go_back_to_the_model(terraform, tmp_path, monkeypatch
 
 def test_a_missing_scanner_is_on_the_card_and_is_not_downloaded(terraform, tmp_path, monkeypatch):
     monkeypatch.setenv("PLANGATE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("PATH", os.path.dirname(shutil.which("git")))
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path))
     folder = write(tmp_path / "stack", {"main.tf": data("old")})
     report, _ = asked(folder, monkeypatch, "add a", [[put("a.tf", data("a")), PLAN, APPLY]])
     assert report.status == "waiting" and "Not checked: tflint: tflint is not installed." in " ".join(report.notes)

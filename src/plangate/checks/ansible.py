@@ -18,6 +18,7 @@ _PLAY = re.compile(rb"(?m)^(?:- +| {2})(?:hosts|(?:ansible\.builtin\.)?import_pl
 _LIST = re.compile(rb"\A(?:\s*(?:#.*|---.*)?\n)*+-\s")
 _ROLE = re.compile(r"((?:.*/)?roles/[^/]+)/(?:tasks|handlers|meta|defaults|vars)/.*")
 _LOOKUP = re.compile(r"(?s)(?=.*(?:\{[{%]|#jinja2)).*\b(?:lookup|query|q)\b")
+_LOOKED_UP = "looked-up"
 _NOT_INSTALLED = re.compile(r"(?:module/action|role) '(?!ansible\.(?:builtin|legacy)\.)(\w+\.[\w.-]+)'")
 _PLACE = re.compile(r"Origin: (.+?):(\d+)|appears to be in '(.+?)': line (\d+)")
 
@@ -58,6 +59,8 @@ def scan(scanners: Scanners, tree: Tree, unit: str) -> list[Found]:
         return [unchecked(f"{unit} uses {missing[1]}, which is not installed.")]
     if not (error := re.search(r"(?s)(?:\[ERROR\]:|ERROR!) (.+?)(?:\nOrigin:|\n\n|\Z)", said)):
         raise failure("ansible-playbook", done)
+    if _LOOKED_UP in error[1] or " is undefined" in error[1]:
+        return [unchecked(f"{unit} loads a file whose name comes from a variable or a lookup.")]
     place = [part for part in found.groups() if part] if (found := _PLACE.search(said, error.start())) else []
     path, line = place if place and place[0] in files else (unit, 0)
     message = re.sub(r" in:? (?:\S*/)?roles:.*", "", " ".join(error[1].split()))
@@ -76,5 +79,5 @@ def _without_lookups(content: bytes) -> bytes:
         return b"\n" * line + b"@"
     for token in reversed(tokens):
         start, end = token.start_mark.index, token.end_mark.index
-        text = text[:start] + '"{{ looked_up }}"' + "\n" * text.count("\n", start, end) + text[end:]
+        text = text[:start] + f'"{{{{ {_LOOKED_UP!r} }}}}"' + "\n" * text.count("\n", start, end) + text[end:]
     return text.encode()

@@ -32,8 +32,14 @@ _SETTINGS = re.compile(
 _STANDS_FOR_ONE = re.compile(
     r"\{\{|\$[({A-Za-z_]\w*[)}]?$|^\$\(|^[!<|>*&/]|^ENC\[|^\W*$|^(?:vault|op|ref\+\w+|file):|\s"
 )
-# An emulator's stand-in is too short to be a cloud's key.
-_NO_SECRET = re.compile(r"""(?i)\W*(?:insecure_|\w*(?:access|secret)_key(?:_id)?\W+[a-z_-]{1,19}\W*$)""")
+_NO_SECRET = re.compile(
+    r"""(?ix) \W* (?:
+      insecure_ | id-token
+    | \w*(?:access|secret)_key(?:_id)? \W+ [a-z_-]{1,19} \W*$  # an emulator's stand-in, too short for a cloud's key
+    | \w*(?:existing\w*|tls|pull|cert|config|credentials?)_?secret \W*:  # the name of a Kubernetes Secret
+    | secret \W*: \W* [a-z]+(?:-[a-z]+)+ \W*$
+    )"""
+)
 
 
 def scan(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
