@@ -241,3 +241,14 @@ def test_values_are_masked_and_stay_text(tmp_path):
     shown = "".join(render(whole, form) for form in FORMATS)
     assert not any(each in shown for each in ("old-", "new-", "\x1b"))
     assert '- `note: "x" -> "\\u001b[2J @everyone"`' in render(whole, "markdown")
+
+
+def test_an_attribute_that_a_newer_provider_fills_in_is_no_drift(tmp_path):
+    assert report(tmp_path, {"id": "a", "region": None}, *[{"id": "a", "region": "eu-west-1"}] * 2).drift == []
+
+
+def test_order_is_drift_only_where_an_apply_would_restore_it(tmp_path):
+    recorded, actual = {"ids": ["x", "y"]}, {"ids": ["y", "x"]}
+    assert attributes(report(tmp_path, recorded, actual, recorded).drift) == ["ids"]
+    edited = report(tmp_path, recorded, actual, {"ids": ["z"]})
+    assert (edited.drift, edited.unapplied[0].attributes) == ([], ["ids"])

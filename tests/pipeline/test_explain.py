@@ -265,3 +265,39 @@ def test_mermaid_points_at_what_is_needed_and_keeps_keys_as_text(repository):
     assert drawn.startswith("flowchart LR\n") and "<b>" not in drawn
     assert f"{ids['aws_ssm_parameter.where']} --> {ids['module.app.output.bucket']}" in drawn
     assert f"{ids['module.app.var.key']} --> {ids['aws_kms_key.main']}" in drawn
+
+
+def test_a_module_call_is_needed_by_what_reads_it_from_outside(repository):
+    detail = explain(repository / "envs/dev", "module.app").definitions[0].detail
+    assert [link.address for link in detail.dependents.links] == ["aws_ssm_parameter.where", "aws_sns_topic.apart"]
+    assert {"aws_kms_key.main", "local.tags"} <= {link.address for link in detail.depends_on.links}
+
+
+def test_the_keys_of_a_sensitive_map_and_a_sources_credentials_stay_hidden(tmp_path):
+    source = """variable "m" {
+  sensitive = true
+  default   = { hidden-key = "value-1" }
+}
+module "far" {
+  source = "git::https://hidden-user@example.test/m.git?sshkey=hidden-query"
+  tags   = var.m
+}
+"""
+    explanation = one(tmp_path, source, "module.far")
+    assert "hidden-" not in "".join(render(explanation, form) for form in FORMATS)
+    assert "module.far" in explanation.not_read[0]
+
+
+def test_each_declared_workspace_has_its_own_values(tmp_path):
+    settings = "".join(f'[[stacks]]\nname = "{each}"\nworkspace = "{each}"\n' for each in ("blue", "green"))
+    source = 'resource "a_b" "c" {\n  name = "x-${terraform.workspace}"\n}\n'
+    found = one(tmp_path, source, "a_b.c", **{"plangate.toml": settings}).definitions
+    assert [(each.stack, values(each)["name"].value) for each in found] == [("blue", "x-blue"), ("green", "x-green")]
+
+
+def test_a_terragrunt_units_inputs_win_over_defaults(repository):
+    unit = 'terraform {\n  source = "../../modules/app"\n}\ninputs = {\n  size = 7\n  key  = local.key\n}\n'
+    write(repository, {"live/qa/terragrunt.hcl": unit})
+    found = values(explain(repository / "live", "aws_s3_bucket.logs").definitions[0])
+    assert (found["bucket"].value, trail(found["bucket"])) == ("logs-7", [("var.size", "live/qa/terragrunt.hcl", 5)])
+    assert (found["key"].value, found["key"].sources[0].written) == ("(not decided by the source)", "local.key")

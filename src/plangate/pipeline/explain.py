@@ -12,14 +12,16 @@ from plangate.changes.explanation import Call, Definition, Detail, Explanation, 
 from plangate.changes.masking import Secrets, environment_secrets
 from plangate.changes.settings import find_root
 from plangate.changes.stack import HOME, Stack
-from plangate.pipeline.discovery import all_stacks, index_of, select
+from plangate.engines.terragrunt.constants import written_inputs
+from plangate.engines.terragrunt.units import read_unit
+from plangate.pipeline.discovery import all_stacks, select
 from plangate.source.graph import needs, readers
 from plangate.source.index import Index, Module, absolute, split
 from plangate.source.literals import secret_literals
 from plangate.source.scopes import caller
 from plangate.source.skim import Skim, Skimmed
 from plangate.source.tokens import is_value_of
-from plangate.source.trails import Trails
+from plangate.source.trails import Trails, module_source
 from plangate.source.tree import Folder, is_within
 
 MOST_DETAILED = 10
@@ -51,14 +53,20 @@ def explain_in(
     if not found:
         raise _unknown([index for _, index in stacks], address)
     most = None if everything else MOST_LINKS
-    followed = [Trails(index, each) for _, index, each in found[: None if everything else MOST_DETAILED]]
+    followed = [
+        Trails(index, each, stack.workspace) for stack, index, each in found[: None if everything else MOST_DETAILED]
+    ]
     secrets = _secrets(dict.fromkeys(trails.index for trails in followed))
     details = [_detail(trails, secrets, most) for trails in followed]
     definitions = [_definition(*each, secrets) for each in found]
     for definition, detail in zip(definitions, details, strict=False):
         definition.detail = detail
     not_read = [note for _, index in stacks for note in _unparsed(index)]
-    not_read += [f"{each.label}: the inputs that Terragrunt gives it." for each, _, _ in found if each.is_unit]
+    not_read += [
+        f"{each.label}: the files that Terragrunt generates, and the inputs that it computes."
+        for each, _, _ in found
+        if each.is_unit
+    ]
     not_read += [note for _, index, _ in found for note in _missing(index)]
     return Explanation(address=address, definitions=definitions, not_read=list(dict.fromkeys(not_read)))
 
@@ -72,8 +80,12 @@ def _index(stack: Stack, shared: dict[tuple[str, ...], Module]) -> Index:
             installed |= DataFolder(stack, data).installed_modules()
     # Only a stack that is run with OpenTofu has .tofu files, so they count unless Terraform is asked for.
     program = "terraform" if "terraform" in Path(os.environ.get("PLANGATE_TERRAFORM", "")).name else "tofu"
-    folder = index_of(stack).folder if stack.is_unit else stack.path
-    return Skim(Folder(stack.root), folder, program, installed, stack.var_files, shared)
+    tree = Folder(stack.root)
+    unit = read_unit(tree, stack.path) if stack.is_unit else None
+    index = Skim(tree, (unit and unit.module) or stack.path, program, installed, stack.var_files, shared)
+    if unit:
+        index.values[:0] = written_inputs(tree, unit, index)  # they arrive as TF_VAR_*, so any var file wins
+    return index
 
 
 def _matches(index: Index, address: str, within: str) -> Iterator[str]:
@@ -91,9 +103,7 @@ def _definition(stack: Stack, index: Index, address: str, secrets: Secrets) -> D
     while module:
         parent, call = caller(index, module)
         assert call
-        # Credentials and tokens can stand in a remote source's user part and query.
-        source = re.sub(r"(?<=://)[^/@]*@|\?(?!ref=[^&]*$).*", "", call.string("source"))
-        calls.insert(0, Call(module, secrets.scrub(source), call.file, call.line))
+        calls.insert(0, Call(module, secrets.scrub(module_source(call)), call.file, call.line))
         module = parent
     return Definition(
         address=address,
@@ -123,7 +133,7 @@ def _detail(trails: Trails, secrets: Secrets, most: int | None) -> Detail:
     return Detail(
         trails.values(secrets),
         _reach(index, bare, lambda each: _needed(index, each, bare), most),
-        _reach(index, bare, lambda each: readers(index, each), most),
+        _reach(index, bare, lambda each: _readers(index, each, bare), most),
     )
 
 
@@ -139,6 +149,15 @@ def _needed(index: Index, address: str, start: str) -> list[str]:
     call = index.find(address) if address == start and address in index.modules else None
     inner = [absolute(address, f"var.{name}") for name in call.attributes] if call else []
     return sorted(needs(index, address).union(*(needs(index, each) for each in inner)))
+
+
+def _readers(index: Index, address: str, start: str) -> Iterator[str]:
+    """What needs a module call is what needs any of its contents from outside."""
+    if address != start or address not in index.modules:
+        return readers(index, address)
+    inside = (absolute(address, name) for name in index.modules[address].named)
+    found = (reader for each in inside for reader in readers(index, each) if not reader.startswith(f"{address}."))
+    return iter(dict.fromkeys(found))
 
 
 def _reach(index: Index, start: str, neighbours: Callable[[str], Iterable[str]], most: int | None) -> Reach:

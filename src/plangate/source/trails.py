@@ -29,6 +29,7 @@ MOST_WRITTEN = 200
 _KEEPS_KEYS = ("tomap", "sensitive", "nonsensitive")
 _NOT_VALUES = ("depends_on", "provider", "providers")
 _NOT_KNOWN = "(not decided by the source)"
+_KEYS = re.compile(r"((?:^|\.)(?:var|local|each)\.[^.]+)\..*", re.DOTALL)  # a key can be made from a secret too
 _Keys = tuple[Any, ...]
 
 
@@ -42,12 +43,14 @@ class _Spot(Struct, frozen=True):
 
 
 class Trails:
-    def __init__(self, index: Index, address: str) -> None:
+    def __init__(self, index: Index, address: str, workspace: str) -> None:
         self.index = index
         self.address = address
         self.evaluation = Evaluation(index, instance_keys(address))
+        self.evaluation.workspace = workspace
         self._seen: set[tuple[str, str]] = set()
         self._secret = False
+        self._secret_keys = False
         self._found: list[tuple[AttributePath, Value, bool]] = []
         self._follow()
 
@@ -79,7 +82,10 @@ class Trails:
 
     def _body(self, module: str, block: Block, path: AttributePath, names: Names, loops: dict[str, _Spot]) -> None:
         for name, attribute in block.attributes.items():
-            if path or name not in _NOT_VALUES:
+            if block.kind == "module" and name == "source":
+                shown = Value(attribute="", value=module_source(block), file=attribute.file, line=attribute.line)
+                self._found.append(((name,), shown, False))
+            elif path or name not in _NOT_VALUES:
                 self._attribute(_Spot(module, attribute, names, loops), (*path, name))
         counts: dict[str, int] = {}
         for nested in (each for each in block.blocks if each.kind != "lifecycle"):
@@ -106,8 +112,10 @@ class Trails:
         whole = self._value(spot, spot.attribute.expression)
         parts = [((key,), item) for key, item in whole.items()] if isinstance(whole, dict) and whole else [((), whole)]
         for keys, item in parts:
-            self._seen, self._secret = set(), False
+            self._seen, self._secret, self._secret_keys = set(), False, False
             source = self._source("", how, spot, keys, 0)
+            if self._secret_keys and keys:
+                keys = (MASK,)
             value = Value(
                 attribute="",
                 value=_plain(item),
@@ -202,16 +210,23 @@ class Trails:
         label, (parent, call) = variable.labels[0], caller(self.index, module)
         name = absolute(module, ".".join(map(str, (variable.address, *keys))))
         self._secret |= _is_secret(variable)
+        self._secret_keys |= bool(keys) and is_marked(variable)
         if argument := given(self.index, module, label):
             if call:
                 spot = _Spot(parent, argument, *self._repetition(parent, call))
                 return self._source(name, f"argument of {module}", spot, keys, depth)
-            return self._source(name, "var file", _Spot("", argument), keys, depth)
+            how = "Terragrunt inputs" if argument.file.endswith(".hcl") else "var file"
+            return self._source(name, how, _Spot("", argument), keys, depth)
         if not module and f"TF_VAR_{label}" in os.environ:
             return Source(name=name, how=f"TF_VAR_{label}", file=variable.file, line=variable.line)
         if "default" in variable.attributes:
             return self._source(name, "default", _Spot(module, variable.attributes["default"]), keys, depth)
         return Source(name=name, how="no value is given", file=variable.file, line=variable.line)
+
+
+def module_source(call: Block) -> str:
+    """Without the user part and the query, in which a remote source can carry credentials."""
+    return re.sub(r"(?<=://)[^/@]*@|\?(?!ref=[^&]*$).*", "", call.string("source"))
 
 
 def _is_secret(block: Block) -> bool:
@@ -252,7 +267,7 @@ def _masked(value: Value, path: AttributePath, secrets: Secrets, *, secret: bool
     for step in steps:
         step.written = "" if secret or shown != value.value else _one_line(step.written)
         if isinstance(step, Source):
-            step.name = secrets.scrub(step.name)
+            step.name = secrets.scrub(_KEYS.sub(r"\1", step.name) if secret else step.name)
     value.value = MASK if secret else shown
     value.attribute = secrets.scrub(dotted(path))
     return value

@@ -43,7 +43,7 @@ def _markdown(line: _Line) -> str:
 
 
 def _stack(stack: StackDrift, full: bool) -> Iterator[_Line]:
-    name = "This stack" if stack.stack == "." else stack.stack
+    name = stack.stack
     if stack.error:
         yield _Line(0, f"{name}: could not be checked", f"{BOLD};{RED}")
         yield from (_Line(1, line) for line in stack.error.splitlines() if line.strip())

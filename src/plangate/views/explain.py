@@ -46,7 +46,7 @@ def _text(explanation: Explanation, colour: bool) -> Iterator[str]:
 
 
 def _environment(definition: Definition) -> str:
-    parts = [definition.stack, *[f"folder {definition.folder}"] * (definition.folder != definition.stack)]
+    parts = [definition.stack, *[f"folder {definition.folder}"] * (definition.folder not in (definition.stack, "."))]
     parts += [f"workspace {definition.workspace}"] * (definition.workspace != "default")
     return ", ".join([*parts, *definition.var_files])
 

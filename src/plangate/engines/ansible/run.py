@@ -66,6 +66,7 @@ def read(sections: dict[str, Raw]) -> Reading:
             reading.gap(host, "the run counts more changes there than its tasks list", blocks=True)
     reading.unchecked |= {"safeguards", "availability"}
     reading.unread |= dict.fromkeys(["what file contents, packages and services do", "users' rights on a host"])
+    reading.unread["hosts and tasks that the run left out"] = None
     return reading
 
 

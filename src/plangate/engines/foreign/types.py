@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from plangate.review.coverage import INERT
 from plangate.review.networks import FIREWALLS
 from plangate.review.policies import POLICIES
 from plangate.review.roles import ATTACHMENTS, is_google_grant
@@ -103,7 +104,7 @@ def _known() -> dict[str, str]:
 
 
 def is_known(kind: str) -> bool:
-    return kind.replace("_", "") in _known() or is_google_grant(kind) or kind == "terraform_data"
+    return kind.replace("_", "") in _known() or is_google_grant(kind) or kind.startswith(INERT)
 
 
 def rule_type(provider: str, service: str, name: str) -> str:

@@ -112,6 +112,8 @@ def _add(steps: list[_Step], reading: Reading) -> None:
         reading.gap(urn, "the preview leaves out its state", blocks=True)
     if token.startswith("command:") and action is not Action.NO_OP:
         reading.judged.invocations.append(urn)
+    if ops == ["replace"]:
+        reading.unread["whether a replacement deletes first"] = None
     package, module, name = (*token.split(":"), "", "")[:3]
     kind = rule_type(_PROVIDERS.get(package, package), module.partition("/")[0], snake(name))
     if action in (Action.DELETE, Action.FORGET) and old:
@@ -135,7 +137,7 @@ def _add(steps: list[_Step], reading: Reading) -> None:
         after=after,
         sensitive=(*secret, *[("data",), ("stringData",)] * token.endswith("/v1:Secret")),
         replace_paths=tuple((name,) for name in dict.fromkeys(forcing)),
-        creates_first=ops[0] == "create-replacement",
+        creates_first=action is Action.REPLACE and ops[0] != "delete-replaced",
         reason=", ".join(ops)[:80],
         moved_from=old.urn if old and old.urn not in ("", urn) else "",
         imported=any(op.startswith("import") for op in ops),

@@ -57,9 +57,11 @@ class Outside:
         tags = {path[1:] for path in changed if path[0] == "tags"}
         for path in (each for each in changed if each[0] != "tags_all" or each[1:] not in tags):
             recorded, actual, goal = (at(side, path) for side in (found.before, found.after, wanted))
-            if not has_unknown(goal) and planned.after and _normal(goal) != _normal(actual):
+            reordered = _normal(recorded, any_order=True) == _normal(actual, any_order=True)
+            overwritten = bool(planned.after) and not has_unknown(goal) and _normal(goal) != _normal(actual)
+            if overwritten and (not reordered or _normal(goal) == _normal(recorded)):
                 yield Difference(path, recorded, actual, reverted=True)
-            elif _normal(recorded, any_order=True) == _normal(actual, any_order=True) or path[0] == "tags_all":
+            elif reordered or path[0] == "tags_all":
                 continue
             elif self._is_ignored(found, path):
                 yield Difference(path, recorded, actual, reverted=False, ignored=True)
@@ -139,6 +141,8 @@ class Outside:
         stem = _FILLED_BY.get(stem, stem)[:6]
         if not _normal(actual) or any(part.type.startswith(f"{change.type}_{stem}") for part in parts.values()):
             return actual
+        if recorded is None and not isinstance(_normal(actual), dict | list):
+            return actual  # a newer provider fills in an attribute that the state has never had
         held = [set(_leaves(part.before)) for part in parts.values()]
         if not isinstance(actual, list):
             return actual if _is_held(actual, held) else recorded

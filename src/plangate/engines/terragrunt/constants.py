@@ -1,0 +1,44 @@
+"""A unit's `inputs` in the shape of var files, as far as they can be read without running Terragrunt."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from plangate.changes.plan import UNKNOWN
+from plangate.engines.terragrunt.units import Unit
+from plangate.source.blocks import Contents
+from plangate.source.expressions import Expression
+from plangate.source.hcl import Attribute, File, parse
+from plangate.source.index import Index
+from plangate.source.tree import Tree, join
+
+
+def written_inputs(tree: Tree, unit: Unit, index: Index) -> list[File]:
+    """The unit's own file comes last, and so wins over those that it includes."""
+    own, found = join(unit.folder, "terragrunt.hcl"), []
+    for path in sorted((each for each in unit.files if each.endswith(".hcl")), key=lambda each: (each == own, each)):
+        file = parse(path, tree.read(path) or b"")
+        if inputs := file.attributes.get("inputs"):
+            found.append(File(path, file.content, partial(_contents, inputs, index)))
+    return found
+
+
+def _contents(inputs: Attribute, index: Index, file: File) -> Contents:
+    attributes = {}
+    for name, value in _entries(inputs.expression, index):
+        span = (value.start, value.start, value.end)
+        attributes[name] = Attribute(name, file, inputs.line_of(value), span, partial(_if_constant, value))
+    return attributes, []
+
+
+def _if_constant(value: Expression) -> Expression:
+    """Terragrunt's own locals and dependencies mean nothing in the module."""
+    return value if value.constant() is not UNKNOWN else Expression("unreadable", None, (), value.start, value.end)
+
+
+def _entries(inputs: Expression, index: Index) -> Iterator[tuple[str, Expression]]:
+    if inputs.kind == "object":
+        yield from ((key.value, value) for key, value in inputs.pairs() if key.kind == "literal")
+    elif inputs.kind == "call" and inputs.value == "merge":
+        yield from (entry for part in inputs.parts for entry in _entries(part, index))
+    else:  # it may set any variable
+        yield from ((block.labels[0], inputs) for block in index.root.of("variable") if block.labels)
