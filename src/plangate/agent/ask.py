@@ -9,6 +9,7 @@ from plangate.engines.terraform.engine import known_secrets
 from plangate.models.actions import whole
 from plangate.models.choose import Choice, choose
 from plangate.pipeline.draft import Draft
+from plangate.pipeline.stacks import is_kubernetes
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.source.index import Index
@@ -21,6 +22,10 @@ def ask(request: str, stack: Stack, settings: Settings, person: Person, *, read_
     """Unusable input is raised. Any other failure is the run's outcome, and is in its report."""
     request = _usable(request, stack)
     choice = choose()
+    if is_kubernetes(stack) and "dockerfile" not in request.lower():  # which may lie beside the manifests
+        from plangate.agent import kubernetes
+
+        return kubernetes.ask(choice, request, stack, settings, person, read_only)
     run = Run.create(stack.home, "ask", request)
     try:
         with Draft(stack, settings, run, person) as draft:

@@ -80,6 +80,16 @@ def removable(request: str, source: Index) -> set[str]:
     return {block.address for block in chosen if is_meant(block)}
 
 
+def removable_objects(request: str, addresses: set[str]) -> set[str]:
+    """The Kubernetes objects, as KIND/NAMESPACE/NAME, that the request names for removal."""
+    wanted, spared = _sides(_normal(request))
+    if not _words("removal").search(wanted):
+        return set()
+    asked, kept, everything = _tokens(wanted), _tokens(spared), _words("everything").search(wanted)
+    names = {address: _tokens(address.rpartition("/")[2]) for address in addresses}
+    return {address for address, name in names.items() if (everything or name <= asked) and not name <= kept}
+
+
 def asks_for_removal(request: str) -> bool:
     return bool(_words("removal").search(_sides(_normal(request))[0]))
 

@@ -117,6 +117,10 @@ class Draft:
         return hide(text, self._hidden(path))
 
     def _hidden(self, path: str) -> set[str]:
+        if path.endswith((".yaml", ".yml")):  # a manifest may lie beside the source
+            from plangate.engines.kubernetes.hidden import literals
+
+            self.secrets.add(literals("manifests", {path: self.index.tree.read(path) or b""}))
         self.secrets.add(secret_literals(self.index) | file_literals(self.index, path))
         return secret_literals(self.index) | file_literals(self.index, path) | self.secrets.values()
 

@@ -83,6 +83,7 @@ class Planner:
         diff: str = "",
         notes: Sequence[str] = (),
         model_summary: str = "",
+        never: str = "",
     ) -> None:
         """`hashes` are those of the user's files from before they were read."""
         proposed, bundle = reviewed.proposed, reviewed.proposed.bundle
@@ -112,6 +113,7 @@ class Planner:
             requested=requested,
             diff=diff,
             model_summary=self.secrets.scrub(model_summary)[:2000],
+            never=never,
             engine="kubernetes",
         )
 
@@ -134,7 +136,7 @@ def plan(stack: Stack, settings: Settings, arguments: Sequence[str] = ()) -> Run
     planner, tree, past = Planner(stack, settings, arguments), Folder(stack.root), last_commit(stack.root)
     if stack.sandbox:
         planner.cluster()
-    earlier = past and past.start
+    earlier = past.start if past else None
     run = Run.create(stack.home, "plan")
     with run.working():
         try:

@@ -3,32 +3,40 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
+from concurrent.futures import Future
 from pathlib import PurePosixPath
 from typing import Any
 
+from plangate.changes.check import CheckReport
 from plangate.changes.errors import PlangateError, Refused
 from plangate.changes.masking import MASK
 from plangate.changes.person import Person
-from plangate.changes.plan import AttributePath, Resource, State
+from plangate.changes.plan import Action, AttributePath, Change, Plan, Resource, State
 from plangate.changes.review import Review
 from plangate.changes.run import RunReport
 from plangate.engines.kubernetes import target
+from plangate.engines.kubernetes.cluster import Cluster
 from plangate.engines.kubernetes.hidden import as_text, concealed, generator_files
 from plangate.engines.kubernetes.rendering import read_source
+from plangate.engines.kubernetes.templates import risky_actions
 from plangate.pipeline.decide import ask_person
 from plangate.pipeline.draft import MAX_FILE_BYTES
 from plangate.pipeline.guards import insist_on_vetted
 from plangate.pipeline.kubernetes import Planner, Reviewed
+from plangate.pipeline.prechecks import Prechecks, unmet
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.source.edits import unified_diff
+from plangate.source.held import Held
 from plangate.source.kubernetes import inputs, is_template, kind_of, vet_kubernetes
 from plangate.source.literals import hide, placeholder, restore
 from plangate.source.protected import is_private_folder, readable
 from plangate.source.tokens import secrets_in_text
 from plangate.source.tree import Folder, is_outside, is_within, join
 from plangate.source.yaml import SUFFIXES, read_documents
+from plangate.views.check import card_notes
+from plangate.views.wording import some
 
 WRITTEN = (*SUFFIXES, ".json", ".tpl", ".txt", ".conf", ".properties")
 
@@ -36,18 +44,32 @@ WRITTEN = (*SUFFIXES, ".json", ".tpl", ".txt", ".conf", ".properties")
 class KubernetesDraft:
     """Names are relative to the stack's folder, and every result is masked."""
 
-    def __init__(self, planner: Planner, run: Run, person: Person) -> None:
-        self.planner, self.run, self.person = planner, run, person
+    only_dockerfiles = False
+
+    def __init__(self, planner: Planner, cluster: Cluster, run: Run, person: Person) -> None:
+        self.planner, self.cluster, self.run, self.person = planner, cluster, run, person
         self.stack, self.settings, self.secrets = planner.stack, planner.settings, planner.secrets
-        self.cluster = planner.cluster()
         self.real = self.tree = Folder(self.stack.root)
         self.latest: Reviewed | None = None
         self._found: dict[str, bytes | None] = {}  # each written file as it was in the user's folder
         self._secret_paths: set[AttributePath] = set()
         self._hashes = target.hashes(self.stack, self.real, planner.options)
-        self._teardown, self._requested = False, list[str]()
-        # Before a model reads anything: only a rendering shows which values end up in a Secret.
-        self.start = self._propose()
+        self._prechecks = Prechecks(self.stack.home, self.settings)
+        self._start: list[Change] = []  # what a plan of the user's own source would do
+        self._fault: PlangateError | None = None
+        try:
+            self._start = self._propose().case.plan.changes
+        except PlangateError as error:
+            # A model may mend manifests. But only a rendering shows which of a chart's values end up in a Secret.
+            if planner.kind == "helm":
+                raise
+            self._fault = error
+
+    def close(self) -> None:
+        self._prechecks.close()
+
+    def start_checks(self) -> Future[CheckReport]:
+        return self._prechecks.start(self.files())
 
     def _propose(self) -> Reviewed:
         proposed = self.planner.propose(self.cluster, self.tree, self.real)
@@ -103,13 +125,24 @@ class KubernetesDraft:
         old = self.tree.read(path)
         if old is not None:
             self.read(name)  # what cannot be shown cannot be replaced either
-        tree = Folder(self.stack.root, {**self.tree.overlay, path: text and self._content(path, name, text, old)})
+        content = None if text is None else self._content(path, name, text, old)
+        tree = Folder(self.stack.root, {**self.tree.overlay, path: content})
         if kind_of(tree, self.stack.path) not in ("", self.planner.kind) and self.planner.kind:
             raise Refused("That would change the kind of stack", f"It is made of {self.planner.kind}.", "Keep it so.")
-        insist_on_vetted(vet_kubernetes(self.real, tree, self.stack.path))
+        insist_on_vetted(vet_kubernetes(self.real, tree, self.stack.path, live=True) + self._risky(path, text or ""))
         read_source(self.stack, tree, self.planner.options, self.secrets)
         self._found.setdefault(path, self.real.read(path))
         self.tree, self.latest = tree, None
+
+    def _risky(self, path: str, text: str) -> list[Held]:
+        """A chart may pass a value through `tpl`, so values count as templates too."""
+        if self.planner.kind != "helm" or not self._secret_paths:
+            return []
+        others = (each for each in self._hashes if each == path or each.endswith(SUFFIXES))
+        known = (shown[0] for each in others if (shown := self._shown(each, self.real.read(each))))
+        remedy = "Name each value in full, as .Values.a.b, and none that holds a secret."
+        reasons = (f"{{{{ {each} }}}} could reach a secret." for each in risky_actions(text, known, self._secret_paths))
+        return [Held(path, 1, reason, remedy) for reason in reasons]
 
     def _content(self, path: str, name: str, text: str, old: bytes | None) -> bytes:
         had = (self._shown(path, old) or ("", []))[1]
@@ -165,38 +198,39 @@ class KubernetesDraft:
         return None
 
     def state(self) -> State:
-        live = [(change, change.before) for change in self.start.case.plan.changes if change.before]
+        if self._fault:
+            raise self._fault
+        live = [(change, change.before) for change in self._start if change.before]
         mask, scrub = self.secrets.mask, self.secrets.scrub
         resources = [Resource(scrub(each.address), each.type, mask(body, each.sensitive)) for each, body in live]
         return State(resources, {}, self.secrets)
 
-    def submit(self, summary: str, *, requested: Collection[str], teardown: bool, notes: Sequence[str]) -> RunReport:
+    def _callouts(self, plan: Plan, requested: Collection[str]) -> Iterator[str]:
+        pending = {change.address: change.after for change in self._start if change.does_something}
+        others = [each.address for each in plan.changes if pending.get(each.address, MASK) == each.after]
+        if others := [address for address in others if address not in requested]:
+            yield f"Outside the request: this plan also changes {some(others)}, which the proposal did not touch."
+        deleted = (each.address for each in plan.changes if each.action is Action.DELETE)
+        if unasked := [address for address in deleted if address not in (*requested, *others)]:
+            yield f"The request does not ask to delete {some(unasked)}."
+        used = self._inputs(self.tree)
+        if unused := sorted(path for path, content in self.tree.overlay.items() if content and path not in used):
+            yield f"Nothing in the stack uses {', '.join(unused)}, so it is left out."
+
+    def submit(self, summary: str, *, requested: Collection[str], teardown: bool) -> RunReport:
         assert self.latest
-        files = self.files()
-        unused = sorted(
-            path for path, content in self.tree.overlay.items() if path not in self._inputs(self.tree) and content
-        )
-        touched = {change.address: change.after for change in self.start.case.plan.changes if change.does_something}
-        others = [
-            change.address
-            for change in self.latest.case.plan.changes
-            if files and change.does_something and touched.get(change.address, MASK) == change.after
-        ]
-        callouts = [
-            *[f"Outside the request: this plan also changes {', '.join(others[:10])}."] * bool(others),
-            *[f"Nothing in the stack uses {', '.join(unused)}, so it is left out."] * bool(unused),
-            *notes,
-        ]
+        checked = self.start_checks().result()
         self.planner.save(
             self.run,
             self.cluster,
             self.latest,
             self._hashes,
             teardown=teardown,
-            files=files,
+            files=self.files(),
             requested=requested,
             diff=self.diff(),
-            notes=callouts,
+            notes=[*self._callouts(self.latest.case.plan, requested), *card_notes(checked)],
+            never=unmet(checked),
             model_summary=summary,
         )
         try:

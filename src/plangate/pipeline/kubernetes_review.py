@@ -32,7 +32,7 @@ def review_stack(stack: Stack, settings: Settings, request: Request, given: Past
     if baseline:
         raise InputError("--baseline is for Terraform", "This is a Kubernetes stack.", "Name the past with --base REF.")
     past, tree = given or last_commit(stack.root), Folder(stack.root)
-    earlier = past and past.start
+    earlier = past.start if past else None
     kind = kind_of(tree, stack.path) or (kind_of(earlier, stack.path) if earlier else "")
     planner = Planner(stack, settings, request.arguments, kind)
     planner.options.destroy |= kind == "helm" and not kind_of(tree, stack.path)
@@ -48,7 +48,7 @@ def review_stack(stack: Stack, settings: Settings, request: Request, given: Past
 
 def _review(run: Run, planner: Planner, request: Request, given: Past | None, earlier: Tree | None) -> Review:
     stack, tree = planner.stack, Folder(planner.stack.root)
-    held = vet_kubernetes(earlier, tree, stack.path, own=not given)
+    held = vet_kubernetes(earlier, tree, stack.path, own=not given, live=not stack.sandbox)
     if held and request.clear_held:
         reason = planner.secrets.scrub(request.clear_held)
         run.record("cleared", by=getpass.getuser(), reason=reason, held=list(map(str, held)))

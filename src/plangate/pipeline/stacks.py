@@ -28,7 +28,9 @@ def locate(
     if not fitting:
         from plangate.pipeline.discovery import all_stacks, select
 
-        fitting = select(all_stacks(home, settings, sandbox), name)
+        places = [home / each.path for each in settings.stacks if each.name == name and (home / each.path).is_dir()]
+        declared = [stack for at in places for stack in stacks_in(home, at.resolve(), settings, sandbox)]
+        fitting = select(list(dict.fromkeys([*all_stacks(home, settings, sandbox), *declared])), name)
     if len(fitting) > 1:
         detail = f"Several stacks answer to {name!r}." if name else f"Several are declared in {folder}."
         raise InputError("Which stack is meant?", detail, choose_among(fitting))
@@ -108,7 +110,7 @@ def is_kubernetes(stack: Stack, earlier: Tree | None = None) -> bool:
 
     if stack.context or stack.namespace or stack.release or kind_of(Folder(stack.root), stack.path):
         return True
-    earlier = earlier or ((past := last_commit(stack.root)) and past.start)
+    earlier = earlier or (past.start if (past := last_commit(stack.root)) else None)
     return bool(earlier and kind_of(earlier, stack.path))
 
 

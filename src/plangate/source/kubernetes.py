@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from plangate.changes.errors import InputError
-from plangate.changes.masking import embedded_json, looks_secret
+from plangate.changes.masking import embedded_json
 from plangate.source.held import Held
 from plangate.source.protected import is_private_folder, readable
 from plangate.source.tree import Tree, is_outside, join
@@ -17,11 +17,15 @@ _CHARTS = ("helmcharts", "helmglobals", "helmchartinflationgenerator")
 _PATHS = ("resources", "bases", "components", "crds", "configurations", "patchesstrategicmerge", "patches", *_PLUGINS)
 _FILES = ("path", "paths", "files", "envs", "env", "targetfilepath")
 _REMOTE = re.compile(r"://|::|^[^/]*@|^github\.com[/:]", re.IGNORECASE)
-_HEADER = re.compile(rb"^(?:\xef\xbb\xbf|---)?[ {]*[\"']?apiVersion[\"']? *:", re.MULTILINE)
-_KUBECONFIG = re.compile(rb"^kind: *Config\s*$", re.MULTILINE)
-_ACTION = re.compile(r"\{\{(?:\"(?:[^\"\\\n]|\\.)*+\"|`[^`]*+`|(?!\}\}).)*+", re.DOTALL)
-_REACHING = re.compile(r"(?<![.\w$])(?:lookup|tpl|getHostByName)\b")
-_REMOTE_SCHEMA = re.compile(r'"\$(?:ref|dynamicRef|id)"\s*:\s*"(?!#)[^"]*"')
+_HEADER = re.compile(rb"^(?:\xef\xbb\xbf|---)?(?:[ {]*[\"']?apiVersion[\"']?|kind) *:", re.MULTILINE)
+# A kubeconfig, and other tools' settings that are written in the same style.
+_NOT_FOR_A_CLUSTER = re.compile(
+    rb"^(?:current-context|clusters):|^apiVersion: *[\"']?(?:backstage\.io|skaffold|eksctl\.io|kind\.x-k8s\.io)/",
+    re.MULTILINE,
+)
+ACTION = re.compile(r"\{\{(?:\"(?:[^\"\\\n]|\\.)*+\"|`[^`]*+`|(?!\}\}).)*+", re.DOTALL)
+_REACHING = re.compile(r"(?<![.\w$])(?:lookup|tpl)\b")
+_REMOTE_SCHEMA = re.compile(r'"\$(?:ref|dynamicRef)"\s*:\s*"(?!#)[^"]*"')
 
 _Reach = tuple[Held, object]  # with what has to stay the same for the base's use of it to count
 
@@ -47,43 +51,42 @@ def inputs(tree: Tree, folder: str, values: Sequence[str] = ()) -> list[str]:
     return sorted(_Overlay(tree, folder).files if kind == "kustomize" else _manifests(tree, folder))
 
 
-def vet_kubernetes(before: Tree | None, after: Tree, folder: str, *, own: bool = False) -> list[Held]:
+def vet_kubernetes(
+    before: Tree | None, after: Tree, folder: str, *, own: bool = False, live: bool = False
+) -> list[Held]:
     """What is new since `before` and would run or fetch something.
 
-    Unless the source is the person's `own`, also what would read a file or a secret that it could then show.
+    Unless the source is the person's `own`, also what would read a private file, or a `live` cluster.
     """
-    known = [(held.file, held.reason, what) for held, what in _reaches(before, folder, own)] if before else []
-    return sorted({held for held, what in _reaches(after, folder, own) if (held.file, held.reason, what) not in known})
+
+    def reaches(tree: Tree) -> Iterator[_Reach]:
+        kind = kind_of(tree, folder)
+        if kind == "kustomize":
+            overlay = _Overlay(tree, folder)
+            yield from overlay.running
+            yield from () if own else overlay.reading
+        for path in () if own else inputs(tree, folder):
+            links = tree.follow(path)[1]
+            yield from ((Held(link, 1, "This is a symbolic link."), tree.link(link)) for link in links)
+            if kind == "helm" and not links:
+                yield from _chart_reaches(path, tree.read(path) or b"", live)
+
+    known = [(held.file, held.reason, what) for held, what in reaches(before)] if before else []
+    return sorted({held for held, what in reaches(after) if (held.file, held.reason, what) not in known})
 
 
-def _reaches(tree: Tree, folder: str, own: bool) -> Iterator[_Reach]:
-    kind = kind_of(tree, folder)
-    if kind == "kustomize":
-        overlay = _Overlay(tree, folder)
-        yield from overlay.running
-        yield from () if own else overlay.reading
-    for path in () if own else inputs(tree, folder):
-        for link in tree.follow(path)[1]:
-            yield Held(link, 1, "This is a symbolic link."), tree.link(link)
-        if kind == "helm" and not tree.follow(path)[1]:
-            yield from _chart_reaches(path, tree.read(path) or b"")
-
-
-def _chart_reaches(path: str, content: bytes) -> Iterator[_Reach]:
+def _chart_reaches(path: str, content: bytes, live: bool) -> Iterator[_Reach]:
     if path.endswith(".tgz"):
-        yield Held(path, 1, "This is a packaged chart, whose templates cannot be read here."), content
+        yield from [(Held(path, 1, "This is a packaged chart, whose templates cannot be read here."), content)] * live
         return
     text = content.decode(errors="replace").replace("\r\n", "\n")
     for match in _REMOTE_SCHEMA.finditer(text) if path.endswith(".schema.json") else ():
         yield Held(path, text.count("\n", 0, match.start()) + 1, "Helm would fetch this schema."), match[0]
-    for match in _ACTION.finditer(text):
-        line, called = text.count("\n", 0, match.start()) + 1, _REACHING.findall(match[0])
-        if called:
+    for match in ACTION.finditer(text) if live else ():
+        if called := _REACHING.findall(match[0]):
+            reason = f"This template calls {called[0]}, which can read from the cluster."
             # What `lookup` returns can be used anywhere in its file.
-            reason = f"This template calls {called[0]}, which can read from the cluster or the network."
-            yield Held(path, line, reason), text if "lookup" in called else match[0]
-        elif any(map(looks_secret, re.findall(r'[."](\w+)', match[0]))):
-            yield Held(path, line, "This template reads a secret value."), match[0]
+            yield Held(path, text.count("\n", 0, match.start()) + 1, reason), text if "lookup" in called else match[0]
 
 
 def _manifests(tree: Tree, folder: str) -> Iterator[str]:
@@ -95,7 +98,7 @@ def _manifests(tree: Tree, folder: str) -> Iterator[str]:
                 found = b'"apiVersion"' in content and "apiVersion" in _json_keys(content)
             else:  # without the nulls of UTF-16
                 found = bool(_HEADER.search(content.replace(b"\0", b"").lstrip(b"\xff\xfe")))
-            if found and not _KUBECONFIG.search(content):
+            if found and not _NOT_FOR_A_CLUSTER.search(content):
                 yield path
 
 

@@ -96,7 +96,7 @@ class Cluster:
         return self.kubectl.run(*arguments, stdin=as_list(bodies)) if bodies else Done(0, b"", "")
 
     def read(self, output: bytes) -> dict[Ref, Object]:
-        found = msgspec.json.decode(output) if output.strip() else {"kind": "List", "items": []}
+        found: Object = msgspec.json.decode(output) if output.strip() else {"kind": "List", "items": []}
         bodies = found["items"] if found["kind"] == "List" else [found]
         hiding.learn(self.secrets, bodies)
         return {ref_of(body): body for body in bodies}

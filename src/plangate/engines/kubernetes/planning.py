@@ -80,6 +80,12 @@ def plan_manifests(
         inventory=name,
         owned=sorted(owned),
     )
-    takes = f"The stack takes over {len(adopted)} that exist already. Taking one out of the source will then delete it."
+    takes = "The stack takes over objects that exist already. Taking one out of the source will then delete it."
+    notes = [takes] * bool(adopted) + [
+        f"What is left running is also listed by another stack, in the ConfigMap {cluster.namespace}/{other}. "
+        "If that is this stack under an earlier name, delete that ConfigMap and plan again."
+        for other, refs in recorded.items()
+        if other != name and any(ref in changes and ref not in wanted for ref in refs)
+    ]
     plan = Plan(changes=list(changes.values()), gaps=gaps, secrets=cluster.secrets)
-    return Proposed(plan, bundle, manifests, [takes] * bool(adopted))
+    return Proposed(plan, bundle, manifests, notes)

@@ -25,7 +25,7 @@ class Program:
         self.name, self.secrets, self.context = name, secrets, context
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(IGNORED)} | FIXED
         if not context:
-            self.env |= {"KUBECONFIG": os.devnull, "HELM_DRIVER": "memory"}
+            self.env["KUBECONFIG"] = os.devnull
 
     @cached_property
     def path(self) -> str:

@@ -128,7 +128,7 @@ def _release_change(
         )
         return {"chart": chart, "status": status, "values": release.config or {}, "hooks": hooks}
 
-    before = old and facts(old, revisions[-1].chart, revisions[-1].status)
+    before = facts(old, revisions[-1].chart, revisions[-1].status) if old else None
     chart = f"{new.chart.metadata.get('name')}-{new.chart.metadata.get('version')}"
     after = None if options.destroy else facts(new, chart, "deployed")
     if before == after:

@@ -33,7 +33,7 @@ def host_access(evidence: Evidence) -> Iterator[Risk]:
 
 def _faults(body: dict[str, Any]) -> Faults:
     found = {phrase: at for path, pod in _pods(body.get("spec"), ("spec",)) for phrase, at in _of_pod(pod, path)}
-    if body["kind"] == "PersistentVolume" and (folder := at(body, ("spec", "hostPath", "path"))):
+    if body.get("kind") == "PersistentVolume" and (folder := at(body, ("spec", "hostPath", "path"))):
         found[f"offers the node's {folder}"] = ("spec", "hostPath")
     return found
 

@@ -32,7 +32,7 @@ RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
     remedy="Keep it a ClusterIP, make the load balancer internal, or limit it with loadBalancerSourceRanges.",
 )
 def public_service(evidence: Evidence) -> Iterator[Risk]:
-    """A Kubernetes Service becomes a public load balancer or a NodePort, gets an external address, or adds a port to one.
+    """A Kubernetes Service opens a port on a public load balancer, on every node, or at an external address.
 
     A load balancer that is marked internal, or limited to narrow source ranges, is spared.
     A new host on an Ingress is medium, since that is the usual way to publish a site.

@@ -1,0 +1,32 @@
+"""Which template actions a model may write. A secret that a template has reworked can no longer be recognised."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from plangate.changes.plan import AttributePath
+from plangate.source.kubernetes import ACTION
+
+_LAYOUT = re.compile(r"^\{\{-?|-$|\|\s*(?:n?indent \d+|quote)")
+_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"|`[^`]*`')
+_VALUE = re.compile(r"(?<![\w)])\$?\.Values((?:\.\w+)+)")
+_HARMLESS = re.compile(r"(?<![\w)])\$?\.(?:Release|Chart|Capabilities)(?:\.\w+)+|\b\d+\.\d+")
+_ELSEWHERE = re.compile(r"[.$]|\b(?:include|template|define|block)\b")
+
+
+def risky_actions(text: str, known: Iterable[str], secret_paths: Collection[AttributePath]) -> list[str]:
+    """Those that may reach a secret value, unless one of the `known` templates has them already."""
+    usual = {action for template in known for action in _actions(template)}
+    return [action for action in _actions(text) if action not in usual and not _is_plain(action, secret_paths)]
+
+
+def _actions(text: str) -> list[str]:
+    return [" ".join(_LAYOUT.sub("", action).split()) for action in ACTION.findall(text)]
+
+
+def _is_plain(action: str, secret_paths: Collection[AttributePath]) -> bool:
+    """Whether it reads only values that it names in full, none of which is or holds a secret."""
+    code = _TEXT.sub(" ", action)
+    paths = [tuple(found.split(".")[1:]) for found in _VALUE.findall(code)]
+    if any(path[: len(secret)] == secret[: len(path)] for path in paths for secret in secret_paths):
+        return False
+    return not _ELSEWHERE.search(_HARMLESS.sub(" ", _VALUE.sub(" ", code)))
