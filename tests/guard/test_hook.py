@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -99,3 +100,12 @@ def test_a_crash_denies(error, monkeypatch, tmp_path, capsys):
         monkeypatch.setattr("sys.stdin", stdin)
         assert main.dispatch(["hook"]) == 2
     assert error.__name__ in capsys.readouterr().err
+
+
+def test_input_that_never_ends_is_denied(monkeypatch, capsys):
+    monkeypatch.setattr("plangate.cli.hook.MAX_SECONDS", 1)
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as stdin, os.fdopen(writing, "w"):
+        monkeypatch.setattr("sys.stdin", stdin)
+        assert main.dispatch(["hook"]) == 2
+    assert "no answer" in capsys.readouterr().err

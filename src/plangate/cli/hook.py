@@ -1,6 +1,7 @@
 """`plangate hook`."""
 
 import json
+import signal
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -8,6 +9,7 @@ from plangate.changes.errors import Refused
 
 AGENTS = ("claude", "copilot", "cursor", "kiro")
 DENY = 2  # to Claude Code and Kiro, any other failure lets the call through
+MAX_SECONDS = 3  # an agent that tires of waiting lets the call through too
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,9 +42,17 @@ def _objection() -> str:
 
         if sys.stdin.isatty():
             return "plangate hook reads a coding agent's event on standard input. Set it up with:\nplangate init"
+        signal.signal(signal.SIGALRM, _give_up)
+        signal.alarm(MAX_SECONDS)
         judge_event(sys.stdin.buffer.read(MAX_EVENT + 1))
     except Refused as denial:
         return str(denial)
     except (Exception, KeyboardInterrupt) as error:
         return f"Denied by plangate\nThe guard failed with {type(error).__name__}.\nTry a simpler command."
+    finally:
+        signal.alarm(0)
     return ""
+
+
+def _give_up(*_: object) -> None:
+    raise Refused("Denied by plangate", f"The guard had no answer after {MAX_SECONDS} s.", "Try a simpler command.")

@@ -20,7 +20,7 @@ _SCRIPTS = (".sh", ".py", ".js", ".ts", ".rb")
 
 def program_name(word: str) -> str:
     """The program behind a path, a version, a package's name or a usual alias."""
-    name = re.split(r"[/\\]", word.rstrip("/"))[-1].lower()[:200]
+    name = re.split(r"[/\\#]", word.rstrip("/"))[-1].lower()[:200]
     name = re.sub(r"(?<=.)(@.*|:.*|[=~<>]=.*|\[.*|\.(exe|cmd|bat))$", "", name)
     names = table("programs")["names"]
     name = name if name in names else re.sub(r"(?<=[a-z]{3})[-_]?v?\d+(\.\d+)*$", "", name)
@@ -37,7 +37,7 @@ def judge(shell: "Shell", words: list[str], stdin: str) -> str:
     if (inner := wrappers.unwrap(name, rest)) is not None:
         return _wrapped(shell, name, inner, stdin)
     if infrastructure.judge(name, rest):
-        shell.files.insist_on_arguments(name, rest)
+        shell.files.insist_on_arguments(name, [word for word in rest if "://" not in word or "file" in word[:5]])
         return outputs.of(shell.files, name, rest, stdin)
     if name in ("find", "fd"):
         return finding.judge(shell, name, rest)
@@ -49,8 +49,8 @@ def judge(shell: "Shell", words: list[str], stdin: str) -> str:
         return _shell(shell, rest, stdin)
     if listed(name, kinds["interpreters"]):
         inline.judge(shell, name, rest, stdin)
-    elif not _builtin(shell, name, rest, stdin) and not listed(name, kinds["about_text"]):
-        _unknown_wrapper(shell, rest)
+    elif not _builtin(shell, name, rest, stdin) and not _is_about_text(name):
+        _unknown_wrapper(shell, name, rest)
         if "/" in first:
             _script_file(shell, words, stdin)
     return outputs.of(shell.files, name, rest, stdin)
@@ -135,9 +135,13 @@ def _builtin(shell: "Shell", name: str, rest: list[str], stdin: str) -> bool:
         case "read" | "mapfile" | "readarray":
             for variable in given:
                 shell.expansion.assign(variable, stdin.strip() if "\n" not in stdin.strip() else UNKNOWN)
+        case "printf" if rest[:1] == ["-v"] and given:
+            shell.expansion.assign(given[0], UNKNOWN)
         case "shift" | "set":
             shell.expansion.arguments = None if name == "shift" or "--" in rest else shell.expansion.arguments
-        case "cp" | "ln" | "mv" | "install" if len(given) == 2 and infrastructure.is_tool(program_name(given[0])):
+        case "cp" | "ln" | "mv" | "install" | "hash" if len(given) == 2 and infrastructure.is_tool(
+            program_name(given[0])
+        ):
             shell.files.copies[posixpath.basename(given[1])] = given[0]
         case _:
             return False
@@ -151,11 +155,16 @@ def _xargs(shell: "Shell", rest: list[str], stdin: str) -> str:
         stdin = shell.files.read(file)
     hole = options.get("-I") or options.get("-J") or ("{}" if {"-i", "--replace"} & options.keys() else "")
     if not hole:
-        return shell.command([*(command or ["echo"]), *stdin.split()])
+        is_delimited = {"-0", "--null", "-d", "--delimiter"} & options.keys()
+        return shell.command([*(command or ["echo"]), *(stdin.splitlines() if is_delimited else stdin.split())])
     return "".join(shell.command([word.replace(hole, line) for word in command]) for line in stdin.splitlines())
 
 
-def _unknown_wrapper(shell: "Shell", rest: list[str]) -> None:
+def _is_about_text(name: str) -> bool:
+    return listed(name, table("programs")["kinds"]["about_text"]) or listed(name, table("files")["names_only"])
+
+
+def _unknown_wrapper(shell: "Shell", name: str, rest: list[str]) -> None:
     """There are more wrappers than any list holds. A tool's name before a word that changes things gives one away."""
     changing = table("tools")["changing"]
     last = max((at for at, word in enumerate(rest) if listed(word.partition("-")[0], changing)), default=0)
@@ -164,3 +173,5 @@ def _unknown_wrapper(shell: "Shell", rest: list[str]) -> None:
         if is_command and " " not in word and infrastructure.is_tool(program_name(word)):
             shell.command(rest[at:])
             return
+    if any(listed(word, table("programs")["kinds"]["changing_options"]) for word in rest):
+        raise Denied("deploy", name)

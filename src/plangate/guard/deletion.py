@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from plangate.guard.denial import Denied
 from plangate.guard.files import Files
-from plangate.guard.tables import listed, table
+from plangate.guard.tables import table
 from plangate.guard.words import ANY_DEPTH, is_known, operands
 
 
@@ -26,7 +26,7 @@ def judge(files: Files, name: str, rest: list[str]) -> None:
 
 
 def insist_on_scratch(files: Files, word: str) -> None:
-    if not _is_scratch(files.path(word), files.start.rstrip("/")):
+    if not _is_scratch(files.path(word), files.start.rstrip("/")) and not files.is_file(word):
         raise Denied("deletion", word)
 
 
@@ -43,10 +43,14 @@ def _is_scratch(path: str, project: str) -> bool:
     parts = path.split("/")
     if ".." in parts[1:] and not is_known(path):
         return False
-    if any(fnmatchcase(part, pattern) for part in parts for pattern in scratch["anywhere"].split()):
+    if _has_any(parts, scratch["anywhere"]):
         return True
     if path.startswith("/"):
         holds_project = fnmatchcase(f"{project}/", f"{path}/*")
         inside = next((path.removeprefix(f"{top}/") for top in temporary if path.startswith(f"{top}/")), "")
         return bool(inside) and is_known(inside[0]) and not holds_project
-    return parts[0] != ".." and is_known(parts[0]) and any(listed(part, scratch["in_project"]) for part in parts)
+    return parts[0] != ".." and is_known(parts[0]) and _has_any(parts, scratch["in_project"])
+
+
+def _has_any(parts: list[str], patterns: str) -> bool:
+    return any(fnmatchcase(part, pattern) for part in parts for pattern in patterns.split())

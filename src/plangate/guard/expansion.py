@@ -69,7 +69,7 @@ class Expansion:
     def _substituted(self, node: Node) -> str:
         if node.type == "command_substitution":
             return self.substitute(node).rstrip("\n")
-        inner = [self.value(child) for child in node.named_children if "variable_name" not in child.type]
+        inner = [self._operand(child) for child in node.named_children if "variable_name" not in child.type]
         hit = _PARAMETER.match(text(node).strip()) if node.type in _SUBSTITUTED else None
         if not hit:
             return UNKNOWN
@@ -86,6 +86,11 @@ class Expansion:
         if operator and not (operator[-1] in "-=?" and value and words.is_known(value)):
             return UNKNOWN
         return value.replace(" ", BREAK) if index == "@" else value
+
+    def _operand(self, node: Node) -> str:
+        """Within `${...}`, the grammar can take a substitution for plain text."""
+        is_missed = node.type in ("word", "regex") and re.search(r"`|\$\(", text(node))
+        return self.value(syntax.as_string(text(node)) if is_missed else node)
 
     def _names_a_secret(self, name: str) -> bool:
         return not words.is_known(name) or SECRET in self._variable(name)

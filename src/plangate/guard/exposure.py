@@ -7,9 +7,12 @@ from plangate.guard.denial import Denied
 from plangate.guard.tables import found, listed, table
 from plangate.guard.words import SECRET, is_known, operands
 
+_SIGNS_IN = r"-H|-u|--header|--user|--oauth2-bearer"
+
 
 def is_secret_variable(name: str) -> bool:
-    return name not in ("PWD", "OLDPWD") and (looks_secret(name) or found(table("programs")["secret_variables"], name))
+    known = table("programs")
+    return name not in known["variables"] and (looks_secret(name) or found(known["secret_variables"], name))
 
 
 def judge(name: str, rest: list[str], stdin: str) -> None:
@@ -31,9 +34,6 @@ def _shows_a_secret(rest: list[str], stdin: str) -> bool:
     """A secret that signs a request in is used, not shown."""
     shown = (word for before, word in zip(["", *rest], rest, strict=False) if not re.fullmatch(_SIGNS_IN, before))
     return SECRET in stdin or any(SECRET in word for word in shown)
-
-
-_SIGNS_IN = r"-H|-u|--header|--user|--oauth2-bearer"
 
 
 def _prints_its_input(name: str) -> bool:

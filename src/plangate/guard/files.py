@@ -47,14 +47,17 @@ class Files:
         """What the command line itself put in the file."""
         return self._made.get(self.path(word))
 
+    def is_file(self, word: str) -> bool:
+        return os.path.isfile(self._on_disk(self.path(word)))  # noqa: PTH113
+
     def peek(self, word: str) -> str:
         """The start of a regular file, or nothing."""
         try:
-            if not (file := self._on_disk(self.path(word))).is_file():
+            if not self.is_file(word):
                 return ""
-            with file.open("rb") as opened:
+            with self._on_disk(self.path(word)).open("rb") as opened:
                 return opened.read(MAX_PEEK).decode("utf-8-sig", errors="replace")
-        except (OSError, ValueError):
+        except OSError:
             return ""
 
     def read(self, word: str) -> str:
@@ -66,10 +69,8 @@ class Files:
         return self.made(word) or UNKNOWN + SQL * word.endswith(".sql")
 
     def write(self, word: str, content: str = UNKNOWN) -> None:
-        path = self.path(word)
-        if found(table("files")["protected"], path.lower()):
-            raise Denied("protected", word)
-        if path != "/dev/null":
+        self._insist_unprotected(word)
+        if (path := self.path(word)) != "/dev/null":
             self._made[path] = (self._made.get(path, "") + content)[: 2 << 20]
 
     def insist_on_arguments(self, name: str, rest: list[str]) -> None:
@@ -83,6 +84,8 @@ class Files:
             rest = rest[:-1] if rest[-1] == given[-1] else rest
         if listed(name, files["names_only"]) or (name == "git" and not found(files["git_reads"], " ".join(rest))):
             return
+        if name == "git" and rest[:1] == ["grep"]:
+            name, *rest = rest
         for word in _possible_files(name, rest):
             self.read(word)
 

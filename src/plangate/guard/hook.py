@@ -39,7 +39,7 @@ def judge_command(command: str, folder: str) -> None:
     from plangate.guard.shell import Shell  # a call to another tool does without the grammar
 
     try:
-        Shell(folder).script(command)
+        Shell(folder).script(command, stdin="")
     except RecursionError:
         raise Denied("unreadable", "The command nests too deeply") from None
 

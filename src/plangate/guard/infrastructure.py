@@ -34,7 +34,7 @@ def judge(name: str, rest: list[str]) -> bool:
 
 
 def _insist_read_only(tool: dict[str, Any], name: str, rest: list[str]) -> None:
-    words, line = _subcommand(tool, rest), " ".join(rest)
+    words, line = _subcommand(tool, rest), " ".join(re.sub(r"\s", "_", word) for word in rest)
     path = " ".join(words)
     subject = " ".join([name, *words[: tool.get("depth", 1)]])
     if found(tool.get("reveals", []), f"{path} ;; {line}"):
@@ -69,7 +69,7 @@ def _has_no_verb(tool: dict[str, Any], words: list[str]) -> bool:
     """Where groups nest to any depth, `delete list` deletes something named list."""
     if not tool.get("nested"):
         return True
-    for word in words:
+    for word in words[1:]:
         if re.fullmatch(tool["nested"], word):
             break
         if not is_known(word) or listed(word.partition("-")[0], table("tools")["changing"]):

@@ -1,5 +1,6 @@
 """What a command prints, for the few whose output the command line spells out."""
 
+import posixpath
 import re
 
 from plangate.guard.files import Files
@@ -21,14 +22,16 @@ def of(files: Files, name: str, rest: list[str], stdin: str) -> str:
             for file in given:
                 files.write(file, stdin)
             return stdin
-        case "which" | "realpath" | "readlink" | "command" | "type" | "ls" if len(given) == 1 and (
-            name != "ls" or "*" in given[0]
-        ):
+        case "which" | "realpath" | "readlink" | "command" | "type" if len(given) == 1:
             return given[0]
+        case "ls":
+            return "\n".join(word if files.is_private(word) else UNKNOWN for word in given or ["."])
+        case "git" if rest == ["rev-parse", "--show-toplevel"]:
+            return files.start
         case "mktemp":
             return "/tmp/mktemp"
         case "pwd":
-            return files.folder
+            return posixpath.join(files.start, files.folder)
         case "true" | ":" | "cd" | "set" | "export":
             return ""
     # Setting up a shell with a tool's own snippet is everyday work.

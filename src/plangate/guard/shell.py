@@ -12,11 +12,13 @@ from plangate.guard.denial import Denied
 from plangate.guard.expansion import Expansion
 from plangate.guard.files import Files
 from plangate.guard.syntax import text
-from plangate.guard.words import SECRET, UNKNOWN, is_known
+from plangate.guard.tables import found, table
+from plangate.guard.words import SECRET, UNKNOWN
 
 MAX_COMMANDS = 2000
 MAX_DEPTH = 16
 MAX_WORDS = 1 << 20  # characters in one command's words; variables can double with each assignment
+_NOT_WORDS = ("variable_assignment", "subshell")
 
 
 class Shell:
@@ -80,7 +82,8 @@ class Shell:
             # The grammar hangs the last command's redirections on the whole.
             output = ""
             for part in parts:
-                last = self._run(part, stdin, redirects if part == parts[-1] else ())
+                with self.overlooking(*["environment"] * _hands_on_a_secret(node, part)):
+                    last = self._run(part, stdin, redirects if part == parts[-1] else ())
                 stdin, output = (last, last) if node.type == "pipeline" else (stdin, output + last)
             return output
         redirects = [*(part for part in parts if part.type.endswith("_redirect")), *redirects]
@@ -131,6 +134,7 @@ class Shell:
         for part in parts:
             if part.type in _NOT_WORDS:
                 self._run(part, stdin)
+        output = self.command(words, stdin)  # also under an alias or a function, which may be out of scope
         if words and words[0] in self.aliases:
             alias = self.aliases.pop(words[0])  # an alias does not expand inside itself
             try:
@@ -138,10 +142,9 @@ class Shell:
             finally:
                 self.aliases[words[0]] = alias
         if words and words[0] in self.functions:
-            self.command(["true"])  # a call counts against the limit
             with self._nested(words):
                 return self._run(self.functions[words[0]], stdin)
-        return self.command(words, stdin)
+        return output
 
     def _compound(self, node: Node, parts: list[Node], stdin: str) -> str:
         match node.type:
@@ -170,6 +173,8 @@ class Shell:
 
     def _assign(self, node: Node) -> str:
         name, value = text(node.child_by_field_name("name")), self.expansion.value(node.child_by_field_name("value"))
+        if "[" in name:
+            self.expansion.value(node.child_by_field_name("name"))  # an index can hold a command
         if "[" in name or text(node.children[1]) == "+=" or len(value) > MAX_WORDS:
             name, value = name.partition("[")[0], SECRET if SECRET in value else UNKNOWN
         certain = self.depth == 1 and node.parent is not None and node.parent.type == "program"
@@ -195,7 +200,13 @@ class Shell:
             output = "".join(self._run(part, UNKNOWN) for part in parts)
         if node.type == "process_substitution":
             return self.files.pipe(output)
-        return output if is_known(output) or len(output) < 200 else SECRET if SECRET in output else UNKNOWN
+        return output
 
 
-_NOT_WORDS = ("variable_assignment", "subshell")
+def _hands_on_a_secret(whole: Node, part: Node) -> bool:
+    """As in `echo "$TOKEN" | docker login --password-stdin`."""
+    if whole.type != "pipeline" or whole.named_child_count != 2 or not re.match("(echo|printf) ", text(part)):
+        return False
+    return part != whole.named_children[1] and found(
+        [table("programs")["kinds"]["signs_in"]], text(whole.named_children[1])
+    )
