@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from plangate.cli.options import add_format, emit, in_colour
+from plangate.cli.options import add_format, add_stack, emit, in_colour
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,16 +13,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     scope.add_argument("--all", action="store_true", help="check everything, whatever has changed")
     parser.add_argument("--clear-held", action="store_true", help="validate held source too, having read it")
     parser.add_argument("--no-install", action="store_true", help="download no scanner; a missing one is not checked")
+    add_stack(parser)
     add_format(parser)
     parser.epilog = "With neither --base nor --all, it checks what is not yet committed, or else everything."
 
 
 def run(options: Namespace) -> int:
     from plangate.pipeline.check import check
+    from plangate.pipeline.stacks import locate
     from plangate.views.check import render
 
     report = check(
-        Path(options.folder),
+        locate(Path(options.folder), name=options.stack)[0].folder if options.stack else Path(options.folder),
         options.base,
         everything=options.all,
         clear_held=options.clear_held,

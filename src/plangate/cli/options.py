@@ -13,7 +13,7 @@ def add_format(parser: ArgumentParser, formats: tuple[str, ...] = FORMATS) -> No
 
 
 def add_stack(parser: ArgumentParser) -> None:
-    parser.add_argument("--stack", default="", metavar="NAME", help="a stack that plangate.toml declares")
+    parser.add_argument("--stack", default="", metavar="NAME", help="one of those that `plangate stacks` lists")
 
 
 def add_sandbox(parser: ArgumentParser) -> None:

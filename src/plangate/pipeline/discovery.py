@@ -17,13 +17,14 @@ from plangate.pipeline.stacks import (
     covers,
     existing,
     is_glob,
+    is_kubernetes,
     settings_of,
     stacks_in,
 )
 from plangate.source import roots
 from plangate.source.index import Index
 from plangate.source.paths import inputs
-from plangate.source.tree import Folder, Tree, is_within, join
+from plangate.source.tree import Folder, Tree, is_outside, is_within, join
 from plangate.toolchain.pins import PIN_FILES
 
 
@@ -34,6 +35,16 @@ def all_stacks(folder: Path, settings: Settings | None = None, sandbox: bool = F
     settings = settings or settings_of(home)
     places = (home / path for path in root_folders(Folder(home), settings))
     return [stack for at in places if at.is_relative_to(folder) for stack in stacks_in(home, at, settings, sandbox)]
+
+
+def with_declared(stacks: list[Stack], home: Path, settings: Settings, sandbox: bool = False) -> list[Stack]:
+    """Adds what the settings declare in folders that hold no Terraform: Kubernetes stacks, and empty ones."""
+    paths = {join(each.path) for each in settings.stacks if not is_glob(each)}
+    clustered = [each for each in settings.stacks if each.context or each.namespace or each.release or each.values]
+    if any(map(is_glob, clustered)):
+        paths |= {path for path, _ in roots.folders(Folder(home)) if any(covers(each, path) for each in clustered)}
+    folders = {home / path for path in paths if not is_outside(path)} - {stack.folder for stack in stacks}
+    return stacks + [each for at in sorted(folders) if at.is_dir() for each in stacks_in(home, at, settings, sandbox)]
 
 
 def root_folders(tree: Tree, settings: Settings) -> list[str]:
@@ -78,9 +89,12 @@ def reached(stacks: Iterable[Stack], changed_paths: Collection[str]) -> list[Sta
 
 
 def _is_reached(stack: Stack, tree: Tree, changed: set[str]) -> bool:
+    from plangate.source import kubernetes
+
     try:
         if stack.is_unit and reaches(tree, read_unit(tree, stack.path), changed):
             return True
+        rendered = kubernetes.inputs(tree, stack.path, stack.values) if is_kubernetes(stack) else []
         index = index_of(stack, tree)
         named = inputs(index)
     except PlangateError:
@@ -88,6 +102,7 @@ def _is_reached(stack: Stack, tree: Tree, changed: set[str]) -> bool:
     parents = [parent.as_posix() for parent in Path(stack.path, "x").parents]
     used = {
         *named.read,
+        *rendered,
         *(file.name for file in (*index.files(), *index.values)),
         *(join(stack.path, name) for name in (*stack.backend_config, lockfile.FILE)),
         *(join(parent, name) for parent in parents for name in PIN_FILES),

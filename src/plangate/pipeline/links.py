@@ -85,14 +85,14 @@ class Links:
         ]
 
     def order(self, among: list[Stack]) -> tuple[list[list[str]], list[str]]:
-        """Steps to apply in, producers first, and any circle that leaves no order. Destroy in reverse."""
+        """Steps to apply in, producers first, or else a note on the circle that leaves none. Destroy in reverse."""
         sorter = TopologicalSorter[str]()
         for link in self.all:
             sorter.add(link.reader.label, link.producer.label)
         try:
             sorter.prepare()
         except CycleError as error:
-            return [], error.args[1]
+            return [], [f"These stacks read each other, so there is no order: {' -> '.join(error.args[1])}."]
         steps, wanted = [], {stack.label for stack in among}
         while ready := sorter.get_ready():
             sorter.done(*ready)

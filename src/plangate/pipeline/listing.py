@@ -8,9 +8,9 @@ from plangate.changes.many import ListedStack, Listing
 from plangate.changes.settings import find_root
 from plangate.changes.stack import Stack
 from plangate.engines.terraform.target import looks_like_production, without_login
-from plangate.pipeline.discovery import all_stacks, reached, select
+from plangate.pipeline.discovery import all_stacks, reached, select, with_declared
 from plangate.pipeline.links import Links
-from plangate.pipeline.stacks import covers, existing, settings_of
+from plangate.pipeline.stacks import covers, existing, is_kubernetes, settings_of
 from plangate.source.changed import changed_paths
 from plangate.source.tree import Folder
 from plangate.toolchain.pins import pins
@@ -21,12 +21,11 @@ def list_stacks(folder: Path, name: str = "", base: str | None = None) -> Listin
     folder = existing(folder)
     home = find_root(folder)
     settings = settings_of(home)
-    links = Links(all_stacks(home, settings))
+    links = Links(with_declared(all_stacks(home, settings), home, settings))
     stacks = select([stack for stack in links.stacks if stack.folder.is_relative_to(folder)], name)
     stacks = reached(stacks, changed_paths(home, base)) if base else stacks
-    steps, circle = links.order(stacks)
+    steps, notes = links.order(stacks)
     paths = {stack.folder.relative_to(home).as_posix() for stack in links.stacks}
-    notes = [f"These stacks read each other, so there is no order: {' -> '.join(circle)}."] * bool(circle)
     notes += [
         f"The settings declare {each.path}, which matches no root module."
         for each in settings.stacks
@@ -45,7 +44,7 @@ def _listed(stack: Stack, links: Links) -> ListedStack:
         folder=stack.folder.relative_to(stack.home).as_posix(),
         workspace=stack.workspace,
         var_files=stack.var_files,
-        backend=_backend(stack, links),
+        backend="kubernetes" if is_kubernetes(stack) else _backend(stack, links),
         profile=stack.profile,
         account=stack.account,
         production=looks_like_production(stack),

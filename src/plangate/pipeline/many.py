@@ -15,15 +15,16 @@ from plangate.changes.settings import Settings, find_root
 from plangate.changes.stack import Stack
 from plangate.engines.terraform.arguments import allowed
 from plangate.engines.terraform.target import looks_like_production
-from plangate.pipeline.discovery import all_stacks, index_of, reached, select
+from plangate.pipeline.discovery import all_stacks, index_of, reached, select, with_declared
 from plangate.pipeline.evidence import Request
+from plangate.pipeline.links import Link
 from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.parallel import each_stack, logins
 from plangate.pipeline.past import Past
 from plangate.pipeline.plan import plan
 from plangate.pipeline.review_folder import review_folder
 from plangate.pipeline.siblings import lagging
-from plangate.pipeline.stacks import answers_to, existing, has_source, settings_of
+from plangate.pipeline.stacks import answers_to, existing, has_source, is_kubernetes, settings_of
 from plangate.pipeline.upgrades import version_changes
 from plangate.source.changed import changed_paths, start_of
 from plangate.source.index import SUFFIXES, Index
@@ -41,7 +42,7 @@ class Sweep:
         folder = existing(folder)
         self.home = find_root(folder)
         self.settings = settings or settings_of(self.home)
-        self.everything = all_stacks(self.home, self.settings, sandbox)
+        self.everything = _everything(self.home, self.settings, sandbox)
         self.start = start_of(self.home, base) if base else None
         self.changed = changed_paths(self.home, base) if base else set()
         self.reached = reached(self.everything, self.changed) if base else self.everything
@@ -75,13 +76,8 @@ class Sweep:
         changing = [stack for stack, each in results.items() if each.review and _does_something(each.review)]
         steps, circle = links.order(changing)
         report.order = (steps[::-1] if destroying else steps) if len(steps) > 1 else []
-        report.notes += [f"These stacks read each other, so there is no order: {' -> '.join(circle)}."] * bool(circle)
-        for link in links.all:
-            review = results[link.producer].review if link.producer in results else None
-            moving = [each.name for each in review.outputs if each.action is not Action.CREATE] if review else []
-            if read := [name for name in moving if link.outputs is None or name in link.outputs]:
-                advice = f"{link.reader.label} reads {', '.join(read)} from {link.producer.label}"
-                report.notes += [f"{advice}. Plan it again once that is applied."] * (not destroying)
+        report.notes += circle
+        report.notes += () if destroying else _stale_readers(links.all, results)
         if self.start:
             report.versions = version_changes(self.stacks, self.start)
             judged = {stack: each.review for stack, each in results.items() if each.review and _is_whole(each.review)}
@@ -107,7 +103,7 @@ def review_many(folder: Path, request: Request, tell: Tell) -> ManyReport | None
     home, sealed = find_root(existing(folder)), request.sandbox or request.offline
     past = Past(home, request.base)
     settings, arguments = past.settings(), allowed(request.arguments)
-    if _is_one(folder.resolve(), all_stacks(home, settings, sealed), request):
+    if _is_one(folder.resolve(), _everything(home, settings, sealed), request):
         return None
     sweep = Sweep(folder, past.tip.sha, request.stack, sealed, settings)
 
@@ -129,6 +125,11 @@ def expect_no_changes(report: ManyReport) -> None:
     report.expected = NO_CHANGES
     report.unexpected = [each.stack for each in report.stacks if not is_unchanged(each.review)]
     report.verdict = Verdict.CHANGE_BLOCKED if report.unexpected else report.verdict
+
+
+def _everything(home: Path, settings: Settings, sandbox: bool) -> list[Stack]:
+    declared = with_declared(all_stacks(home, settings, sandbox), home, settings, sandbox)
+    return [stack for stack in declared if has_source(stack.folder) or stack.is_unit or is_kubernetes(stack)]
 
 
 def _is_one(folder: Path, everything: list[Stack], request: Request) -> bool:
@@ -158,6 +159,15 @@ def _removed(start: Commit, changed: set[str], within: str) -> Iterator[str]:
             module = Index(start, folder, "tofu").root
             if has_backend(module) or module.of("provider"):
                 yield f"The root {folder} is gone, so it was not planned. What it made stays until it is destroyed."
+
+
+def _stale_readers(links: list[Link], results: dict[Stack, StackResult]) -> Iterator[str]:
+    """A reader's plan rests on the outputs as they are now."""
+    for link in links:
+        review = results[link.producer].review if link.producer in results else None
+        moving = [each.name for each in review.outputs if each.action is not Action.CREATE] if review else []
+        if read := ", ".join(name for name in moving if link.outputs is None or name in link.outputs):
+            yield f"{link.reader.label} reads {read} from {link.producer.label}. Plan it again once that is applied."
 
 
 def _entry(stack: Stack, result: Result) -> StackResult:

@@ -6,6 +6,7 @@ from pathlib import Path
 from plangate.changes.errors import InputError, PlangateError
 from plangate.changes.settings import FILE, Settings, parse_settings
 from plangate.pipeline.stacks import with_projects
+from plangate.source.changed import fork_point
 from plangate.source.index import Index
 from plangate.source.paths import inputs
 from plangate.source.protected import is_private_folder
@@ -20,9 +21,8 @@ class Past:
             detail = f"{root} is not in a git repository."
             raise InputError("--base needs git", detail, "Run it in a checkout, or leave out --base.")
         self.root = root
-        self.tip = self.start = Commit(root, ref)
-        with suppress(PlangateError):  # a shallow clone may hold no common ancestor
-            self.start = Commit(root, self.tip.git("merge-base", self.tip.sha, "HEAD").decode().strip())
+        self.tip = Commit(root, ref)
+        self.start = fork_point(self.tip)
 
     def settings(self) -> Settings:
         return with_projects(parse_settings(self.tip.read(FILE) or b""), self.tip)

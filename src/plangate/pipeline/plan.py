@@ -37,9 +37,7 @@ def plan(
                 _plan(run, Engine(workspace, arguments), settings, neighbours or Neighbours(stack, settings))
             except PlangateError as error:
                 run.finish(error=str(error))
-                if isinstance(error, NotChecked):
-                    raise
-                if neighbours:
+                if neighbours or isinstance(error, NotChecked):
                     raise
     return report(run)
 

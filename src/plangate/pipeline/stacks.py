@@ -26,11 +26,9 @@ def locate(
     here = stacks_in(home, folder, settings, sandbox)
     fitting = [stack for stack in here if not name or answers_to(stack, name)]
     if not fitting:
-        from plangate.pipeline.discovery import all_stacks, select
+        from plangate.pipeline.discovery import all_stacks, select, with_declared
 
-        places = [home / each.path for each in settings.stacks if each.name == name and (home / each.path).is_dir()]
-        declared = [stack for at in places for stack in stacks_in(home, at.resolve(), settings, sandbox)]
-        fitting = select(list(dict.fromkeys([*all_stacks(home, settings, sandbox), *declared])), name)
+        fitting = select(with_declared(all_stacks(home, settings, sandbox), home, settings, sandbox), name)
     if len(fitting) > 1:
         detail = f"Several stacks answer to {name!r}." if name else f"Several are declared in {folder}."
         raise InputError("Which stack is meant?", detail, choose_among(fitting))

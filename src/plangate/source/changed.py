@@ -19,9 +19,12 @@ def start_of(root: Path, base: str | None) -> Commit:
     if not (root / ".git").exists():
         detail = f"{root} is not in a git repository."
         raise InputError("Finding what changed needs git", detail, "Run it in a checkout, or name one stack.")
-    tip = Commit(root, base or "HEAD")
+    return fork_point(Commit(root, base or "HEAD"))
+
+
+def fork_point(tip: Commit) -> Commit:
     with suppress(PlangateError):  # a shallow clone may hold no common ancestor
-        return Commit(root, tip.git("merge-base", tip.sha, "HEAD").decode().strip())
+        return Commit(tip.root, tip.git("merge-base", tip.sha, "HEAD").decode().strip())
     return tip
 
 

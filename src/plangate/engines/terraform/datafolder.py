@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from plangate.changes.files import replace_file
-from plangate.changes.stack import Stack
+from plangate.changes.stack import HOME, Stack
 from plangate.engines.terraform import lockfile
 from plangate.engines.terraform.lockfile import Locked
 from plangate.source.index import Index
@@ -67,6 +67,14 @@ class DataFolder:
             theirs = lockfile.package_folder(self.users / "providers", locked)
             if theirs.exists() and not self._package(locked).exists():
                 self._link(locked, theirs.resolve())
+            if not self._package(locked).exists() and (shared := self._in_another_stack(locked)):
+                self._link(locked, shared)
+
+    def _in_another_stack(self, locked: Locked) -> Path | None:
+        """Forty roots that pin one provider need only one copy of it."""
+        folders = (self.stack.home / HOME / "stacks").glob("*/providers")
+        packages = (package.resolve() for at in folders if (package := lockfile.package_folder(at, locked)).exists())
+        return next((package for package in packages if lockfile.h1(package) in locked.hashes), None)
 
     def has_providers(self, pins: list[Locked], needed: dict[str, list[str]]) -> bool:
         pinned = {locked.address: locked for locked in pins}

@@ -17,7 +17,10 @@ OLDEST = "0.15.3"  # the first that prints its plan's progress as JSON
 
 def pinned_program(stack: Stack, maker: str) -> Program:
     """`maker` is the program that the stack shows signs of, if any."""
-    named, pinned = programs.named(stack.folder), pins(stack.path, Folder(stack.root).read)
+    pinned = pins(stack.path, Folder(stack.root).read)
+    for each in pinned.values():
+        each.constraint()  # before any shim runs: to a version manager, `path:./bin` names a program in the repository
+    named = programs.named(stack.folder)
     name = stack.program or _pinned_name(stack, pinned, maker, named) or ("terraform" if stack.version else "")
     usual = None if name else programs.choose(stack.folder, maker)
     if usual and all(allows(c, usual.version.partition("-")[0]) for c, _ in _required(stack, usual.name)):

@@ -15,7 +15,7 @@ from plangate.changes.stack import Stack, Watched, home_folder
 from plangate.engines.terraform import lockfile, maker
 from plangate.engines.terraform.commands import Commands, diagnostics, environment, errors
 from plangate.engines.terraform.datafolder import DataFolder, module_fingerprint
-from plangate.engines.terraform.relay import Relay
+from plangate.engines.terraform.relay import Relay, Unservable
 from plangate.engines.terraform.scratch import Scratch
 from plangate.engines.terraform.seal import Sealed, seal, sealable
 from plangate.engines.terraform.state import RawState, local_file, read_raw
@@ -111,10 +111,15 @@ class Workspace:
             return
         backend = self.data.backend_fingerprint(self.index)
         has_backend = self.data.is_current("backend", backend) or self.data.borrow_backend(self.index)
-        if self._has_providers() and has_backend:
-            self.data.mark("backend", backend)
-        else:
+        if not self._has_providers():
+            # In turn, so that the next stack can borrow them, and since a plugin cache takes one writer at a time.
+            with locked(home_folder(self.stack.home, "stacks") / "providers.lock"):
+                if not self._has_providers():
+                    has_backend = True
+                    self.init()
+        if not has_backend and not self._init_backend():
             self.init()
+        self.data.mark("backend", backend)
         self.warm()
 
     def fetch_modules(self) -> None:
@@ -130,8 +135,7 @@ class Workspace:
             self.commands.relay.warm(self.commands.lock, self.commands.providers, blocks)
 
     def init(self) -> None:
-        settings = [f"-backend-config={each}" for each in self.data.stack.backend_config]
-        self._fetch(["init", "-input=false", *settings])
+        self._fetch(self._init_arguments())
         self.data.mark("backend", self.data.backend_fingerprint(self.index))
         if self.commands.lock.exists():
             replace_file(self.data.grown_lock(self.index.tree.read(self.lock_path)), self.commands.lock.read_bytes())
@@ -148,7 +152,8 @@ class Workspace:
         if self.sandbox or self.index.backend() is None:
             file = self.cwd / local_file(self.stack.workspace)
             return read_raw(file.read_bytes() if file.exists() else b"")
-        done = self.commands.stock(["state", "pull", "-no-color"])
+        # It starts no provider, but without the relay it would hash every one of them.
+        done = self.commands.fast(["state", "pull", "-no-color"], set())
         if done.code:
             found = errors(diagnostics(done))
             raise Failed("The state could not be read", found, "Check your credentials and the backend's settings.")
@@ -221,6 +226,24 @@ class Workspace:
         self.data.mark("modules", module_fingerprint(self.index))
         if self.sandbox:
             self._copy()
+
+    def _init_arguments(self) -> list[str]:
+        return ["init", "-input=false", *(f"-backend-config={each}" for each in self.data.stack.backend_config)]
+
+    def _init_backend(self) -> bool:
+        """With providers and modules in place, the relay spares `init` hashing them."""
+        commands = self.commands
+        if not commands.lock.exists() or not self._relayed or self.stack.is_unit:
+            return False
+        lock = commands.lock.read_bytes()
+        try:
+            with commands.relay.attach(commands.lock, commands.providers, set()) as attached:
+                self.scratch.put(self.lock_path, None)  # whatever a lock file names is hashed, served or not
+                return not commands.stock([*self._init_arguments(), "-get=false"], extra=attached.env).code
+        except Unservable:
+            return False
+        finally:
+            self.scratch.put(self.lock_path, lock)
 
     def _needed(self) -> dict[str, list[str]]:
         providers = self.index.providers().items()
