@@ -1,6 +1,5 @@
 """`plangate stacks`: what the source and the settings say of each stack. No program runs."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from plangate.changes.errors import InputError
@@ -62,6 +61,7 @@ def _backend(stack: Stack, links: Links) -> str:
 
 
 def _pinned(stack: Stack) -> str:
-    with suppress(InputError):  # a plan says what is wrong with the file
+    try:
         return ", ".join(f"{name} {pin.written}" for name, pin in pins(stack.path, Folder(stack.root).read).items())
-    return "unreadable"
+    except InputError as error:
+        return f"unreadable: {error.detail}"
