@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ("loop", "review", "check", "monorepo")
+ALL = ("loop", "mcp", "review", "check", "monorepo")
 
 
 def main() -> None:

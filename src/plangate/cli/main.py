@@ -26,6 +26,7 @@ COMMANDS = {
     "sandbox": "see or stop the local AWS emulator",
     "init": "set up Claude Code, Copilot, Cursor or Kiro to work through plangate",
     "hook": "guard a coding agent's commands: allow what only reads, deny what changes infrastructure",
+    "mcp": "serve the tools to a coding agent over MCP, with no way to approve",
     "eval": "score your model on a file of requests, in a throwaway sandbox",
     "doctor": "say what was found on this machine, and what to do about the rest",
     "demo": "run the main job in a throwaway sandbox",

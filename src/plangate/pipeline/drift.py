@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from plangate.changes.address import dotted
 from plangate.changes.drift import DELETED, Drift, Drifted, DriftReport, StackDrift, Unapplied
 from plangate.changes.errors import PlangateError, ProgramError
-from plangate.changes.plan import Action, Change, Configured, Plan
+from plangate.changes.plan import Action, AttributePath, Change, Configured, Plan
 from plangate.changes.review import Finding, Outcome
 from plangate.changes.settings import Acknowledged, Settings
 from plangate.changes.stack import Stack
@@ -24,6 +24,7 @@ from plangate.pipeline.stacks import insist_on_source
 from plangate.review.judge import judge
 from plangate.review.stores import holds
 from plangate.review.values import at, listed, matches
+from plangate.source.index import Index, split
 from plangate.source.origins import origin
 
 
@@ -42,17 +43,19 @@ def drift(stacks: Iterable[Stack], settings: Settings) -> DriftReport:
 def _planned(stack: Stack, settings: Settings) -> StackDrift:
     insist_on_source(stack)
     with Workspace(stack, relay=settings.terraform.relay) as workspace:
-        engine = Engine(workspace)
+        return drift_of(Engine(workspace), settings)
 
-        @cache
-        def schema(kind: str) -> Schema | None:
-            try:
-                return engine.schema("resource", kind)
-            except ProgramError:
-                return None
 
-        plan = engine.plan(to_apply=False).plan
-        return report_on(stack, Outside(plan, workspace.index, schema), settings, date.today())
+def drift_of(engine: Engine, settings: Settings) -> StackDrift:
+    @cache
+    def schema(kind: str) -> Schema | None:
+        try:
+            return engine.schema("resource", kind)
+        except ProgramError:
+            return None
+
+    plan, workspace = engine.plan(to_apply=False).plan, engine.workspace
+    return report_on(workspace.stack, Outside(plan, workspace.index, schema), settings, date.today())
 
 
 def report_on(stack: Stack, outside: Outside, settings: Settings, today: date) -> StackDrift:
@@ -148,10 +151,9 @@ def _as_change(found: Change, differences: list[Difference]) -> Change:
 def _drift(
     stack: Stack, outside: Outside, address: str, pairs: list[tuple[Difference, Drifted]], implied: list[Finding]
 ) -> Drift:
-    planned, deleted, block = outside.planned[address], outside.is_deleted(address), outside.index.find(address)
-    place = (None if deleted else origin(outside.index, address, pairs[0][0].path)) or block
-    file, line = (place.file, place.line) if place else ("", 0)
-    where, attributes = f"{file}:{line}" if file else "the source", [shown for _, shown in pairs]
+    planned, deleted = outside.planned[address], outside.is_deleted(address)
+    file, line = _place(outside.index, address, () if deleted else pairs[0][0].path)
+    where, attributes = f"{file}:{line}" if file else "its block", [shown for _, shown in pairs]
     names = listed([each.attribute for each in attributes])
     return Drift(
         address=outside.plan.secrets.scrub(address),
@@ -160,10 +162,19 @@ def _drift(
         attributes=attributes,
         implications=implied,
         revert=_revert(stack, planned, attributes, deleted=deleted),
-        adopt=f"Remove it from {where}." if deleted else f"Write the actual {names} into {where}.",
+        adopt=f"Remove it from {where}." if deleted else f"Make the source give the actual {names}, at {where}.",
         file=file,
         line=line,
     )
+
+
+def _place(index: Index, address: str, path: AttributePath) -> tuple[str, int]:
+    """Where the value is set. A module's default is every caller's, so its call is named instead."""
+    found = origin(index, address, path)
+    is_default = found is not None and found.block is not None and found.block.kind == "variable"
+    call = index.find(split(found.place)[0]) if found and is_default else None
+    place = call or found or index.find(address)
+    return (place.file, place.line) if place else ("", 0)
 
 
 def _revert(stack: Stack, planned: Change, attributes: list[Drifted], *, deleted: bool) -> str:

@@ -58,7 +58,7 @@ def review_folder(
     past = given or last_commit(stack.root)
     if not (request.offline and past and past.start.names(stack.path)):  # offline, a stack may be deleted whole
         insist_on_source(stack)
-    planted = _planted(given, stack) if given else []
+    planted = planted_by(given, stack) if given else []
     with _workspace(stack, settings, request.offline, apart=bool(planted)) as workspace:
         run = Run.create(stack.home, "review")
         with run.working():
@@ -122,7 +122,7 @@ def _review(
     return review
 
 
-def _planted(past: Past, stack: Stack) -> list[Held]:
+def planted_by(past: Past, stack: Stack) -> list[Held]:
     """What is on disk in these folders is taken for the user's own, which it is not if the change brought it."""
     if past.brings(HOME):
         detail = f"It commits files under {HOME}/, where plangate keeps programs, runs and the audit log."

@@ -1,7 +1,7 @@
 """Tools that check and plan."""
 
 from plangate.agent import summaries
-from plangate.agent.tools.tool import Effect, tool
+from plangate.agent.tools.tool import Answer, Effect, tool
 from plangate.agent.tools.writing import outcome
 from plangate.agent.work import Work
 from plangate.changes.errors import InputError, Refused
@@ -16,9 +16,11 @@ def current_review(work: Work) -> Review:
 
 
 @tool(effect=Effect.PLAN)
-def terraform_validate(work: Work) -> str:
-    """Check the source against the providers' schemas. Every edit already does this."""
-    return outcome(work, "", work.draft.validate())
+def terraform_validate(work: Work) -> Answer:
+    """Check the source against the providers' schemas. An error comes with the real names nearest to it."""
+    found = work.draft.validate()
+    text, valid = outcome(work, "", found), all(each.severity != "error" for each in found)
+    return Answer(text, {"valid": valid, "diagnostics": found, "explanation": text})
 
 
 @tool(effect=Effect.PLAN)

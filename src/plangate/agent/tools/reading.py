@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Literal
 
 from plangate.agent import schemas, summaries
-from plangate.agent.tools.tool import Effect, tool
+from plangate.agent.tools.tool import Answer, Effect, tool
 from plangate.agent.work import Work
 from plangate.changes.errors import InputError, PlangateError
 
@@ -46,7 +46,7 @@ def search_config(work: Work, text: str) -> str:
 
 
 @tool(effect=Effect.READ)
-def show_schema(work: Work, type: str, kind: Literal["resource", "data"] = "resource", block: str = "") -> str:
+def show_schema(work: Work, type: str, kind: Literal["resource", "data"] = "resource", block: str = "") -> Answer:
     """Show the arguments of a resource or data source type in the installed provider, or the nearest type names.
 
     `block` is a dotted path to a nested block.
@@ -61,21 +61,28 @@ def show_schema(work: Work, type: str, kind: Literal["resource", "data"] = "reso
         if name not in nested:
             raise InputError("No such block", name, f"The blocks there are: {', '.join(nested) or 'none'}.")
         body = schemas.body_of(nested[name])
-    return schemas.describe(f"{kind} {type} {block}".strip(), body)
+    text = schemas.describe(f"{kind} {type} {block}".strip(), body)
+    return Answer(text, {"kind": kind, "type": type, "block": block, "schema": text})
 
 
 @tool(effect=Effect.READ)
-def show_state(work: Work, containing: str = "") -> str:
+def show_state(work: Work, containing: str = "") -> Answer:
     """List the resources that exist and the outputs, or those whose address holds `containing`."""
-    return summaries.state_summary(work.draft.state(), containing)
+    state = work.draft.state()
+    resources = [{"address": each.address, "type": each.type} for each in state.resources if containing in each.address]
+    outputs = {name: value for name, value in state.outputs.items() if containing in f"output.{name}"}
+    data = {"count": len(resources), "resources": resources, "outputs": outputs}
+    return Answer(summaries.state_summary(state, containing), data)
 
 
 @tool(effect=Effect.READ)
-def show_resource(work: Work, address: str, attribute: str = "") -> str:
+def show_resource(work: Work, address: str, attribute: str = "") -> Answer:
     """Show the values of a resource that exists, or one `attribute` of it in full."""
     state = work.draft.state()
     for resource in state.resources:
         if resource.address == address:
-            return "\n".join([address, *summaries.values_text(resource.values, attribute)])
+            text = "\n".join([address, *summaries.values_text(resource.values, attribute)])
+            values = {attribute: resource.values.get(attribute)} if attribute else resource.values
+            return Answer(text, {"address": address, "values": values})
     remedy = schemas.nearest(address, (each.address for each in state.resources)) or "List them with show_state."
     raise InputError("No such resource in the state", address, remedy)

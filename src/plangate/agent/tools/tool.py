@@ -17,12 +17,20 @@ class Effect(StrEnum):
     READ = "read"
     ASK = "ask"  # puts a question to the person
     PLAN = "plan"  # runs providers against the real state, and changes nothing
+    SAVE = "save"  # plans, and stores the plan as a run that waits
     WRITE = "write"  # edits the private copy of the source
     GATE = "gate"  # asks the gate to apply
 
 
+class Answer(Struct, frozen=True):
+    """A result in words, and the same as data for a client that takes it. Both are masked."""
+
+    text: str
+    data: Any = None
+
+
 class Tool(Struct, frozen=True):
-    function: Callable[..., str]
+    function: Callable[..., str | Answer]
     effect: Effect
     arguments: type[Struct]
 
@@ -37,17 +45,22 @@ class Tool(Struct, frozen=True):
         return ToolSpec(self.name, " ".join(str(self.function.__doc__).split()), schema)
 
     def __call__(self, work: Work, arguments: dict[str, Any]) -> str:
+        return self.answer(work, arguments).text
+
+    def answer(self, context: object, arguments: dict[str, Any]) -> Answer:
+        """`context` is the function's first argument."""
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
             checked = msgspec.convert(given, self.arguments, strict=False)
         except msgspec.ValidationError as error:
             remedy = f"It takes: {', '.join(self.arguments.__struct_fields__)}."
             raise InputError(f"Wrong arguments for {self.name}", str(error), remedy) from None
-        return self.function(work, **msgspec.structs.asdict(checked))
+        result = self.function(context, **msgspec.structs.asdict(checked))
+        return Answer(result) if isinstance(result, str) else result
 
 
-def tool(*, effect: Effect) -> Callable[[Callable[..., str]], Tool]:
-    def define(function: Callable[..., str]) -> Tool:
+def tool(*, effect: Effect) -> Callable[[Callable[..., str | Answer]], Tool]:
+    def define(function: Callable[..., str | Answer]) -> Tool:
         _, *parameters = inspect.signature(function).parameters.values()
         fields = [(p.name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default) for p in parameters]
         return Tool(function, effect, msgspec.defstruct(function.__name__, fields))

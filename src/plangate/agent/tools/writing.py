@@ -5,7 +5,7 @@ from typing import Any
 from plangate.agent import catalog, schemas, summaries
 from plangate.agent.exposure import refuse_reworked_secrets
 from plangate.agent.names import refuse_unstable_names
-from plangate.agent.tools.tool import Effect, tool
+from plangate.agent.tools.tool import Answer, Effect, tool
 from plangate.agent.work import Work
 from plangate.changes.diagnostic import Diagnostic
 from plangate.changes.errors import InputError, Refused
@@ -66,7 +66,7 @@ def remove_resource(work: Work, address: str) -> str:
     return outcome(work, f"Removed {address} from the source.", diagnostics)
 
 
-def _entry(work: Work, name: str) -> catalog.Entry:
+def entry_named(work: Work, name: str) -> catalog.Entry:
     entries = {entry.name: entry for entry in catalog.entries(work.draft.stack, work.draft.settings)}
     if name not in entries:
         raise InputError("No such module", name, f"The modules are: {', '.join(entries)}.")
@@ -74,16 +74,18 @@ def _entry(work: Work, name: str) -> catalog.Entry:
 
 
 @tool(effect=Effect.READ)
-def show_modules(work: Work, name: str = "") -> str:
+def show_modules(work: Work, name: str = "") -> Answer:
     """List the ready-made modules, which are secure by default, or show the variables of one."""
     if name:
-        return summaries.as_json(_entry(work, name).schema)
+        schema = entry_named(work, name).schema
+        return Answer(summaries.as_json(schema), {"name": name, "variables": schema})
     entries = catalog.entries(work.draft.stack, work.draft.settings)
-    return "\n".join(f"{entry.name}: {entry.description}" for entry in entries)
+    listed = [{"name": entry.name, "description": entry.description} for entry in entries]
+    return Answer("\n".join(f"{entry.name}: {entry.description}" for entry in entries), {"modules": listed})
 
 
 @tool(effect=Effect.WRITE)
 def use_module(work: Work, name: str, label: str, values: dict[str, Any] | None = None) -> str:
     """Add a call to a ready-made module as module.LABEL. `values` are its variables, as constants."""
-    diagnostics = catalog.use(work.draft, _entry(work, name), label, values or {})
+    diagnostics = catalog.use(work.draft, entry_named(work, name), label, values or {})
     return outcome(work, f"Added a call to {name}.", diagnostics)

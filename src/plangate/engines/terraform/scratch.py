@@ -49,6 +49,21 @@ class Scratch:
             here.mkdir(exist_ok=True)
         return here
 
+    def renew(self, folder: str) -> None:
+        """Start again from the user's files. The folder is our own, and stays the same for providers running in it."""
+        here, original = self.root, self.origin
+        for kept in (*PurePosixPath(folder).parts, ".terraform"):
+            for entry in (each for each in list(here.iterdir()) if each.name != kept):
+                if entry.is_symlink() or not entry.is_dir():
+                    entry.unlink()
+                else:
+                    shutil.rmtree(entry)
+            for entry in original.iterdir():
+                if entry.name not in (kept, *PRIVATE):
+                    (here / entry.name).symlink_to(entry)
+            here, original = here / kept, original / kept
+        self._placed, self._taken = {}, {}
+
     def put(self, path: str, content: bytes | None) -> None:
         file = self._clear(path)
         if content is not None:

@@ -1,0 +1,127 @@
+"""The tools for an agent that edits the files itself. None approves or applies, and none gives a plan's digest."""
+
+import os.path
+from typing import Any
+
+import msgspec
+
+from plangate.agent import summaries
+from plangate.agent.catalog.calls import new_files
+from plangate.agent.live import insist_on_none
+from plangate.agent.tools.tool import Answer, Effect, tool
+from plangate.agent.tools.writing import entry_named
+from plangate.agent.visit import Visit
+from plangate.agent.work import Work
+from plangate.changes.drift import DriftReport
+from plangate.changes.errors import InputError
+from plangate.changes.review import Review
+from plangate.changes.run import RunReport, Status
+from plangate.engines.terraform.document import read_limited
+from plangate.engines.terraform.planjson import read_plan
+from plangate.pipeline import check as checking
+from plangate.pipeline.discovery import index_of
+from plangate.pipeline.drift import drift_of
+from plangate.pipeline.judging import case_for
+from plangate.runs import artifacts
+from plangate.runs.report import report
+from plangate.runs.store import Run
+from plangate.source.changed import changed_paths
+from plangate.source.vetting import vet
+from plangate.views import check as check_view
+from plangate.views import drift as drift_view
+from plangate.views.run import HEADLINES
+
+NEXT_STEPS = {
+    Status.WAITING: "You cannot approve it. Ask a person to run this at their own terminal:\nplangate apply {run}",
+    Status.BLOCKED: "Correct what blocks it, then plan again. Only a person can accept a finding.",
+    Status.EXPIRED: "Plan again.",
+    Status.UNKNOWN: "The apply was cut off. Tell a person, and plan again to see what is left.",
+}
+
+
+@tool(effect=Effect.PLAN)
+def check(visit: Visit) -> Answer:
+    """Run the checks that fit what is not yet committed: format, validate, lint, security and secrets. It needs no
+    credentials. With nothing uncommitted, it checks everything in the folder.
+    """
+    trust = visit.trust
+    base = "HEAD" if trust.past and changed_paths(trust.home, None) else None
+    for stack in visit.stacks():
+        trust.confine(stack.root, now := index_of(stack))
+        if not base:  # against a commit, the check does its own vetting
+            then = index_of(stack, trust.cleared(now))
+            insist_on_none(vet(then, now, trust.settings.allow, planned=False))
+    result = checking.check(visit.folder, base, install=False)
+    return Answer(check_view.render(result, "text"), result)
+
+
+@tool(effect=Effect.SAVE)
+def plan(visit: Visit) -> Answer:
+    """Plan the stack as its files are now, review the plan, and store it as a run that waits for a person. Nothing is
+    applied. Call it when the edit is finished: a later edit makes the run stale.
+    """
+    return _run_answer(visit.live.save())
+
+
+@tool(effect=Effect.PLAN)
+def review(visit: Visit, plan_json: str = "") -> Answer:
+    """Say what the stack's files would change and whether that is safe, without storing a run. Give `plan_json` to
+    review a file from `terraform show -json` instead, named from the server's folder.
+    """
+    if plan_json:
+        with visit.trust.inside(plan_json).open("rb") as file:
+            content = read_limited(file)
+        result = case_for(read_plan(content), content, visit.trust.rules, visit.trust.settings).review()
+    else:
+        result = visit.live.review()
+    return Answer(_review_text(result), result)
+
+
+@tool(effect=Effect.PLAN)
+def drift(visit: Visit) -> Answer:
+    """Show what was changed outside Terraform, apart from edits to the source that are not applied yet."""
+    result = drift_of(visit.live.engine(), visit.trust.settings)
+    return Answer(drift_view.render(DriftReport(stacks=[result]), "text", full=True), result)
+
+
+@tool(effect=Effect.READ)
+def run_status(visit: Visit, run: str, containing: str = "") -> Answer:
+    """Say whether a run is waiting, blocked, declined, applied or failed. `containing` narrows its changes."""
+    found = Run.find(visit.trust.home, run)
+    if not found.has(artifacts.SAVED):
+        raise InputError("No such run", f"No plan here has the id {run!r}.", "Give the `run` that `plan` returned.")
+    place = found.repository / found.load(artifacts.SAVED, artifacts.Saved).folder
+    visit.trust.inside(os.path.relpath(place, visit.trust.folder))
+    result = report(found)
+    if result.review:
+        result.review.changes = [each for each in result.review.changes if containing in each.address]
+    return _run_answer(result)
+
+
+@tool(effect=Effect.READ)
+def module_source(work: Work, name: str, label: str, values: dict[str, Any] | None = None) -> Answer:
+    """Give the source that calls a ready-made module as module.LABEL, with the module's own files if the stack lacks
+    them. Nothing is written: add each text to the end of its file, which is named from the stack's folder.
+    """
+    files = new_files(work.draft.index, entry_named(work, name), label, values or {}, lambda _: "")
+    return Answer("\n".join(f"# {path}\n{text}" for path, text in files.items()), {"files": files})
+
+
+def _review_text(result: Review) -> str:
+    return f"{result.verdict}\n{summaries.plan_summary(result, result.blocking)}"
+
+
+def _run_answer(run: RunReport) -> Answer:
+    """Only what is named here goes out. The report also holds the digest, and a command that approves with it."""
+    step = NEXT_STEPS.get(run.status, "").format(run=run.run)
+    reason = run.demands.impossible if run.demands and run.status is Status.BLOCKED else ""
+    error = (run.error or reason).replace(run.digest or "\0", "(hidden)")
+    target = run.target and {
+        name: value
+        for name, value in msgspec.structs.asdict(run.target).items()
+        if name in ("name", "folder", "workspace", "accounts", "regions", "sandbox", "production")
+    }
+    data = {"run": run.run, "status": run.status, "next_step": step, "error": error, "target": target}
+    headline = f"Run {run.run}: {HEADLINES.get(run.status, (run.status,))[0]}"
+    lines = [headline, error, _review_text(run.review) if run.review else "", *run.notes, step]
+    return Answer("\n".join(filter(None, lines)), data | {"notes": run.notes, "review": run.review})

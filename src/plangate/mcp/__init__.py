@@ -1,0 +1,1 @@
+"""`plangate mcp`: the agent's tools, served to other coding agents."""
