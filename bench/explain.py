@@ -1,4 +1,4 @@
-"""`plangate explain` as a whole process on 2,000 files, in three layouts. Run: python -m bench.explain"""
+"""`plangate explain` as a whole process on 2,000 files, in four layouts. Run: python -m bench.explain"""
 
 import compileall
 import sys
@@ -64,10 +64,12 @@ def layouts() -> Iterator[tuple[str, dict[str, str], list[str]]]:
     """Each with its files and the addresses to ask about."""
     one = dict(folder_of(".", FILES - 1))
     yield "one folder", one, ["aws_sqs_queue.s1000", "aws_kms_key.main", "aws_sqs_queue.misspelt"]
-    roots = dict(folder_of("modules/app", 19))
-    for number in range(99):
-        roots |= dict(folder_of(f"envs/e{number}", 18)) | {f"envs/e{number}/app.tf": call("app", "../../modules/app")}
-    yield "99 roots", roots, ["module.app.aws_sqs_queue.s9", "aws_kms_key.main"]
+    for count in (99, 396):
+        roots = dict(folder_of("modules/app", 19))
+        for number in range(count):
+            roots |= dict(folder_of(f"envs/e{number}", (FILES - 20) // count - 2))
+            roots[f"envs/e{number}/app.tf"] = call("app", "../../modules/app")
+        yield f"{count} roots", roots, ["module.app.aws_sqs_queue.s9", "aws_kms_key.main"]
     modules = {"main.tf": SHARED}
     for number in range(200):
         modules |= dict(folder_of(f"modules/m{number}", 8)) | {

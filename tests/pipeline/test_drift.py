@@ -252,3 +252,24 @@ def test_order_is_drift_only_where_an_apply_would_restore_it(tmp_path):
     assert attributes(report(tmp_path, recorded, actual, recorded).drift) == ["ids"]
     edited = report(tmp_path, recorded, actual, {"ids": ["z"]})
     assert (edited.drift, edited.unapplied[0].attributes) == ([], ["ids"])
+
+
+def test_adopting_points_at_a_modules_call_and_not_at_its_default(tmp_path):
+    module = 'variable "size" {\n  default = 1\n}\nresource "a_b" "c" {\n  size = var.size\n}\n'
+    write(tmp_path, {"main.tf": '\nmodule "m" {\n  source = "./m"\n}\n', "m/main.tf": module})
+    names = {
+        "address": "module.m.a_b.c",
+        "block": "module.m.a_b.c",
+        "type": "a_b",
+        "name": "c",
+        "action": Action.UPDATE,
+    }
+    recorded, actual = {"size": 1}, {"size": 2}
+    plan = Plan(
+        changes=[Change(**names, before=actual, after=recorded)], drift=[Change(**names, before=recorded, after=actual)]
+    )
+    outside = Outside(plan, Index(Folder(tmp_path), "."), lambda _: None)
+    (drift,) = report_on(
+        Stack(root=tmp_path, home=tmp_path, folder=tmp_path), outside, parse_settings(b""), TODAY
+    ).drift
+    assert drift.adopt == "Make the source give the actual size, at main.tf:2."

@@ -1,0 +1,19 @@
+from tests.agent.scripts import asked
+from tests.model_servers import call
+from tests.support import write
+
+SOURCE = """locals {
+  team = "payments"
+}
+resource "terraform_data" "a" {
+  input = { team = local.team, password = "CANARY-31x" }
+}
+"""
+
+
+def test_a_read_only_model_can_follow_a_value(terraform, tmp_path, monkeypatch):
+    script = [[call("explain", address="terraform_data.a"), call("explain", address="terraform_data.b")], "Payments."]
+    report, model = asked(write(tmp_path, {"main.tf": SOURCE}), monkeypatch, "whose is a?", script, read_only=True)
+    found, missing = model.heard[1:3]
+    assert report.status == "answered" and 'local.team = "payments"  main.tf:2' in found and "CANARY" not in found
+    assert "The nearest: terraform_data.a" in missing
