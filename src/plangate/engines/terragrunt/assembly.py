@@ -220,7 +220,14 @@ class Assembler:
 
     def _failure(self, done: Done) -> Failed:
         said = Diagnostic(severity="error", summary=self._real(running.complaint(done)))
-        return Failed("Terragrunt could not prepare the unit", [said], f"Check that it can plan {self.stack.path}.")
+        broken = [
+            Diagnostic(severity="error", summary=file.error, file=file.name, line=file.error_line)
+            for file in self.configs.values()
+            if file.error
+        ]
+        return Failed(
+            "Terragrunt could not prepare the unit", [*broken, said], f"Check that it can plan {self.stack.path}."
+        )
 
 
 def _files(folder: Path) -> Iterator[tuple[str, Path]]:

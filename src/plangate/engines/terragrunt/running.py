@@ -108,14 +108,16 @@ def run(
                 pass
         finally:
             _stop(child)
-        return Done(child.returncode, (folder / "out").read_bytes(), (folder / "err").read_text(errors="replace"))
+        return Done(
+            child.returncode, (folder / "out").read_bytes(), (folder / "err").read_bytes().decode(errors="replace")
+        )
 
 
 def complaint(done: Done) -> str:
     """Terragrunt's own error, without the lines of source and the values that it quotes. Not yet masked."""
     text = re.sub(r"\x1b\[[0-9;]*m|[╷│╵]", "", done.err)
     text = text[max(text.find("ERRO"), 0) :]
-    lines = (re.sub(r"^ERRO\w*(\[\d+\])?\s*(Error: )?", "", line.strip()) for line in text.splitlines())
+    lines = (re.sub(r"^ERRO\w*(\[\d+\])?\s*(Error: )?", "", line.strip()) for line in text.split("\n"))
     kept = [line for line in lines if line and not re.match(r"\d+: |with\b|\.$|\S+ as [\"\d]|INFO|WARN", line)]
     return "\n".join(dict.fromkeys(kept))[:2000] or f"Terragrunt ended with status {done.code}."
 
