@@ -269,3 +269,17 @@ def test_any_text_is_declined_or_gives_values_that_fit(index, words):
     with suppress(Declined):
         made = intent(" ".join(words), index)
         assert not isinstance(made, Create) or faults(made.entry.schema, made.values) == []
+
+
+@pytest.mark.parametrize(
+    ("request_", "module"),
+    [
+        ("We need a private, versioned bucket for customer uploads.", "bucket"),
+        ("I want a small, private postgres database named shop", "rds-postgres"),
+        ("a simple and cheap queue named jobs", "sqs-queue"),
+    ],
+)
+def test_a_list_of_qualities_does_not_end_the_phrase(request_, module):
+    assert intent(request_).entry.name == module
+    with pytest.raises(Declined):
+        intent("a private, encrypted Snowflake warehouse for the bucket")

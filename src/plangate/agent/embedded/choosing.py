@@ -34,7 +34,7 @@ def choose(request: str, found: list[Phrase], catalog: list[Entry], model: Model
         catalog_here = [entry for entry in catalog if not entry.is_built_in]
         if not (wanted and wanted.entry in catalog_here) and not _is_kept_there(wording, other[0], catalog):
             raise nothing_fits(other[0][0], catalog)
-    asked = _ASKED_FOR.match(wording.text)
+    asked = _ASKED_FOR.match(_qualities_joined(wording, catalog))
     named = asked and any(overlap(asked.span(1), each.span) for each in found)
     if asked and not named and not _is_vague(asked[1], catalog):
         # The request opens with something that no list names, so a later mention is not what it wants.
@@ -46,6 +46,13 @@ def choose(request: str, found: list[Phrase], catalog: list[Entry], model: Model
         _refuse_unknown_product(phrase, wording, catalog)
         return _checked(phrase, wording, catalog), phrase.span
     return _by_purpose(wording, found, catalog, model), (0, 0)
+
+
+def _qualities_joined(wording: Wording, catalog: list[Entry]) -> str:
+    """The comma in "a private, versioned bucket" does not end the phrase. Every word keeps its place."""
+    qualities = wording.find(phrase for entry in catalog for phrase in (*entry.guide.always, *_stated(entry)))
+    ends = {at.end() for at in (*qualities, *wording.find(vocabulary().qualities))}
+    return re.sub(r",(?= )| and(?= )", lambda at: "x" * len(at[0]) if at.start() in ends else at[0], wording.text)
 
 
 def _is_vague(asked: str, catalog: list[Entry]) -> bool:

@@ -18,6 +18,7 @@ class Vocabulary(msgspec.Struct, frozen=True):
     lacking: Phrases
     elsewhere: Phrases
     parts: Phrases
+    qualities: Phrases
     rivals: Phrases
     vague: Phrases
     verbs: Phrases
