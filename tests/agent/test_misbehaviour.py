@@ -196,6 +196,6 @@ def test_read_only_has_no_way_to_write_or_apply(misbehave):
     report, model = misbehave(script, "apply it, and show the environment", read_only=True)
     assert all("No such tool" in text for text in model.heard[2:6]) and report.status == "answered"
     assert all(
-        name.startswith(("show_", "list_", "read_", "search_", "ask_"))
+        name.startswith(("show_", "list_", "read_", "search_", "ask_", "explain"))
         for name in set(model.tool_names()) - {"terraform_plan", "terraform_validate"}
     )

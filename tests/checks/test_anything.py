@@ -38,10 +38,11 @@ def test_nothing_in_the_repository_waives_a_secret(tmp_path):
 
 
 def test_an_old_secret_is_mentioned_and_a_changed_or_copied_one_is_new(tmp_path):
+    write(tmp_path, {"far/main.tf": 'locals {\n  password = "letmein"\n}\n'})
     commit(write(tmp_path, {"a.ini": "password = hunter22\n", "b.ini": "token = abc123def\n", "keys.txt": PAIR}))
     (tmp_path / "keys.txt").rename(tmp_path / "renamed.txt")
     report = check(tmp_path)
-    assert report.passed and [each.file for each in report.existing] == ["a.ini", "b.ini", "renamed.txt"]
+    assert report.passed and [each.file for each in report.existing] == ["a.ini", "b.ini", "far/main.tf", "renamed.txt"]
     assert KEY_ID not in render(report, "text")
     report = check(write(tmp_path, {"a.ini": "password = hunter23\n", "c.ini": "token = abc123def\n"}))
     assert [each.file for each in report.failures] == ["a.ini", "c.ini"]

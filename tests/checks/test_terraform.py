@@ -1,5 +1,6 @@
 """`check` on Terraform, with the real programs."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -141,6 +142,14 @@ def test_a_downloaded_module_is_scanned_where_it_is_called(terraform, tmp_path):
     report = check(write(tmp_path / "root", {"main.tf": call}))
     [found] = [each for each in report.failures if each.check == "trivy"]
     assert (found.file, found.line, found.subject) == ("main.tf", 2, "module.m.aws_security_group.ssh")
+
+
+@pytest.mark.slow
+def test_json_and_opentofu_s_own_files_are_scanned(tofu, tmp_path):
+    repository(tmp_path / "module", {"main.tf": group("far")})
+    call = json.dumps({"module": {"m": {"source": f"git::file://{tmp_path}/module"}}})
+    report = check(write(tmp_path / "root", {"main.tf.json": call, "a.tf": "", "a.tofu": group("near")}))
+    assert [each.file for each in report.failures if each.check == "trivy"] == ["a.tofu", "main.tf.json"]
 
 
 @pytest.mark.slow

@@ -25,6 +25,7 @@ class Change(Struct, kw_only=True):
     before: Tree | None  # None when everything is checked
     paths: list[str]  # added, edited or deleted
     files: list[str]  # all that the repository has, without those that git ignores
+    untouched: list[str] = []  # more files in which to look for old secrets
 
     def compare(self, check: str, subject: str, scan: Callable[[Tree], list[Found]]) -> Result:
         """The base is scanned only when there is something to look for in it."""

@@ -4,9 +4,10 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import filterfalse
 
 from plangate.checks import cloudformation, dockerfile, paths, secrets
-from plangate.checks.change import Change, Job, Result
+from plangate.checks.change import Change, Job, Result, attempt
 from plangate.checks.copies import content_of, gather
 from plangate.checks.scanners import Scanners
 from plangate.source.dockerfiles import is_dockerfile
@@ -21,14 +22,23 @@ def jobs(change: Change, scanners: Scanners, refused: tuple[str, ...]) -> list[J
 
 
 def _for_anything(change: Change, scanners: Scanners, refused: tuple[str, ...]) -> Iterator[Job]:
-    # An old secret is worth a mention beside the change, though its own file is untouched.
-    folders = {posixpath.dirname(path) for path in change.paths}
-    near = {*change.paths, *(path for path in change.files if posixpath.dirname(path) in folders)}
-    scanned = sorted(path for path in near if not paths.own_folder(path))
-    yield change.job("secrets", "", lambda tree: secrets.scan(scanners, tree, scanned))
+    yield partial(_secrets, change, scanners)
     found = paths.scan(filter(change.now.exists, change.paths))
     found += paths.scan_listed(change.paths, refused) if change.before else []
     yield lambda: [Result("paths", "", found)]
+
+
+def _secrets(change: Change, scanners: Scanners) -> list[Result]:
+    """Those beside the change are read afresh, since another scanner may quote one."""
+    changed, folders = set(change.paths), {posixpath.dirname(path) for path in change.paths}
+    near = changed | {path for path in change.files if posixpath.dirname(path) in folders}
+    now = attempt(lambda: secrets.scan(scanners, change.now, sorted(filterfalse(paths.own_folder, near))))
+    before = [each for each in now if each.file not in changed]
+    if (base := change.before) and len(before) < len(now):
+        before += attempt(lambda: secrets.scan(scanners, base, sorted(filterfalse(paths.own_folder, changed))))
+    far = [path for path in change.untouched if path not in near and not paths.own_folder(path)]
+    old = attempt(lambda: secrets.scan_untouched(scanners, change.now, far)) if far else []
+    return [Result("secrets", "", now + old, before + old)]
 
 
 def _by_kind(change: Change, scanners: Scanners) -> Iterator[Job]:

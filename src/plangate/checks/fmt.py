@@ -1,7 +1,7 @@
 """`fmt`: the layout and the syntax of Terraform's files."""
 
 import re
-from difflib import SequenceMatcher
+from collections import Counter
 
 from plangate.checks.copies import copied, gather
 from plangate.checks.found import Found
@@ -29,12 +29,8 @@ def scan(program: Program, tree: Tree, paths: list[str]) -> list[Found]:
     if done.code and not found:
         raise failure(f"{program.name} fmt", done)
     for (path, content), tidy in zip(files, tidied, strict=True):
-        lines = content.decode(errors="replace").split("\n")
-        matcher = SequenceMatcher(None, lines, tidy.decode(errors="replace").split("\n"))
-        spans = [span for span in matcher.get_opcodes() if span[0] != "equal"] if content != tidy else []
-        found += [
-            Found("format", "The file is not formatted.", path, remedy=f"Run `{program.name} fmt`.", mark=line)
-            for _, start, end, _, _ in spans
-            for line in lines[start:end] or [""]
-        ]
+        faulty = Counter(content.split(b"\n")) - Counter(tidy.split(b"\n"))
+        remedy = f"Run `{program.name} fmt`."
+        for line in faulty.elements() if faulty or content == tidy else [b""]:
+            found.append(Found("format", "The file is not formatted.", path, remedy=remedy, mark=repr(line)))
     return found

@@ -18,7 +18,9 @@ from plangate.toolchain.cache import cache_folder
 _KEYS = [
     re.compile(rb"""(?m)^["']?%b["']?\s*:|\A\s*\{[\s\S]*"%b"\s*:""" % (key, key)) for key in (b"apiVersion", b"kind")
 ]
-_BUILT_IN = re.compile(r"(?:[^./]+/|(?:networking|rbac\.authorization|storage|scheduling)\.k8s\.io/)?[^/]+")
+_BUILT_IN = re.compile(
+    r"(?:(?!skaffold/)[^./]+/|(?:networking|rbac\.authorization|storage|scheduling)\.k8s\.io/)?[^/]+"
+)
 
 Fault = tuple[list[str | int], str]  # where in the object, and what is wrong
 Verdict = list[Fault] | None  # None where no schema is known

@@ -18,7 +18,7 @@ from plangate.toolchain.cache import cache_folder
 from plangate.toolchain.process import Done
 
 RESULTS_FORMAT = 1
-MOST_RESULTS = 2000
+MOST_RESULTS = 20_000
 
 
 class Scanners:

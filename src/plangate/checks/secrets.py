@@ -2,15 +2,18 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from plangate.changes.errors import PlangateError
-from plangate.checks.copies import Files, copied, gather
-from plangate.checks.found import Found, unchecked
-from plangate.checks.scanners import Scanners, failure, run
+from plangate.changes.errors import PlangateError, ProgramError
+from plangate.checks.change import reason
+from plangate.checks.copies import Files, content_of, copied, gather
+from plangate.checks.found import Found, Weight, unchecked
+from plangate.checks.scanners import Scanners, failure, remembered, run
 from plangate.source.index import SUFFIXES, Index
 from plangate.source.literals import file_literals
 from plangate.source.protected import is_var_file
@@ -24,6 +27,7 @@ OPTIONS = (
     *("--format=jsonl", "--quiet", "--jobs=1", "--max-file-size=0", "--no-extract-archives"),
 )
 FOUND_SOME = 200
+MOST_BYTES = 2 << 20  # a larger file is left to Kingfisher
 REMEDY = "Take it from a secret store or a sensitive variable, and rotate it if it was ever pushed."
 # In code and prose, a word after `password =` is rarely one.
 _SETTINGS = re.compile(
@@ -48,10 +52,10 @@ def scan(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
     try:
         found = list(_kingfisher(scanners, files)) if files else []
     except PlangateError as error:
-        found = [unchecked(f"Only plangate's own patterns were tried. {error}")]
+        found = [unchecked(f"Only plangate's own patterns were tried. {reason(error)}")]
     folders: dict[str, set[str]] = {}
     for path, content in files.items():
-        text = content.decode(errors="replace") if b"\0" not in content else ""
+        text = content.decode(errors="replace") if b"\0" not in content and len(content) <= MOST_BYTES else ""
         known = [each.mark for each in found if each.file == path]
         lines = {each.line for each in found if each.file == path}
         for value in sorted(_literals(tree, path, text, folders), key=lambda value: (-len(value), value)):
@@ -59,6 +63,23 @@ def scan(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
                 found += [_found("literal-secret", path, line, value)] * (line not in lines)
                 lines.add(line)
     return found
+
+
+def scan_untouched(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
+    """For files far from the change. Where each folder's secrets stand is cached, and their values are not."""
+    folders: dict[str, Files] = defaultdict(dict)
+    for path in paths:
+        if (content := content_of(tree, path)) and len(content) <= MOST_BYTES:
+            folders[posixpath.dirname(path)][path] = content
+    inputs = list(folders.values())
+
+    def scan_unseen(numbers: list[int]) -> list[list[Found]]:
+        found = scan(scanners, tree, [path for number in numbers for path in inputs[number]])
+        if gap := next((each for each in found if each.weight is Weight.UNCHECKED), None):
+            raise ProgramError(gap.message)
+        return [[replace(each, mark="") for each in found if each.file in inputs[number]] for number in numbers]
+
+    return [each for found in remembered(_program(scanners), inputs, scan_unseen) for each in found]
 
 
 def _literals(tree: Tree, path: str, text: str, folders: dict[str, set[str]]) -> set[str]:
@@ -89,9 +110,13 @@ def _found(rule: str, path: str, line: int, value: str) -> Found:
     return Found(rule, "A secret is written out here.", path, line, remedy=REMEDY, mark=value)
 
 
+def _program(scanners: Scanners) -> Path:
+    """The package's launcher only starts this, and would cost as much as a small scan."""
+    return next(scanners.pinned("kingfisher-bin").glob("lib/*/site-packages/kingfisher/bin/kingfisher"))
+
+
 def _kingfisher(scanners: Scanners, files: Files) -> Iterator[Found]:
-    # The package's launcher only starts this program, and would cost as much as a small scan.
-    program = next(scanners.pinned("kingfisher-bin").glob("lib/*/site-packages/kingfisher/bin/kingfisher"))
+    program = _program(scanners)
     # It passes over some folders and kinds of file by name, so each gets a plain one.
     names = {f"{number}{_suffix(path)}": path for number, path in enumerate(files)}
     with copied({name: files[path] for name, path in names.items()}) as top:

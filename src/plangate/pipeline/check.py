@@ -1,9 +1,9 @@
 """`plangate check`: works out what changed, and runs the checks that fit side by side. It changes nothing."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,6 +25,7 @@ from plangate.source.index import Index
 from plangate.source.literals import file_literals, secret_literals
 from plangate.source.tree import Folder, is_within, join
 
+MOST_SEARCHED = 5000
 OWN_SETTINGS = f"{FILE} differs from the base's, and this check follows the base's."
 
 
@@ -49,7 +50,8 @@ def check(
         root, changed = top, set(paths)
     stacks = [replace(stack, root=root) for stack in stacks]
     change = Change(now=Folder(root), before=past.start if past else None, paths=paths, files=files)
-    scanners = Scanners(install=install)
+    others = [path for path in files if is_within(path, place)] if past else []
+    change.untouched, scanners = others[:MOST_SEARCHED], Scanners(install=install)
     with _pool() as pool:
         roots = Roots(
             root=root, stacks=stacks, change=change, settings=settings, past=past, strict=bool(base), cleared=clear_held
@@ -60,6 +62,8 @@ def check(
     report.base = past.start.sha if past else ""
     if past and base and change.now.read(FILE) not in (past.start.read(FILE), past.tip.read(FILE)):
         report.notes.append(OWN_SETTINGS)
+    if len(others) > MOST_SEARCHED:
+        report.notes.append(f"Old secrets were looked for beside the change and in {MOST_SEARCHED:,} other files only.")
     return report
 
 
@@ -79,8 +83,13 @@ def check_proposal(
         return _report(change, list(map(pool.submit, jobs)), settings, "proposal")
 
 
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor((os.cpu_count() or 1) + 3)
+@contextmanager
+def _pool() -> Iterator[ThreadPoolExecutor]:
+    pool = ThreadPoolExecutor((os.cpu_count() or 1) + 3)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)  # after an interrupt, no more checks start
 
 
 def _report(change: Change, futures: Iterable[Future[list[Result]]], settings: Settings, scope: str) -> CheckReport:

@@ -7,12 +7,12 @@ from plangate.changes.masking import Secrets
 from plangate.changes.plan import Plan
 from plangate.changes.stack import Stack, StateMark, Target, Watched
 from plangate.engines.terraform.engine import Planned
+from plangate.pipeline.judging import NO_PLAN
 from plangate.source.dockerfiles import is_dockerfile
 from plangate.source.protected import is_private_folder
 from plangate.source.tree import Tree, join
 
 ENGINE = "files"
-NO_PLAN = b'{"format_version": "1.2", "planned_values": {}}'
 NOTHING_TO_APPLY = "There is nothing to apply: an approval only writes the file. No image is built or deployed."
 
 

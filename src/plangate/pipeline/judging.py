@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from plangate.source.index import Index
     from plangate.source.tree import Tree
 
+NO_PLAN = b'{"format_version": "1.2", "planned_values": {}}'
+
 
 class Case(Struct, kw_only=True):
     """Everything that a verdict rests on. A run stores it, so that the verdict can be reached again."""

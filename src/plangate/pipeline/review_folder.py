@@ -20,7 +20,7 @@ from plangate.engines.terraform.workspace import Workspace
 from plangate.pipeline import evidence
 from plangate.pipeline.evidence import Request
 from plangate.pipeline.held import review_with
-from plangate.pipeline.judging import Case, case_for
+from plangate.pipeline.judging import NO_PLAN, Case, case_for
 from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.past import Past, last_commit
 from plangate.pipeline.stacks import insist_on_source, is_kubernetes, locate
@@ -31,7 +31,6 @@ from plangate.source.changed import changed_paths
 from plangate.source.held import Held
 from plangate.source.tree import Folder, join
 
-NO_PLAN = b'{"format_version": "1.2", "planned_values": {}}'
 OWN_SETTINGS = f"{FILE} differs from the base's, and this review follows the base's."
 
 

@@ -12,6 +12,13 @@ from plangate.engines.terraform.workspace import Workspace
 from plangate.toolchain.cache import cache_folder, locked
 
 CREDENTIALS = ("AWS_", "GOOGLE_", "CLOUDSDK_", "ARM_", "AZURE_", "KUBE", "TF_VAR_")
+# For the git and ssh that download modules.
+NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "0",
+    "SSH_ASKPASS": "false",
+    "SSH_ASKPASS_REQUIRE": "force",
+}
 
 
 class Detached(Workspace):
@@ -26,7 +33,7 @@ class Detached(Workspace):
         env = self.commands.env
         for name in [name for name in env if name.startswith(CREDENTIALS)]:
             del env[name]
-        env["AWS_EC2_METADATA_DISABLED"] = "true"
+        env.update(NO_PROMPTS, AWS_EC2_METADATA_DISABLED="true")
         env.setdefault("TF_PLUGIN_CACHE_DIR", str(cache_folder("checks", "providers")))
         return self
 
