@@ -135,9 +135,15 @@ def test_secret_values_never_show(kube, folder, space):
         runs.append(plan(write(folder, {"login.yaml": text})))
     edits = [[(edit.attribute, edit.after) for edit in run.review.changes[0].edits] for run in runs[1:]]
     assert edits == [[("metadata.labels.tier", "b")], *[[("data.word", "(sensitive)")]] * 2]
+    runs.append(plan(write(folder, {"login.yaml": secret("CANARY-first").replace("word", "other")})))
+    assert {edit.attribute: edit.after for edit in runs[-1].review.changes[0].edits} == {
+        "data.word": None,
+        "data.other": "(sensitive)",
+    }
     for text in (secret("CANARY-third") + "type: other\n", secret("CANARY-third") + "immutable: maybe\n"):
         runs.append(plan(write(folder, {"login.yaml": text})))
         assert "dry run failed" in runs[-1].error
+    assert "field is immutable" in runs[-2].error
     for text in (secret("4815162342"), secret("*CANARY-third"), secret("CANARY-third: [")):
         with pytest.raises(InputError):
             plan(write(folder, {"login.yaml": text}))
@@ -187,8 +193,19 @@ def test_an_overlay_with_a_base_beside_it(kube, folder, space):
 
 
 def test_someone_with_rights_in_one_namespace(kube, folder, space):
+    """The server checks such a person's binding against its role, which is made in the same change."""
     kube.run("kubectl", "create", "namespace", space)
-    kube.run("kubectl", "create", "rolebinding", "own", "--clusterrole=cluster-admin", "--user=tenant", "-n", space)
-    done = deploy(write(folder, {"a.yaml": config()}), "--context=tenant")
+    rights = ("--verb=get,list,create,patch", "--resource=configmaps,roles,rolebindings")
+    kube.run("kubectl", "create", "role", "own", *rights, "-n", space)
+    kube.run("kubectl", "create", "rolebinding", "own", "--role=own", "--user=tenant", "-n", space)
+    printed = ("--dry-run=client", "-o=yaml", "-n", space)
+    files = {
+        "a.yaml": kube.run("kubectl", "create", "rolebinding", "readers", "--role=read", "--group=all", *printed),
+        "b.yaml": kube.run("kubectl", "create", "role", "read", "--verb=get", "--resource=configmaps", *printed),
+    }
+    done = deploy(write(folder, files), "--context=tenant")
     assert done.target.cluster.startswith("authority ")
-    assert kube.get("configmap", "settings", space)
+    assert [(each.rule, each.address) for each in done.review.findings] == [
+        ("not-checked", f"RoleBinding/{space}/readers")
+    ]
+    assert kube.get("rolebinding", "readers", space)

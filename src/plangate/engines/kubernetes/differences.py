@@ -1,5 +1,6 @@
 """Before and after, for each object: from the server's dry run, or from two renderings."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,8 +11,9 @@ from plangate.changes.errors import InputError, Refused
 from plangate.changes.plan import KUBERNETES, Action, Change, Gap, Plan
 from plangate.engines.kubernetes import secrets as hiding
 from plangate.engines.kubernetes.cluster import Cluster
-from plangate.engines.kubernetes.objects import Object, Ref, content, ref_of, with_metadata
+from plangate.engines.kubernetes.objects import Object, Ref, content, is_dependent, ref_of, with_metadata
 from plangate.engines.kubernetes.rendering import defined_kinds
+from plangate.source.yaml import leaves
 
 PLAN_FORMAT = 1
 MOST_ANNOTATED = 200_000  # bytes; a larger object does not fit in the last-applied annotation
@@ -82,10 +84,20 @@ def dry_run(
     after = dict(wanted)
     for batch, given in [(ready, flags)] if flags else batches(ready):
         done = cluster.dry_run(batch, given)
+        if done.code and (early := _too_early(batch, done.err, wanted.keys() - live.keys())):
+            gaps += [Gap(ref_of(body).address, "it needs something that this change makes") for body in early]
+            done = cluster.dry_run([body for body in batch if body not in early], given)
         if done.code:
             raise cluster.kubectl.failed("The server's dry run failed", done)
         after |= cluster.read(done.out)
     return after, gaps + _validate_elsewhere(cluster, waiting)
+
+
+def _too_early(bodies: list[Object], errors: str, new: set[Ref]) -> list[Object]:
+    """Those that were refused for naming something that is yet to be made."""
+    missing = set(re.findall(r'"([^"]+)" not found|with name (\S+) was found', errors))
+    names = {ref.name for ref in new} & {name for groups in missing for name in groups}
+    return [body for body in bodies if is_dependent(body) and any(value in names for _, value in leaves(body))]
 
 
 def _validate_elsewhere(cluster: Cluster, bodies: list[Object]) -> list[Gap]:
@@ -99,7 +111,7 @@ def _validate_elsewhere(cluster: Cluster, bodies: list[Object]) -> list[Gap]:
     if not done.code:
         return []
     errors = [line for line in done.err.splitlines() if line and not line.startswith("Warning")]
-    if not all("(Forbidden)" in line for line in errors):
+    if not all("(Forbidden)" in line or "(NotFound)" in line for line in errors):
         raise cluster.kubectl.failed("The server's dry run failed", done._replace(err=done.err.replace("-dry-run", "")))
     spaces = ", ".join(sorted({ref_of(body).namespace for body in bodies}))
     return [Gap("", f"The server could not validate the objects in {spaces}, which this change makes")]

@@ -66,6 +66,11 @@ def is_foundation(body: Object) -> bool:
     return ref_of(body).type in ("Namespace", CRD)
 
 
+def is_dependent(body: Object) -> bool:
+    """Whether the server may refuse it until an account, a class or a role that it names exists."""
+    return ref_of(body).type in ("Pod", "RoleBinding", "ClusterRoleBinding")
+
+
 def content(body: Object) -> Object:
     """What a person could have written. The last-applied annotation repeats all of it, secrets too."""
     own = {key: value for key, value in annotations(body).items() if key != LAST_APPLIED}

@@ -9,9 +9,10 @@ from plangate.engines.kubernetes import inventory
 from plangate.engines.kubernetes.bundle import Bundle, Seen
 from plangate.engines.kubernetes.cluster import Cluster
 from plangate.engines.kubernetes.differences import change, dry_run
-from plangate.engines.kubernetes.objects import Manifest, Object, Ref, fingerprint, is_foundation, ref_of
+from plangate.engines.kubernetes.objects import Manifest, Object, Ref, fingerprint, is_dependent, is_foundation, ref_of
 from plangate.engines.kubernetes.options import Options
 from plangate.engines.kubernetes.rendering import Source, placed, render
+from plangate.engines.kubernetes.secrets import with_data
 
 
 class Proposed(Struct):
@@ -58,7 +59,7 @@ def plan_manifests(
     manifests = place(render(source, cluster.secrets))
     name, recorded = inventory.name_of(source.stack), inventory.inventories(cluster)
     owned = recorded[name] if name in recorded else {*place(earlier()), *(manifests if options.destroy else ())}
-    wanted = {} if options.destroy else {ref: each.body for ref, each in manifests.items()}
+    wanted = {} if options.destroy else {ref: with_data(each.body) for ref, each in manifests.items()}
     live, seen = look(cluster, wanted, owned)
     after, gaps = dry_run(cluster, wanted, live)
     changes = {ref: change(ref, live.get(ref), after[ref]) for ref in wanted}
@@ -75,7 +76,7 @@ def plan_manifests(
         record=inventory_record(recorded, name, deleting),
         refs=[ref for ref, each in changes.items() if each.does_something],
         first=[body for body in wanted.values() if is_foundation(body)],
-        rest=[body for body in wanted.values() if not is_foundation(body)],
+        rest=sorted((body for body in wanted.values() if not is_foundation(body)), key=is_dependent),
         delete=cluster.stubs(deleting),
         inventory=name,
         owned=sorted(owned),

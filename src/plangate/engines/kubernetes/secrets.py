@@ -16,7 +16,8 @@ from plangate.source.yaml import leaves
 PAYLOAD = ("data", "stringData")
 SHORTEST_PART = 6
 # kubectl repeats the whole object or patch, as JSON or as Go prints a map.
-_DUMP = re.compile(r'\{\\*".*|(?:&?\{)?map\[(?!string\]).*')
+_DUMP = re.compile(r'(?:\{\\*"|(?:&?\{)?map\[(?!string\]))(?:.*[\]}]|.*)')
+_LOG = re.compile(r"[EWI]\d{4} \d\d:")
 _POINTS_AT_ONE = re.compile(r"existing|(?:pull|tls)_?secrets?$", re.IGNORECASE)
 
 
@@ -93,7 +94,16 @@ def insist_on_readable(body: Object) -> None:
             raise InputError("A Secret cannot be read", detail, "Put each value in quotes.")
 
 
+def with_data(body: Object) -> Object:
+    """The same Secret without `stringData`, from which kubectl would never remove a key."""
+    if ref_of(body).type != "Secret" or not body.get("stringData"):
+        return body
+    encoded = {key: base64.b64encode((text or "").encode()).decode() for key, text in body["stringData"].items()}
+    rest = {key: value for key, value in body.items() if key != "stringData"}
+    return rest | {"data": (body.get("data") or {}) | encoded}
+
+
 def diagnostic(text: str, secrets: Secrets) -> str:
     """A program's error output, as it may be shown."""
-    lines = (_DUMP.sub(MASK, line) for line in secrets.scrub(text).splitlines())
+    lines = (_DUMP.sub(MASK, line) for line in secrets.scrub(text).splitlines() if not _LOG.match(line))
     return "\n".join(dict.fromkeys(filter(None, lines)))[:8000]
