@@ -79,7 +79,7 @@ def step(github, tmp_path_factory):
     """Runs action.yml's own step as a runner would, with a fresh temporary folder each time."""
     (definition,) = (each for each in ACTION["runs"]["steps"] if each.get("id") == "run")
 
-    def run(checkout, artifact=None, sha="a" * 40, **inputs):
+    def run(checkout, artifact=None, sha="a" * 40, attempt="1", **inputs):
         temp = tmp_path_factory.mktemp("runner")
         (temp / "plangate-venv").symlink_to(sys.prefix)
         sealed = temp / "plangate" / "runs.sealed"
@@ -91,7 +91,7 @@ def step(github, tmp_path_factory):
         context = {f"${{{{ inputs.{name} }}}}": value for name, value in given.items()}
         context["${{ github.event.pull_request.number }}"] = "7"
         env = {name: context[value] for name, value in definition["env"].items()}
-        env |= {"RUNNER_TEMP": str(temp), "GITHUB_SHA": sha, "GITHUB_RUN_ID": "1", "GITHUB_RUN_ATTEMPT": "1"}
+        env |= {"RUNNER_TEMP": str(temp), "GITHUB_SHA": sha, "GITHUB_RUN_ID": "1", "GITHUB_RUN_ATTEMPT": attempt}
         for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"):
             (temp / name).touch()
             env[name] = str(temp / name)

@@ -49,7 +49,7 @@ def test_one_clone_plans_and_another_applies_by_digest(tmp_path, terraform, acco
     for inputs, refusal in [
         ({"digests": digests[:-4] + "zzzz"}, "digest does not match"),
         ({"confirm": ""}, "not confirmed"),
-        ({"sha": "b" * 40}, "cannot be opened"),
+        ({"attempt": "2"}, "cannot be opened"),
     ]:
         refused = apply(**inputs)
         assert refused.code == 1 and refusal in refused.summary
@@ -65,7 +65,7 @@ def test_one_clone_plans_and_another_applies_by_digest(tmp_path, terraform, acco
     assert again.code == 1 and "state has moved" in again.summary
 
     record = fresh()
-    Seal(KEY, f"example/infra@{'a' * 40}").unpack(done.artifact, record)
+    Seal(KEY, f"example/infra {'a' * 40} 1 1").unpack(done.artifact, record)
     assert [each["status"] for each in json.loads(plangate("runs", "--format", "json", cwd=record).stdout)] == [
         "applied"
     ] * 2

@@ -60,7 +60,9 @@ def apply(job: Job) -> int:
 
 
 def _seal(job: Job) -> Seal:
-    return Seal(job.inputs["key"], f"{os.environ['GITHUB_REPOSITORY']}@{os.environ['GITHUB_SHA']}")
+    """A rerun of the apply job alone would get the runs as they were before it. It is another attempt, so it cannot."""
+    names = ("GITHUB_REPOSITORY", "GITHUB_SHA", "GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT")
+    return Seal(job.inputs["key"], " ".join(os.environ[name] for name in names))
 
 
 def _keep(job: Job, seal: Seal, runs: list[str], artifact: str) -> None:
@@ -86,7 +88,7 @@ def _decision(job: Job, run: Run, digest: str) -> Decision:
     demands = report(run).demands
     name = demands.confirm if demands else ""
     if name and name not in map(str.strip, job.inputs["confirm"].splitlines()):
-        remedy = f"Nothing was applied. Add {name} to the input `confirm`, and run this job again."
+        remedy = f"Nothing was applied. Add {name} to the input `confirm`, and rerun all jobs."
         raise Refused("The target was not confirmed", f"The plan for {name} needs the name of its target.", remedy)
     by = f"GitHub Actions run {os.environ['GITHUB_RUN_ID']}"
     return Decision(digest=digest, confirmed=name, unattended=True, by=by)

@@ -20,7 +20,7 @@ _NONCE = 12
 
 
 class Seal:
-    """`context` is bound into the encryption: what is sealed for one commit opens for no other."""
+    """`context` is bound into the encryption: what is sealed for one opens for no other."""
 
     def __init__(self, key: str, context: str) -> None:
         if len(key) < SHORTEST_KEY:
@@ -44,7 +44,7 @@ class Seal:
         try:
             packed = self._cipher.decrypt(content[:_NONCE], content[_NONCE:], self._context)
         except (InvalidTag, ValueError):
-            detail = "They were altered, or sealed with another key, by another version or for another commit."
-            raise Refused("The plans cannot be opened", detail, "Give both jobs one key, and plan again.") from None
+            detail = "They were altered, or sealed with another key or version, or in another attempt of the workflow."
+            raise Refused("The plans cannot be opened", detail, "Give both jobs one key, and rerun all jobs.") from None
         with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
             archive.extractall(home_folder(repository), filter="data")

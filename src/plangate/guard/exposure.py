@@ -16,17 +16,19 @@ def is_secret_variable(name: str) -> bool:
 
 
 def judge(name: str, rest: list[str], stdin: str) -> None:
-    if _prints_variables(name, rest) or (_shows_a_secret(rest, stdin) and _prints_its_input(name)):
+    if _prints_variables(name, rest, stdin) or (_shows_a_secret(rest, stdin) and _prints_its_input(name)):
         raise Denied("environment", name)
 
 
-def _prints_variables(name: str, rest: list[str]) -> bool:
+def _prints_variables(name: str, rest: list[str], stdin: str) -> bool:
     given, letters = operands(rest), "".join(word for word in rest if word.startswith("-"))
     names_a_secret = any(not is_known(word) or is_secret_variable(word) for word in given if "=" not in word)
     if name == "printenv":
         return not given or names_a_secret
     if name in ("export", "declare", "typeset", "readonly", "local"):
         return "f" not in letters.lower() and (not given or ("p" in letters and names_a_secret))
+    if name == "envsubst":
+        return any(map(is_secret_variable, re.findall(r"\$\{?(\w+)", stdin)))
     return name == "set" and not rest
 
 
