@@ -123,6 +123,13 @@ def test_anything_that_moved_is_refused(kube, folder, space, tmp_path, monkeypat
     assert approve(run).status == "applied"
 
 
+def test_a_declared_stack_is_among_those_that_changed(kube, folder, space):
+    commit(write(folder, {"plangate.toml": '[[stacks]]\npath = "a"\ncontext = "dev"\n', "a/it.yaml": config(space)}))
+    write(folder, {"a/it.yaml": config(space, "two")})
+    [stack] = plangate_json("plan", "--changed", cwd=folder, code=3)["stacks"]
+    assert stack["review"]["counts"]["create"] == 1
+
+
 def test_production_is_flagged(kube, folder, space):
     run = plan(write(folder, {"a.yaml": namespace(space)}), "--context", "eu-prod")
     assert (run.target.production, run.demands.confirm) == (True, f"eu-prod/{space}")

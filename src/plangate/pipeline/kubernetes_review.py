@@ -20,12 +20,11 @@ from plangate.pipeline.held import review_with
 from plangate.pipeline.judging import case_for
 from plangate.pipeline.kubernetes import Planner, with_places
 from plangate.pipeline.past import Past, last_commit
+from plangate.pipeline.review_folder import OWN_SETTINGS
 from plangate.runs import artifacts
 from plangate.runs.store import Run
 from plangate.source.kubernetes import kind_of, vet_kubernetes
 from plangate.source.tree import Folder, Tree, join
-
-OWN_SETTINGS = f"{FILE} differs from the base's, and this review follows the base's."
 
 
 def review_stack(stack: Stack, settings: Settings, request: Request, given: Past | None, baseline: bytes) -> Review:
