@@ -10,6 +10,8 @@ import time
 import urllib.request
 from contextlib import ExitStack, contextmanager
 
+import trustme
+
 from plangate.toolchain import packages
 
 
@@ -89,7 +91,7 @@ def started(command, folder):
 def running(folder):
     server = Server(folder)
     (folder / "tokens.csv").write_text("{admin},admin,1,system:masters\n{tenant},tenant,2\n".format(**server.tokens))
-    subprocess.run(["openssl", "genrsa", "-out", folder / "sa.key", "2048"], check=True, capture_output=True)
+    trustme.CA(key_type=trustme.KeyType.RSA).private_key_pem.write_to_path(folder / "sa.key")
     store = f"http://127.0.0.1:{server.etcd}"
     etcd = (
         f"--data-dir=etcd --listen-client-urls={store} --advertise-client-urls={store} "
