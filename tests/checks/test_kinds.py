@@ -47,6 +47,11 @@ def test_an_unknown_kind_fails_unless_it_may_be_a_custom_resource(tmp_path):
     assert "CANARY" not in render(report, "json")
 
 
+def test_a_manifest_is_known_whatever_its_suffix_s_case_and_its_line_ends(tmp_path):
+    report = check(write(tmp_path, {"WEB.YAML": (SERVICE + "  selektor: {}\n").replace("\n", "\r")}))
+    assert brief(report.failures) == [("kubernetes", "schema", "WEB.YAML", 8)]
+
+
 def test_kubeconform_is_used_where_it_is_installed(tmp_path, monkeypatch):
     """It is a double that prints kubeconform's documented JSON."""
     errors = [{"path": "/spec/ports/0/port", "msg": "got string, want integer"}]

@@ -25,7 +25,7 @@ _PLACE = re.compile(r"Origin: (.+?):(\d+)|appears to be in '(.+?)': line (\d+)")
 
 def unit_of(path: str, content: bytes) -> str:
     """The playbook that the file is, or the role that it belongs to."""
-    if not path.endswith(SUFFIXES):
+    if not path.lower().endswith(SUFFIXES):
         return ""
     role = _ROLE.fullmatch(path)
     return role[1] if role else path if _LIST.match(content) and _PLAY.search(content) else ""
@@ -38,7 +38,7 @@ def scan(scanners: Scanners, tree: Tree, unit: str) -> list[Found]:
     project = join(unit, "../..") if is_role else join(unit, "..")
     paths = below(tree, join(project, "..") if project.rpartition("/")[2] == "playbooks" else project)
     files: Files = {path: b"" for path in paths if "/library/" in f"/{path}"}  # a module only has to exist
-    for path, content in gather(tree, (path for path in paths if path.endswith(SUFFIXES))).items():
+    for path, content in gather(tree, (path for path in paths if path.lower().endswith(SUFFIXES))).items():
         files[path] = _without_lookups(content)
     with copied(files) as top:
         (top / "ansible.cfg").touch()

@@ -47,7 +47,7 @@ def _by_kind(change: Change, scanners: Scanners) -> Iterator[Job]:
     if any(map(change.now.exists, images)):
         yield change.job("hadolint", "", partial(dockerfile.scan, paths=images))
     markers = [path for path in change.files if posixpath.basename(path) in _MARKERS]
-    if markers or any(path.endswith(_DATA) for path in left):
+    if markers or any(path.lower().endswith(_DATA) for path in left):
         yield from _for_data(change, scanners, left, markers)
 
 
@@ -66,7 +66,7 @@ def _for_data(change: Change, scanners: Scanners, changed: list[str], markers: l
             covered |= used
             folder = posixpath.dirname(file) or "."
             yield change.job("kustomize", folder, partial(kustomize.scan, scanners, kustomization=file))
-    left = [path for path in changed if path.endswith(_DATA) and path not in covered and path not in markers]
+    left = [path for path in changed if path.lower().endswith(_DATA) and path not in covered and path not in markers]
     kinds, units = defaultdict(list), set()
     for path in left:
         for content in _versions(change, path):

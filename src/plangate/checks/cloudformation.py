@@ -14,13 +14,15 @@ _RESOURCES = re.compile(rb"""(?m)^["']?Resources["']?\s*:|"Resources"\s*:""")
 
 
 def applies(path: str, content: bytes) -> bool:
-    named = path.endswith((".yaml", ".yml", ".json", ".template"))
+    named = path.lower().endswith((".yaml", ".yml", ".json", ".template"))
     return named and bool(_TEMPLATE.search(content) and (_RESOURCES.search(content) or b"FormatVersion" in content))
 
 
 def scan(tree: Tree, paths: list[str]) -> list[Found]:
     files = gather(tree, paths)
-    names = {f"{number}.{'json' if path.endswith('.json') else 'yaml'}": path for number, path in enumerate(files)}
+    names = {
+        f"{number}.{'json' if path.lower().endswith('.json') else 'yaml'}": path for number, path in enumerate(files)
+    }
     if not names:
         return []
     # A template's own metadata can switch rules off.

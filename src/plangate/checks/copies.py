@@ -17,7 +17,10 @@ def content_of(tree: Tree, path: str) -> bytes | None:
     content = tree.read(path) if tree.follow(path)[0] else None
     if content and content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and ".tf" not in path:
         content = content.decode("utf-16", errors="replace").encode()
-    return cleaned(content) if content and b"\0" not in content else content
+    if not content or b"\0" in content:
+        return content
+    # A CR by itself ends a line in YAML, and in nothing else that is checked.
+    return cleaned(content).replace(b"\r", b"\n") if path.lower().endswith((".yaml", ".yml")) else cleaned(content)
 
 
 def cleaned(content: bytes) -> bytes:

@@ -33,7 +33,7 @@ class Object(NamedTuple):
 
 
 def applies(path: str, content: bytes) -> bool:
-    return path.endswith((*SUFFIXES, ".json")) and all(key.search(content) for key in _KEYS)
+    return path.lower().endswith((*SUFFIXES, ".json")) and all(key.search(content) for key in _KEYS)
 
 
 def scan(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
