@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ("loop", "mcp", "review", "check", "monorepo")
+ALL = ("loop", "review", "monorepo", "check", "explain", "hook", "mcp")
 
 
 def main() -> None:
