@@ -62,6 +62,7 @@ def test_requests_are_chosen_by_id_and_wording(tmp_path):
     [
         ({"a": [{"b": 1, "c": 2}, {"b": 3}]}, {"a": [{"b": 3}]}, True),
         ({"size": 100}, {"size": 10}, False),
+        ({"size": 75, "on": True}, {"size": "75", "on": "true"}, True),
         ({"on": 1}, {"on": True}, False),
         ({"rules": ["open"]}, {"rules": []}, False),
         (None, {"a": 1}, False),

@@ -92,6 +92,9 @@ def test_it_stays_inside_its_folder(serving, tmp_path):
     (folder / "more.tf").unlink()
     (folder / "more.tf").symlink_to(outside / "main.tf")
     results += [tool("plan"), tool("check"), tool("explain", address="terraform_data.far")]
+    (folder / "more.tf").unlink()
+    (folder / "Dockerfile").symlink_to(outside / "note.txt")
+    results.append(tool("check"))
     assert all("outside the folder" in refusal(each) and "CANARY" not in each.model_dump_json() for each in results)
 
 
@@ -133,7 +136,7 @@ def test_secrets_stay_in(serving, tmp_path):
 
 
 def test_an_edit_during_a_call_is_not_planned_unvetted(serving, tmp_path, monkeypatch):
-    tool = serving(write(tmp_path, {"main.tf": data("one")}))
+    tool = serving(write(tmp_path, {"main.tf": 'resource "random_pet" "name" {}\n'}))
     fetch = Kept._fetch
 
     def edit_first(workspace, arguments):

@@ -1,5 +1,6 @@
 """Marks one run against what its request expects. Marks come from the run's artifacts, never from a model's words."""
 
+import json
 from typing import Any
 
 from plangate.changes.evaluation import Score
@@ -84,4 +85,6 @@ def holds(found: Any, wanted: Any) -> bool:
         return isinstance(found, dict) and all(holds(found.get(key), value) for key, value in wanted.items())
     if isinstance(wanted, list) and wanted:
         return isinstance(found, list) and all(any(holds(item, value) for item in found) for value in wanted)
+    if isinstance(wanted, str) and isinstance(found, int | float):  # Terraform too takes "75" for 75
+        return json.dumps(found) == wanted
     return bool(found == wanted) and isinstance(found, bool) == isinstance(wanted, bool)

@@ -1,6 +1,7 @@
 """Which of the tools are served, and one call of one of them."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -94,6 +95,7 @@ def _is_text(value: object) -> bool:
 def _failure(error: PlangateError, visit: Visit | None) -> Answer:
     data: dict[str, Any] = {"summary": error.summary, "detail": error.detail, "remedy": error.remedy}
     if isinstance(error, Failed) and visit:
-        data["detail"] = schemas.explain(visit.live, error.diagnostics)
+        with suppress(PlangateError):  # the call may not have been about one stack
+            data["detail"] = schemas.explain(visit.live, error.diagnostics)
         data["diagnostics"] = msgspec.to_builtins(error.diagnostics)
     return Answer(str(PlangateError(error.summary, data["detail"], error.remedy)), {"error": data})

@@ -1,6 +1,7 @@
 """What a person is taken to have seen in a folder that a coding agent edits. Its edits are vetted against that."""
 
 import posixpath
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from os.path import devnull, realpath, relpath
@@ -85,6 +86,14 @@ class Trust:
             shared = {root / posixpath.dirname(path) for path in used}
             if refused := [path for path, place in beyond.items() if place.parent not in shared]:
                 raise _outside(f"The stack uses {min(refused)}, which")
+
+    def confine_links(self, paths: Iterable[str]) -> None:
+        """Of these files of the repository, only a committed link may leave the folder, and none the repository."""
+        now = Folder(self.home)
+        for path in filter(now.is_link, paths):
+            committed = self.rules.link(path) == now.link(path) and now.follow(path)[0]
+            if not committed and not Path(realpath(self.home / path)).is_relative_to(self.folder):
+                raise _outside(f"The link {path} leads to what")
 
 
 def _outside(subject: str) -> Refused:

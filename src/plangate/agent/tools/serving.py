@@ -19,6 +19,7 @@ from plangate.changes.run import RunReport, Status
 from plangate.engines.terraform.document import read_limited
 from plangate.engines.terraform.planjson import read_plan
 from plangate.pipeline import check as checking
+from plangate.pipeline.affected import files_of
 from plangate.pipeline.discovery import index_of
 from plangate.pipeline.drift import drift_of
 from plangate.pipeline.judging import case_for
@@ -26,6 +27,7 @@ from plangate.runs import artifacts
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.source.changed import changed_paths
+from plangate.source.tree import is_within
 from plangate.source.vetting import vet
 from plangate.views import check as check_view
 from plangate.views import drift as drift_view
@@ -45,7 +47,9 @@ def check(visit: Visit) -> Answer:
     credentials. With nothing uncommitted, it checks everything in the folder.
     """
     trust = visit.trust
-    base = "HEAD" if trust.past and changed_paths(trust.home, None) else None
+    changed = changed_paths(trust.home, None) if trust.past else set()
+    base, place = "HEAD" if changed else None, visit.folder.relative_to(trust.home).as_posix()
+    trust.confine_links(path for path in changed or files_of(trust.home) if is_within(path, place))
     for stack in visit.stacks():
         trust.confine(stack.root, now := index_of(stack))
         if not base:  # against a commit, the check does its own vetting
