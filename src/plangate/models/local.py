@@ -51,8 +51,8 @@ class LocalModel:
         turns = [("system", task)]
         for question, answer in examples:
             turns += [("user", question), ("assistant", json.dumps(answer))]
-        question = {"model": NAME, "prompt": _chat([*turns, ("user", text)]), "format": schema, "options": OPTIONS}
-        reply = self._server.post("/api/generate", question | {"raw": True, "stream": False})
+        asked = {"model": NAME, "prompt": _chat([*turns, ("user", text)]), "format": schema, "options": OPTIONS}
+        reply = self._server.post("/api/generate", asked | {"raw": True, "stream": False})
         self.usage.requests += 1
         self.usage.input_tokens += reply.get("prompt_eval_count", 0)
         self.usage.output_tokens += reply.get("eval_count", 0)

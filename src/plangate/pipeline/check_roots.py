@@ -60,7 +60,7 @@ class Roots(Struct, kw_only=True):
             program = program if stack.is_unit else program_for(stack, data.path).name
         read = partial(Index, folder=stack.path, program=program, installed=data.installed_modules())
         now = read(self.change.now, var_files=stack.var_files)
-        return now, self.past and read(self.past.tree(now), var_files=stack.var_files)
+        return now, read(self.past.tree(now), var_files=stack.var_files) if self.past else None
 
     def _validate(self) -> list[Result]:
         if not self.stacks:
