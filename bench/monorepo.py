@@ -1,13 +1,15 @@
 """A shared module's change that reaches every stack, against the stock commands: `python -m bench.monorepo [COUNT]`.
 
 The stacks lie in three accounts of the emulator, with S3 state and SSO profiles. A third of them are production.
-Both sides start with every stack initialised and applied, so neither pays for `init`.
+Every folder starts initialised and applied, so the stock side runs no `init`. plangate's first run sets up its own
+data folders.
 """
 
 import argparse
 import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,7 +25,7 @@ import psutil
 from bench.differential import PLAN, SHOW
 from bench.timing import once
 from plangate.changes.errors import PlangateError
-from plangate.changes.stack import Stack
+from plangate.changes.stack import HOME, Stack
 from plangate.engines.terraform import lockfile
 from plangate.engines.terraform.workspace import Workspace
 from plangate.pipeline.discovery import all_stacks
@@ -71,8 +73,8 @@ def provision(stack: Stack) -> None:
         Path(bare, ".terraform").rename(stack.folder / ".terraform")
     once([os.environ["PLANGATE_TERRAFORM"], "get"], cwd=stack.folder, env=environment(stack))
     with Workspace(stack) as workspace, workspace.held():
-        (stack.folder / ".terraform" / "providers").symlink_to(workspace.data.path / "providers")
         (stack.folder / lockfile.FILE).write_bytes(workspace.data.use_toolchain(workspace.program.registry, ["aws"]))
+        shutil.copytree(workspace.data.path / "providers", stack.folder / ".terraform" / "providers", symlinks=True)
         workspace.propose({})
         workspace.prepare()
         done = workspace.commands.fast(["apply", "-auto-approve", *var_files(stack)], workspace.index.types())
@@ -88,10 +90,9 @@ def var_files(stack: Stack) -> list[str]:
     return [f"-var-file={name}" for name in stack.var_files]
 
 
-def stock(stack: Stack) -> list[float]:
-    commands = (("validate",), (*PLAN, *var_files(stack)), SHOW)
-    program = os.environ["PLANGATE_TERRAFORM"]
-    return [once([program, *each], cwd=stack.folder, env=environment(stack)).seconds for each in commands]
+def stock(stack: Stack) -> None:
+    for command in ((*PLAN, *var_files(stack)), SHOW):
+        once([os.environ["PLANGATE_TERRAFORM"], *command], cwd=stack.folder, env=environment(stack))
 
 
 def plangate(folder: Path, count: int, *arguments: str) -> None:
@@ -109,6 +110,7 @@ def prepare(folder: Path, count: int) -> list[Stack]:
         for _, error in each_stack(step, provision):
             if error:
                 sys.exit(str(error))
+    shutil.rmtree(folder / HOME)
     commit(folder)
     module = folder / "modules/service/main.tf"
     module.write_text(module.read_text().replace("= 30", "= 90"))
@@ -116,27 +118,26 @@ def prepare(folder: Path, count: int) -> list[Stack]:
 
 
 def compare(folder: Path, count: int, only: str | None) -> None:
-    stacks, each = prepare(folder, count), list[list[float]]()
+    stacks = prepare(folder, count)
 
     def two_at_a_time() -> None:
         with ThreadPoolExecutor(2) as threads:
-            each.extend(threads.map(stock, stacks))
+            list(threads.map(stock, stacks))
 
     works = {
+        "review --base, first run": lambda: plangate(folder, count, "review", "--base", "main"),
         "review --base": lambda: plangate(folder, count, "review", "--base", "main"),
         "plan --changed": lambda: plangate(folder, count, "plan", "--changed"),
         "stock": two_at_a_time,
     }
     costs = {name: cost(work) for name, work in works.items() if not only or name.startswith(only)}
-    print(f"{count} stacks, {os.cpu_count()} cores. Stock is validate, plan and show -json, two stacks at a time.")
+    print(f"{count} stacks, {os.cpu_count()} cores. Stock is plan and show -json, two stacks at a time.")
     print("`plan --changed` makes the production third the stock way, as it does every plan for production.\n")
-    print("| | seconds | CPU seconds | peak MB | faster than stock | than its plan and show alone |")
-    print("| --- " * 6 + "|")
-    share = sum(sum(seconds[1:]) for seconds in each) / sum(map(sum, each)) if each else 0
+    print("| | seconds | CPU seconds | peak MB | faster than stock |")
+    print("| --- " * 5 + "|")
     for name, (seconds, cpu_seconds, megabytes) in costs.items():
-        ratio = costs["stock"].seconds / seconds if each and name != "stock" else 0
-        ratios = f"{ratio:.1f}x | {ratio * share:.1f}x" if ratio else "|"
-        print(f"| {name} | {seconds:.1f} | {cpu_seconds:.1f} | {megabytes:.0f} | {ratios} |")
+        ratio = f"{costs['stock'].seconds / seconds:.1f}x" if "stock" in costs else ""
+        print(f"| {name} | {seconds:.1f} | {cpu_seconds:.1f} | {megabytes:.0f} | {ratio} |")
 
 
 def main() -> None:

@@ -54,6 +54,8 @@ def test_three_accounts_through_sso(tmp_path, terraform, emulator, home, monkeyp
     done = plangate("review", "--base", "main", cwd=tmp_path)
     assert (done.returncode, (done.stdout + done.stderr).count(LOGIN)) == (1, 1)
     assert "3 stacks: 3 failed. The change does not reach 37 more." in done.stdout
+    drift = plangate("drift", "envs/dev/network", "envs/prod/network", cwd=tmp_path).stdout
+    assert (drift.count("session has expired"), drift.count(LOGIN)) == (2, 1)
     monorepo.log_in(home)
     report = plangate_json("review", "--base", "main", cwd=tmp_path, code=0)
     assert [(group["result"], len(group["stacks"])) for group in report["groups"]] == [("changes", 2), ("unchanged", 1)]

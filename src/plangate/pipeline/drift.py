@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from plangate.changes.address import dotted
 from plangate.changes.drift import DELETED, Drift, Drifted, DriftReport, StackDrift, Unapplied
-from plangate.changes.errors import PlangateError, ProgramError
+from plangate.changes.errors import Expired, PlangateError, ProgramError
 from plangate.changes.plan import Action, AttributePath, Change, Configured, Plan
 from plangate.changes.review import Finding, Outcome
 from plangate.changes.settings import Acknowledged, Settings
@@ -19,7 +19,7 @@ from plangate.changes.stack import Stack
 from plangate.engines.terraform.engine import Engine
 from plangate.engines.terraform.outside import Difference, Outside, Schema
 from plangate.engines.terraform.workspace import Workspace
-from plangate.pipeline.parallel import each_stack
+from plangate.pipeline.parallel import each_stack, logins
 from plangate.pipeline.stacks import insist_on_source
 from plangate.review.judge import judge
 from plangate.review.stores import holds
@@ -30,9 +30,18 @@ from plangate.source.origins import origin
 
 def drift(stacks: Iterable[Stack], settings: Settings) -> DriftReport:
     results = each_stack(stacks, lambda stack: _planned(stack, settings), settings.terraform.memory_mb)
+    untold = logins(result for _, result in results)
+
+    def said(error: PlangateError) -> str:
+        """One login may serve many stacks, and is given once."""
+        if isinstance(error, Expired) and error.remedy not in untold:
+            return error.summary
+        untold[:] = [each for each in untold if each != error.remedy]
+        return str(error)
+
     return DriftReport(
         stacks=[
-            StackDrift(stack=stack.label, folder=stack.path, error=str(result))
+            StackDrift(stack=stack.label, folder=stack.path, error=said(result))
             if isinstance(result, PlangateError)
             else result
             for stack, result in results

@@ -40,7 +40,7 @@ class Sweep:
 
     def __init__(self, folder: Path, base: str | None, name: str, sandbox: bool, settings: Settings | None) -> None:
         folder = existing(folder)
-        self.home = find_root(folder)
+        self.home, self.to_apply = find_root(folder), False
         self.settings = settings or settings_of(self.home)
         self.everything = _everything(self.home, self.settings, sandbox)
         self.start = start_of(self.home, base) if base else None
@@ -53,6 +53,9 @@ class Sweep:
         if not self.scope and not self.removed:
             detail = f"No root module is in {folder}, or calls it."
             raise InputError("There is no stack here", detail, "`plangate stacks` lists the repository's stacks.")
+
+    def _is_stock(self, stack: Stack) -> bool:
+        return not self.settings.terraform.relay or (self.to_apply and looks_like_production(stack))
 
     def run(self, work: Callable[[Stack, Neighbours], StackResult], tell: Tell, destroying: bool) -> ManyReport:
         report = ManyReport(verdict=Verdict.SAFE_TO_SHIP, not_reached=len(self.scope) - len(self.stacks))
@@ -69,7 +72,7 @@ class Sweep:
             return result
 
         tell(f"Planning {len(self.stacks)} of {len(self.scope)} stacks")
-        outcomes = each_stack(self.stacks, one, self.settings.terraform.memory_mb)
+        outcomes = each_stack(self.stacks, one, self.settings.terraform.memory_mb, self._is_stock)
         results = {stack: _failed(stack, each) if isinstance(each, PlangateError) else each for stack, each in outcomes}
         _summarise(report, list(results.values()))
         report.logins = logins(each for _, each in outcomes)
@@ -91,6 +94,7 @@ def plan_many(
 ) -> ManyReport:
     """With no base, every stack."""
     arguments, sweep = allowed(arguments), Sweep(folder, base, name, sandbox, None)
+    sweep.to_apply = True
 
     def work(stack: Stack, neighbours: Neighbours) -> StackResult:
         return _of_run(stack, plan(stack, sweep.settings, arguments, neighbours))

@@ -19,7 +19,7 @@ class Neighbours:
 
     def __init__(self, stack: Stack, settings: Settings, everything: list[Stack] | None = None) -> None:
         self._stack, self._settings, self._everything = stack, settings, everything
-        self.answers = Answers()
+        self.answers = Answers(shared=everything is not None)
 
     @cached_property
     def links(self) -> "Links":

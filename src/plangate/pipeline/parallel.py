@@ -20,15 +20,21 @@ STACKS_PER_CORE = 4  # a plan mostly waits for the cloud
 
 
 def each_stack(
-    stacks: Iterable[Stack], work: Callable[[Stack], Result], memory_mb: int = TerraformSettings().memory_mb
+    stacks: Iterable[Stack],
+    work: Callable[[Stack], Result],
+    memory_mb: int = TerraformSettings().memory_mb,
+    stock: Callable[[Stack], bool] = lambda _: False,
 ) -> list[tuple[Stack, Result | PlangateError]]:
-    """In the order given. A stack that fails gives its error, and one too large for the budget runs alone."""
+    """In the order given. A stack that fails gives its error, and one too large for the budget runs alone.
+
+    `stock` tells which are planned without the relay.
+    """
     stacks, most = list(stacks), STACKS_PER_CORE * (os.cpu_count() or 1)
     running: dict[Future[Result | PlangateError], int] = {}
     futures = []
     with ThreadPoolExecutor(most) as threads:  # after an interrupt none starts, and those running release their locks
         for stack in stacks:
-            needed = megabytes(stack)
+            needed = megabytes(stack, stock(stack))
             while running and (len(running) == most or OURSELVES + sum(running.values()) + needed > memory_mb):
                 for done in wait(running, return_when=FIRST_COMPLETED).done:
                     del running[done]
@@ -42,8 +48,8 @@ def logins(results: Iterable[object]) -> list[str]:
     return list({each.session: each.remedy for each in [*results][::-1] if isinstance(each, Expired)}.values())[::-1]
 
 
-def megabytes(stack: Stack) -> int:
-    """Each provider configuration gets a process of its own."""
+def megabytes(stack: Stack, stock: bool = False) -> int:
+    """Each provider configuration gets a process of its own. The stock program holds whole schemas besides."""
     try:
         index = index_of(stack)
     except PlangateError:
@@ -52,9 +58,9 @@ def megabytes(stack: Stack) -> int:
     names = {source.rpartition("/")[2] for source in index.providers()}
     if index.missing:  # a module that is yet to be downloaded
         names.add("aws")
-    return PROGRAM + sum(
-        (LARGE_PROVIDER if name in LARGE else SMALL_PROVIDER) * max(configured.count(name), 1) for name in names
-    )
+    sizes = {name: LARGE_PROVIDER if name in LARGE else SMALL_PROVIDER for name in names}
+    processes = sum(size * max(configured.count(name), 1) for name, size in sizes.items())
+    return PROGRAM + processes + (processes + sum(sizes.values())) * stock  # the relay's spares wait meanwhile
 
 
 def _attempt(work: Callable[[Stack], Result], stack: Stack) -> Result | PlangateError:

@@ -143,6 +143,8 @@ class Engine:
             unasked = stack.sandbox or not (to_apply or stack.account)
             asking = {} if unasked else probe.probe_files(workspace.index, insist=bool(stack.account))
             identities = side.submit(self._identify, asking)
+            if self.answers.shared:
+                identities.result()
             if stack.account and not stack.sandbox:
                 self._insist_on_account(identities.result(), state)
             var_files = [join(stack.path, name) for name in passed.values(self.arguments, "var-file")]
@@ -224,7 +226,7 @@ class Engine:
         variables = [each for each in self.arguments if each.startswith("-var")]
 
         def ask() -> list[probe.Identity]:
-            self.workspace.warm(commands=2)
+            self.workspace.warm(commands=1 if self.answers.shared else 2)
             return probe.ask(self.workspace, files, variables)
 
         given = variables[len(self.workspace.stack.var_files) :]

@@ -53,7 +53,8 @@ def aws_blocks(index: Index) -> list[Block]:
 class Answers:
     """What each question came to. Stacks that would ask the same one side by side wait for the first."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, shared: bool = False) -> None:
+        self.shared = shared  # then memory is short, and a stack asks before its plan instead of beside it
         self._known: dict[object, list[Identity]] = {}
         self._turns: dict[object, Lock] = {}
 
