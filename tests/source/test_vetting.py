@@ -153,6 +153,7 @@ HELD = [
     ('resource "terraform_data" "a" {\n provisioner "local-exec" {}\n}', "runs a program"),
     ('removed {\n from = aws_vpc.a\n provisioner "local-exec" {}\n}', "runs a program"),
     ('provider "aws" { alias = "b" }', "provider.aws.b decides"),
+    ('provider "aws" { region = "us-west-2" }', "provider.aws is already configured in main.tf"),
     (edited("region = var.region", 'profile = "admin"'), "provider.aws decides"),
     (edited("us-east-1", "eu-west-1"), "input var.region"),
     ({"a.auto.tfvars": 'region = "eu-west-1"'}, "input var.region"),

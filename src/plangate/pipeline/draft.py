@@ -65,6 +65,7 @@ class Draft:
             self._workspace = exits.enter_context(Workspace(self.stack, relay=self.settings.terraform.relay))
             self._engine = Engine(self._workspace)
             self.reset()
+            self._workspace.insist_on_text()
             self.original = self.index
             self.secrets = self._engine.learn_secrets()
             exits.callback(self._prechecks.close)
@@ -113,7 +114,11 @@ class Draft:
             raise Refused("No such file", f"There is no {name}.", f"The files are: {', '.join(self.names()[:50])}.")
         if len(content) > MAX_FILE_BYTES or b"\0" in content:
             raise Refused("That file is not read", f"{name} is not text, or is over 1 MB.", "Work from the source.")
-        text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        guards.insist_on_known_secrets(self.index, path)
+        try:
+            text = content.decode("utf-8-sig").replace("\r\n", "\n")
+        except UnicodeDecodeError:  # an edit would lose what could not be decoded
+            raise Refused("That file is not read", f"{name} is not UTF-8 text.", "Have it saved as UTF-8.") from None
         return hide(text, self._hidden(path))
 
     def _hidden(self, path: str) -> set[str]:

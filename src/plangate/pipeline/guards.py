@@ -6,9 +6,10 @@ from pathlib import PurePosixPath
 from plangate.changes.errors import Refused
 from plangate.pipeline.saving import is_among
 from plangate.source.dockerfiles import is_dockerfile
-from plangate.source.hcl import Block
+from plangate.source.hcl import Block, parse
 from plangate.source.index import SUFFIXES, Index, absolute, without_keys
 from plangate.source.paths import inputs
+from plangate.source.protected import holds_state, is_var_file
 from plangate.source.tree import is_outside, is_within, join
 from plangate.source.versions import loosens
 from plangate.source.vetting import Held, readable
@@ -27,9 +28,22 @@ def reachable(index: Index, name: str) -> str:
             "That path is outside the stack", f"{name!r} is not in its folder or its modules.", "Use one that is."
         )
     real = index.tree.follow(path)[0]
-    if real is None or not readable(path) or not readable(real):
+    if real is None or not readable(path) or not readable(real) or holds_state(index, real):
         raise Refused("That file is private", f"{name} may hold state or credentials.", "Work from the source instead.")
     return path
+
+
+def insist_on_known_secrets(index: Index, path: str) -> None:
+    """A file is read only if the source tells which of its values to hide."""
+    real = index.tree.follow(path)[0] or path
+    if not uses(index, real) and any(is_within(real, written) for written in inputs(index).written):
+        detail = f"Terraform writes {path}, so it may hold secrets from the state."
+        raise Refused("That file is private", detail, "Work from the source instead.")
+    if is_var_file(path) or any(file.name == path for file in index.values):
+        files = (parse(path, index.tree.read(path) or b""), *index.files())
+        for file in (file for file in files if file.error):
+            detail = f"Its secrets cannot be told from the rest. {file.name}:{file.error_line}: {file.error}."
+            raise Refused("That var file is not read", detail, "Correct that line first.")
 
 
 def writable(index: Index, original: Index, name: str, *, trusted: bool) -> str:

@@ -12,9 +12,10 @@ from plangate.source.blocks import Attribute, Block, Contents, File
 from plangate.source.expressions import Expression, as_text
 from plangate.source.grammar import MAX_DEPTH, children, read_expression, syntax_tree, unescape
 
-__all__ = ["MAX_BYTES", "Attribute", "Block", "File", "parse", "render"]
+__all__ = ["MAX_BYTES", "NOT_TEXT", "Attribute", "Block", "File", "parse", "render"]
 
 MAX_BYTES = 8 << 20
+NOT_TEXT = "it is not UTF-8 text"
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t", "$": "\\u0024", "%": "\\u0025"}
 
 
@@ -26,9 +27,9 @@ def parse(name: str, content: bytes) -> File:
     try:
         content.decode()
     except UnicodeDecodeError as error:
-        return _unreadable(name, content, "it is not UTF-8 text", content.count(b"\n", 0, error.start) + 1)
+        return _unreadable(name, content, NOT_TEXT, content.count(b"\n", 0, error.start) + 1)
     if b"\0" in content:
-        return _unreadable(name, content, "it is not UTF-8 text", 1)
+        return _unreadable(name, content, NOT_TEXT, 1)
     if b"\r" in content and b"\n" not in content and not name.endswith(".json"):
         return _unreadable(name, content, "its lines end in CR alone, where Terraform needs LF or CRLF", 1)
     if name.endswith(".json"):

@@ -3,7 +3,7 @@
 import re
 
 from plangate.changes.stack import HOME
-from plangate.source.index import Index
+from plangate.source.index import SUFFIXES, Index
 from plangate.source.tree import is_outside, join
 
 _FOLDERS = frozenset(
@@ -25,6 +25,10 @@ _FILES = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _VAR_FILE = re.compile(r".*\.tfvars(\..*|~)?", re.DOTALL)
+# How `state pull`, `show -json` and `output -json` begin, whatever file they are saved in.
+_DUMP = re.compile(
+    r"""\ufeff?\s*\{\s*("(format_)?version":[^,]+,\s*"terraform_version"|"[^"]+":\s*\{\s*"sensitive":\s*\w+,\s*"type":)"""
+)
 
 
 def readable(path: str) -> bool:
@@ -44,9 +48,18 @@ def is_var_file(path: str) -> bool:
 
 def is_protected(index: Index, path: str) -> bool:
     """Whether source must not read or write this file."""
-    if "protected" not in index.memo:
+    declared = tuple(join(index.folder, name).casefold() for name in index.var_files)
+    return not readable(path) or is_var_file(path) or path.casefold().startswith(declared) or holds_state(index, path)
+
+
+def holds_state(index: Index, path: str) -> bool:
+    """Whether the file is a state, or a copy of one, under a name that does not say so."""
+    if path.endswith(SUFFIXES):
+        return False
+    if "states" not in index.memo:
         backend = index.backend()
-        state = [backend.string(name) for name in ("path", "workspace_dir")] if backend else []
-        names = filter(None, (*index.var_files, *state))
-        index.memo["protected"] = tuple(join(index.folder, name).casefold() for name in names)
-    return not readable(path) or is_var_file(path) or path.casefold().startswith(index.memo["protected"])
+        names = [backend.string(name) for name in ("path", "workspace_dir")] if backend else []
+        index.memo["states"] = tuple(join(index.folder, name).casefold() for name in names if name)
+    if path.casefold().startswith(index.memo["states"]):
+        return True
+    return _DUMP.match((index.tree.read(path) or b"").decode(errors="replace")) is not None

@@ -112,11 +112,21 @@ class _Vetting:
             yield from (held for block in _typed(module) for held in self.typed(address, module, block))
             yield from self.unmasked(address, module)
         for block in _configuration(module):
-            if not _is_empty_provider(block) and (block.kind == "provider" or not module.remote):
+            if first := self.repeated_provider(module, block):
+                reason = f"{absolute(address, block.address)} is already configured in {first.file}."
+                yield hold(block, reason, "Leave this provider block out, and its entry in `required_providers` too.")
+            elif not _is_empty_provider(block) and (block.kind == "provider" or not module.remote):
                 yield from self.unaltered(address, block, "decides where state and credentials go")
         for block in (*_typed(module), *module.of("removed")):
             if self.executes(block):
                 yield from self.unaltered(address, block, "runs a program or calls out")
+
+    def repeated_provider(self, module: Module, block: Block) -> Block | None:
+        """The block in an unchanged file that already configures this provider."""
+        if block.kind != "provider" or module.remote or self.change.same_file(block.file):
+            return None
+        alike = (each for each in module.of("provider") if each.address == block.address)
+        return next((each for each in alike if self.change.same_file(each.file)), None)
 
     def unmasked(self, address: str, module: Module) -> Iterator[Held]:
         for variable in module.of("variable"):

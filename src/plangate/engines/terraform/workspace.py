@@ -20,6 +20,7 @@ from plangate.engines.terraform.scratch import Scratch
 from plangate.engines.terraform.seal import Sealed, seal, sealable
 from plangate.engines.terraform.state import RawState, local_file, read_raw
 from plangate.engines.terraform.watch import watch
+from plangate.source.hcl import NOT_TEXT
 from plangate.source.index import Index
 from plangate.source.paths import inputs
 from plangate.source.tree import Folder, Tree, is_outside, join
@@ -105,6 +106,7 @@ class Workspace:
 
     def prepare(self) -> None:
         """Bring the copy, its modules, its providers and its backend up to date. Call it while `held`."""
+        self.insist_on_text()
         self.fetch_modules()
         if self.sandbox:
             self._use_toolchain()
@@ -121,6 +123,13 @@ class Workspace:
             self.init()
         self.data.mark("backend", backend)
         self.warm()
+
+    def insist_on_text(self) -> None:
+        """Terraform passes other encodings in a comment, and would use a backend and secrets that we cannot see."""
+        own = (file for module in self.index.distinct() if not module.remote for file in module.files)
+        for file in (file for file in (*own, *self.index.values) if file.error == NOT_TEXT):
+            detail = f"{file.name}:{file.error_line}: {file.error}."
+            raise InputError("The source cannot be read", detail, "Save the file as UTF-8.")
 
     def fetch_modules(self) -> None:
         """Copy the source and download its modules, which runs none of it."""
