@@ -7,7 +7,7 @@ import pytest
 from plangate.changes.errors import InputError
 from tests.agent.scripts import asked, deployed, put, stock
 from tests.model_servers import call
-from tests.support import data, plangate, write
+from tests.support import applied, data, plangate, planned, write
 
 MAIN = """terraform {
   backend "local" {
@@ -54,7 +54,8 @@ def test_a_var_file_is_not_read_while_its_secrets_cannot_be_told(program, tmp_pa
 
 def test_source_in_another_encoding_is_named_before_anything_runs(program, tmp_path, monkeypatch):
     folder = write(tmp_path / "stack", FILES | {"main.tf": f"# café\n{MAIN}".encode("latin-1")})
-    assert "main.tf:1: it is not UTF-8 text" in plangate("plan", cwd=folder).stdout
+    done = plangate("plan", cwd=folder)
+    assert (done.returncode, "main.tf:1: it is not UTF-8 text" in done.stderr) == (2, True)
     with pytest.raises(InputError, match=r"main\.tf:1: it is not UTF-8 text"):
         asked(folder, monkeypatch, "what is here?", [read("terraform.tfvars"), "Nothing."])
 
@@ -71,3 +72,15 @@ def test_a_script_in_another_encoding_is_not_edited(program, tmp_path, monkeypat
     edit = call("edit_config", filename="run.sh", old="one", new="two")
     _, model = asked(folder, monkeypatch, "edit the script", [edit, "I cannot."])
     assert "run.sh is not UTF-8 text" in model.heard[1]
+
+
+def test_an_output_that_was_saved_by_hand_is_hidden(terraform, tmp_path, monkeypatch):
+    made = 'resource "random_password" "db" {\n  length = 20\n  special = false\n}\n'
+    output = 'output "db" {\n  value = random_password.db.result\n  sensitive = true\n}\n'
+    folder = write(tmp_path, {"main.tf": made + output})
+    applied(folder, planned(folder))
+    stock(folder, "init")
+    secret = stock(folder, "output", "-raw", "db")
+    write(folder, {"notes.txt": secret})
+    _, model = asked(folder, monkeypatch, "what is in my notes?", [read("notes.txt"), "Nothing."])
+    assert len(secret) == 20 and secret.encode() not in model.received

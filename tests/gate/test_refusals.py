@@ -51,6 +51,8 @@ def test_a_wrong_digest_leaves_the_run_usable(stack):
     run = planned(stack)
     for wrong in ("0" * 64, run["digest"][:12], ""):
         refused(stack, run | {"digest": wrong}, "digest does not match")
+    said = plangate_json("apply", run["run"], "--digest", "0", cwd=stack, code=1)
+    assert (said["status"], said["error"].splitlines()[0]) == ("waiting", "The digest does not match")
     assert applied(stack, run)["status"] == "applied"
 
 

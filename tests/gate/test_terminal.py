@@ -78,5 +78,5 @@ def test_a_state_that_is_empty_or_another_is_called_out(tmp_path, terraform):
         assert "The state is empty, but an earlier run saw 1 resource here" in plangate("plan", cwd=folder).stdout
 
     state.write_text(text)
-    applied(folder, planned(folder, "--destroy"))
+    assert "would create it all again" in applied(folder, planned(folder, "--destroy"))["next_step"]
     assert planned(folder)["notes"] == []

@@ -20,7 +20,8 @@ is incomplete or one of its rules crashed, and otherwise PASS. Only two passes m
 
 The rules know the AWS provider's types, and the main ones of Google and Azure. Settings such as `deletion_protection`
 are recognised by name in any provider. Each finding lists up to 50 resources that depend on its own, nearest first.
-Five rules are for the objects of a [Kubernetes stack](kubernetes.md).
+Five rules are for the objects of a [Kubernetes stack](kubernetes.md). Three findings are described with their feature:
+[`rego-policy` and `held-source`](offline.md), and [`output-in-use`](stacks.md#across-roots).
 
 A waiver in `plangate.toml` names a rule or one of its other names. It holds through the day on which it expires.
 

@@ -3,12 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from plangate.changes.errors import InputError, Refused
 from plangate.changes.masking import environment_secrets
 from plangate.changes.review import Review
 from plangate.changes.run import Decision
 from plangate.changes.settings import find_root
-from plangate.cli.options import add_format
+from plangate.cli.options import add_format, emit
+from plangate.runs.store import Run
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,13 +26,25 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from plangate.runs.report import report
+    from plangate.views.review import as_json
+
+    run = Run.find(find_root(Path.cwd()), options.run)
+    try:
+        return _apply(run, options)
+    except Refused as refusal:
+        if options.format == "json":  # a script gets the run as it stands, with the reason
+            emit(as_json(replace(report(run), error=str(refusal))))
+        raise
+
+
+def _apply(run: Run, options: Namespace) -> int:
     from plangate.cli.terminal import Terminal, show
     from plangate.gate.approval import insist_on_digest, undecided
     from plangate.pipeline.decide import ask_person, decide
     from plangate.runs import artifacts
-    from plangate.runs.store import Run
 
-    run, terminal = Run.find(find_root(Path.cwd()), options.run), Terminal()
+    terminal = Terminal()
     emergency = environment_secrets().scrub(options.emergency or "").strip()
     if options.emergency is not None and emergency in ("", "REASON"):
         raise InputError("An emergency needs a reason", "It goes into the audit log.", "Say why this cannot wait.")

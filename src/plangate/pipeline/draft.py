@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any, Self
 
 from plangate.changes.check import CheckReport
@@ -31,6 +31,7 @@ from plangate.pipeline.vetting import vetted
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.source.dockerfiles import is_dockerfile
+from plangate.source.index import SUFFIXES
 from plangate.source.literals import file_literals, hide, restore, secret_literals
 from plangate.source.tree import Folder, join
 from plangate.views.check import card_notes
@@ -52,6 +53,7 @@ class Draft:
         self.person = person
         self.is_new = not has_source(stack.folder)
         self._exits = ExitStack()
+        self._has_read_state = self.is_new
         self._found: dict[str, bytes | None] = {}  # each written file as it was in the user's folder
         self._trusted: set[str] = set()  # a catalog module's own files
         self._latest: tuple[Planned, Review] | None = None
@@ -119,6 +121,9 @@ class Draft:
             text = content.decode("utf-8-sig").replace("\r\n", "\n")
         except UnicodeDecodeError:  # an edit would lose what could not be decoded
             raise Refused("That file is not read", f"{name} is not UTF-8 text.", "Have it saved as UTF-8.") from None
+        if not path.endswith(SUFFIXES) and not self._has_read_state:
+            with suppress(PlangateError):  # any other file may hold a saved output, which only the state marks
+                self.state()
         return hide(text, self._hidden(path))
 
     def _hidden(self, path: str) -> set[str]:
@@ -228,6 +233,7 @@ class Draft:
         return None
 
     def state(self) -> State:
+        self._has_read_state = True
         return self._engine.state()
 
     def generated(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from plangate.changes.errors import NotChecked, PlangateError
+from plangate.changes.errors import InputError, NotChecked, PlangateError
 from plangate.changes.run import RunReport
 from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
@@ -37,7 +37,7 @@ def plan(
                 _plan(run, Engine(workspace, arguments), settings, neighbours or Neighbours(stack, settings))
             except PlangateError as error:
                 run.finish(error=str(error))
-                if neighbours or isinstance(error, NotChecked):
+                if neighbours or isinstance(error, InputError | NotChecked):
                     raise
     return report(run)
 
