@@ -1,13 +1,14 @@
 """The server, on standard input and output. While it serves, the SDK keeps both away from everything else."""
 
 import asyncio
+import os
 import signal
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from threading import Thread
+from threading import Thread, Timer
 from typing import Any
 
 import psutil
@@ -19,6 +20,7 @@ from plangate.agent.visit import Desk
 from plangate.mcp.calls import TOOLS, call, described
 
 PATIENCE_SECONDS = 1.0  # clients kill a server soon after they close its input
+LONGEST_EXIT_SECONDS = 5.0  # then the relay's keeper is left to end the providers
 
 
 def serve(folder: Path, *, in_sandbox: bool = False) -> None:
@@ -29,8 +31,12 @@ def serve(folder: Path, *, in_sandbox: bool = False) -> None:
     talking = Thread(target=lambda: asyncio.run(_talk(desk, worker)), daemon=True)
     talking.start()
     try:
-        talking.join()
+        while talking.is_alive():
+            talking.join(0.2)  # a signal that the system hands to another thread does not end an endless wait
     finally:
+        last_resort = Timer(LONGEST_EXIT_SECONDS, os._exit, (1,))
+        last_resort.daemon = True
+        last_resort.start()
         closed = worker.submit(desk.close)
         worker.shutdown(wait=False)
         _hurry(closed)
