@@ -91,5 +91,5 @@ def _sandbox() -> Iterator[Line]:
 
 def _cache() -> Iterator[Line]:
     free = shutil.disk_usage(cache_folder()).free / 1e9
-    advice = "" if free > 8 else ". The demo needs 8 GB: free some, or set PLANGATE_CACHE"
+    advice = "" if free > 15 else ". The first demo needs 15 GB: free some, or set PLANGATE_CACHE"
     yield Line("cache", "later" if advice else "found", f"{cache_folder()}, {free:.0f} GB free{advice}")
