@@ -46,4 +46,6 @@ def connected(folder, *options, env=None, **settings):
 
 
 def server_process():
-    return next(each for each in psutil.Process().children() if "mcp" in each.cmdline())
+    """Other tests leave ended children behind, which have no command line."""
+    children = psutil.process_iter(["ppid", "cmdline"])
+    return next(each for each in children if each.info["ppid"] == os.getpid() and "mcp" in (each.info["cmdline"] or ()))

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -70,8 +71,9 @@ def down() -> bool:
     with locked(_folder() / "lock"):
         sandbox = running()
         if sandbox:
-            process = psutil.Process(sandbox.pid)
-            process.kill()
+            psutil.Process(sandbox.pid).kill()
+            with suppress(ChildProcessError):  # unless this process started it, the system buries it
+                os.waitpid(sandbox.pid, 0)
             (_folder() / "sandbox.json").unlink()
         return sandbox is not None
 
