@@ -9,12 +9,14 @@ from plangate.toolchain.cache import cache_folder, locked
 
 PINNED = {
     "etcd": "3.4.16",
+    "gitea": "1.25.5",
     "kubernetes-client": "1.34.3",
     "kubernetes-helm": "4.2.0",
     "kubernetes-server": "1.34.3",
     "ollama": "0.24.0",
     "opa": "1.17.0",
     "opentofu": "1.11.5",
+    "temporalio-cli": "1.7.0",
     "terraform": "1.15.5",
     "terraform-provider-archive": "2.8.0",
     "terraform-provider-aws": "6.46.0",

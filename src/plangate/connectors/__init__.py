@@ -1,0 +1,1 @@
+"""Forges, chat platforms and Atlantis."""

@@ -1,0 +1,1 @@
+"""A job, from a confirmed spec to a merge. Its record is its pull request."""
