@@ -1,14 +1,18 @@
 """The service's own settings. They hold no secret, and no repository can change them."""
 
+import os
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from plangate.changes.settings import Positive, Section, Text
+from plangate.changes.errors import InputError
+from plangate.changes.settings import Positive, Section, Text, parse_toml
 
 SERVICE_FILE = "plangate-service.toml"
 SERVICE_FORMAT = 1
+SERVICE_VARIABLE = "PLANGATE_SERVICE_SETTINGS"
 
 RepositoryName = Annotated[str, Meta(pattern=r"^\w[\w.-]*/[\w.-]*\w[\w.-]*\Z")]
 
@@ -70,3 +74,15 @@ class ServiceSettings(Section, kw_only=True):
 
     def repository(self, name: str) -> Repository | None:
         return next((each for each in self.repositories if each.name.lower() == name.lower()), None)
+
+
+def load_service(path: Path | None = None) -> ServiceSettings:
+    """From that file. With none named: from the variable that holds the whole text, else from the current folder."""
+    page = "docs/operating.md"
+    if path is None and (text := os.environ.get(SERVICE_VARIABLE)):
+        return parse_toml(os.fsencode(text), ServiceSettings, SERVICE_VARIABLE, page)
+    file = path or Path(SERVICE_FILE)
+    if not file.is_file():
+        remedy = f"Write one as {page} shows, or name yours with --settings."
+        raise InputError("The service has no settings", f"There is no file {file}.", remedy)
+    return parse_toml(file.read_bytes(), ServiceSettings, file.name, page)

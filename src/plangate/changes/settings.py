@@ -2,7 +2,7 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -14,6 +14,7 @@ FILE = "plangate.toml"
 SETTINGS_FORMAT = 1
 MAX_BYTES = 1 << 20
 
+S = TypeVar("S")
 Text = Annotated[str, Meta(pattern=r"\S")]
 Positive = Annotated[int, Meta(gt=0)]
 
@@ -145,34 +146,39 @@ def load_settings(root: Path) -> Settings:
 
 
 def parse_settings(content: bytes) -> Settings:
+    return parse_toml(content, Settings, FILE, "docs/settings.md")
+
+
+def parse_toml(content: bytes, kind: type[S], name: str, page: str) -> S:
+    """`name` is what errors call the text, and `page` describes its keys."""
     import tomllib
 
     if len(content) > MAX_BYTES:
-        raise InputError(f"{FILE} is too large", "The limit is 1 MB.", "Check that it is the right file.")
+        raise InputError(f"{name} is too large", "The limit is 1 MB.", "Check that it is the right file.")
     try:
         table = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise InputError(f"{FILE} is not UTF-8 text", "TOML is always UTF-8.", "Save it again as UTF-8.") from None
+        raise InputError(f"{name} is not UTF-8 text", "TOML is always UTF-8.", "Save it again as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{FILE} is not valid TOML", str(error), "Correct that line.") from None
+        raise InputError(f"{name} is not valid TOML", str(error), "Correct that line.") from None
     try:
-        return msgspec.convert(table, Settings)
+        return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
-        _refuse_unknown_keys(table, Settings, "")
+        _refuse_unknown_keys(table, kind, "", name)
         detail = str(error).replace("`$.", "`")
-        raise InputError(f"{FILE} has a wrong value", detail, "See docs/settings.md for each key's type.") from None
+        raise InputError(f"{name} has a wrong value", detail, f"See {page} for each key's type.") from None
 
 
-def _refuse_unknown_keys(value: Any, kind: Any, prefix: str) -> None:
+def _refuse_unknown_keys(value: Any, kind: Any, prefix: str, name: str) -> None:
     from difflib import get_close_matches
 
-    if isinstance(value, list) and hasattr(kind, "__args__"):
-        for item in value:
-            _refuse_unknown_keys(item, kind.__args__[0], prefix)
+    if hasattr(kind, "__args__"):  # a list of sections, or an optional one
+        for item in value if isinstance(value, list) else [value]:
+            _refuse_unknown_keys(item, kind.__args__[0], prefix, name)
     elif isinstance(value, dict) and hasattr(kind, "__struct_fields__"):
         known = {each.name: each.type for each in msgspec.structs.fields(kind)}
         for key, item in value.items():
             if key not in known:
                 nearest = get_close_matches(key, known, n=1, cutoff=0)[0]
-                raise InputError(f"{FILE} has an unknown key", f"`{prefix}{key}`", f"Did you mean `{prefix}{nearest}`?")
-            _refuse_unknown_keys(item, known[key], f"{prefix}{key}.")
+                raise InputError(f"{name} has an unknown key", f"`{prefix}{key}`", f"Did you mean `{prefix}{nearest}`?")
+            _refuse_unknown_keys(item, known[key], f"{prefix}{key}.", name)
