@@ -15,6 +15,7 @@ SERVICE_FORMAT = 1
 SERVICE_VARIABLE = "PLANGATE_SERVICE_SETTINGS"
 
 RepositoryName = Annotated[str, Meta(pattern=r"^\w[\w.-]*/[\w.-]*\w[\w.-]*\Z")]
+ChatName = Annotated[str, Meta(pattern=r"^[a-z]+:([\w.-]+|\*)\Z")]  # PLATFORM:ID, or PLATFORM:* for all
 
 
 class Role(StrEnum):
@@ -55,9 +56,19 @@ class Repository(Section, kw_only=True):
 
 
 class ChatSettings(Section):
-    channels: tuple[Text, ...] = ()
-    people: tuple[Text, ...] = ()
-    drift_channel: str = ""
+    """Someone may ask only if they are among `people` and write in one of `channels`. Empty lists allow nothing."""
+
+    channels: tuple[ChatName, ...] = ()
+    people: tuple[ChatName, ...] = ()
+    per_hour: Positive = 30  # messages that are read from one person
+    drift_channel: Annotated[str, Meta(pattern=r"^([a-z]+:[\w.-]+)?\Z")] = ""
+    language: Annotated[str, Meta(pattern=r"^[a-z]{2,3}(-\w{2,8})?\Z")] = "en"  # of drift reports
+
+    def serves(self, platform: str, channel: str) -> bool:
+        return not {f"{platform}:{channel}", f"{platform}:*"}.isdisjoint(self.channels)
+
+    def allows(self, platform: str, person: str) -> bool:
+        return not {f"{platform}:{person}", f"{platform}:*"}.isdisjoint(self.people)
 
 
 class ServiceSettings(Section, kw_only=True):
