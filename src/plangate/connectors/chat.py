@@ -1,12 +1,20 @@
 """What the service needs of a chat platform. A platform is one file that has a `Platform` and an `Inbox`."""
 
-from collections.abc import Mapping
+import hmac
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from plangate.changes.errors import PlangateError
+from plangate.changes.errors import InputError, PlangateError, Refused
+
+MAX_TEXT = 4_000  # characters of text and fields that every platform shows whole
+MAX_DELIVERY = 1_000_000  # bytes in a webhook's body
+MAX_AGE = 300  # seconds between a signature and its arrival
+MAX_MESSAGES = 1_000  # in a thread
 
 
 class ChatError(PlangateError):
@@ -29,17 +37,26 @@ class Said(Struct, frozen=True, tag=True):
     thread: Thread
     message: str  # the same for every delivery of one message
     person: str
-    addressed: bool  # it mentions the bot, or is in a direct conversation
+    addressed: bool  # a hint, since an inbox may not tell our bot from another; `Message.addressed` is exact
+
+    @property
+    def key(self) -> str:
+        """Equal for every delivery of one message, and for nothing else."""
+        return f"{self.thread.platform}:{self.thread.channel}:{self.message}"
 
 
 class Pressed(Struct, frozen=True, tag=True):
     """Someone pressed a button. It holds identifiers only."""
 
-    channel: Thread  # its `root` is empty where the platform does not tell; the button's value can carry it
+    channel: Thread
     message: str  # the card
     person: str
     value: str  # the button's
     delivery: str  # tells a second press from a second delivery of one press
+
+    @property
+    def key(self) -> str:
+        return f"{self.channel.platform}:{self.channel.channel}:{self.message}:{self.delivery}"
 
 
 class Button(Struct):
@@ -58,7 +75,7 @@ class Card(Struct, kw_only=True):
     buttons: list[Button] = []
     tone: Literal["plain", "waiting", "good", "bad"] = "plain"
     mention: str = ""  # the one person to notify
-    tag: str = ""  # at most 200 characters that are not shown, and come back when the thread is read
+    tag: str = ""  # at most 200 characters that are kept out of sight, and come back when the thread is read
 
 
 class Message(Struct, kw_only=True):
@@ -67,9 +84,9 @@ class Message(Struct, kw_only=True):
     text: str  # plain, with the bot's own mention taken out
     sent: datetime
     by: Literal["person", "us", "bot"] = "person"
-    addressed: bool = False
+    addressed: bool = False  # it mentions the bot, or is in a direct conversation
     attachments: int = 0  # files and pictures, which are not read
-    card: Card | None = None  # for one of ours: its title, text, fields and tag, exactly as they were given
+    card: Card | None = None  # for one of ours, exactly as it was posted; None if that cannot be told
 
 
 class Platform(Protocol):
@@ -88,7 +105,7 @@ class Platform(Protocol):
 
 
 class Received(Struct):
-    answer: Any = None  # the JSON to answer with
+    answer: Any = {}  # the JSON to answer with
     event: Said | Pressed | None = None
 
 
@@ -97,3 +114,36 @@ class Inbox(Protocol):
 
     def receive(self, headers: Mapping[str, str], body: bytes) -> Received:
         """Header names are lower case. Raises Refused for a bad or old signature, and InputError for a bad body."""
+
+
+def same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
+
+
+def check_size(body: bytes) -> None:
+    if len(body) > MAX_DELIVERY:
+        raise InputError("Delivery too large", f"Its body is over {MAX_DELIVERY:,} bytes.")
+
+
+def check_signature(given: str, expected: str, variable: str) -> None:
+    if not same(given, expected):
+        raise Refused("Bad signature", "The delivery was not signed with our secret.", f"Check {variable}.")
+
+
+def check_age(timestamp: str) -> None:
+    """Of a signature made at this Unix time."""
+    if not (timestamp.isdecimal() and len(timestamp) < 12 and abs(time.time() - int(timestamp)) <= MAX_AGE):
+        raise Refused("Old signature", f"It was not made within {MAX_AGE} seconds of now.", "Check this host's clock.")
+
+
+@contextmanager
+def parsing(platform: str) -> Iterator[None]:
+    """The cause is dropped, since it can quote what somebody wrote."""
+    try:
+        yield
+    except (ValueError, KeyError, RecursionError):
+        raise InputError("Unreadable delivery", f"Its body is not what {platform} sends.") from None
+
+
+def too_long() -> ChatError:
+    return ChatError("Thread too long", f"It has over {MAX_MESSAGES:,} messages.", "Ask again in a new thread.")
