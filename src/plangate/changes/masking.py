@@ -17,8 +17,9 @@ from typing import Any
 import msgspec
 
 from plangate.changes.secretnames import holds_secret, is_private, looks_secret
+from plangate.changes.withheld import WITHHELD
 
-__all__ = ["MASK", "MAX_DEPTH", "Secrets", "embedded_json", "environment_secrets", "looks_secret"]
+__all__ = ["MASK", "MAX_DEPTH", "Secrets", "embedded_json", "environment_secrets", "looks_secret", "names_credential"]
 
 MASK = "(sensitive)"
 MAX_DEPTH = 100
@@ -215,13 +216,17 @@ def _named(container: dict[str, Any] | list[Any], found: list[str], depth: int) 
             _named(item, found, depth + 1)
 
 
+def names_credential(variable: str) -> bool:
+    return looks_secret(variable) or bool(_CREDENTIAL.search(variable))
+
+
 def environment_secrets() -> Secrets:
-    """The credentials in this process's environment."""
-    secrets = Secrets()
+    """The credentials in this process's environment, and those that were taken out of it."""
+    secrets = Secrets(value.strip() for value in WITHHELD.values())
     for name, value in os.environ.items():
         if name in ("PWD", "OLDPWD") or (value.startswith("/") and os.path.exists(value)):  # noqa: PTH110
             continue
-        if looks_secret(name) or _CREDENTIAL.search(name):
+        if names_credential(name):
             secrets.add_marked(value)
         secrets.add(_URL_PASSWORD.findall(value))
     return secrets

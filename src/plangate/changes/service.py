@@ -14,6 +14,8 @@ SERVICE_FILE = "plangate-service.toml"
 SERVICE_FORMAT = 1
 SERVICE_VARIABLE = "PLANGATE_SERVICE_SETTINGS"
 
+ADDRESS = r"^([\w.-]+|\[[\da-fA-F:]+\]):([1-5]?\d{1,4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])\Z"
+Address = Annotated[str, Meta(pattern=ADDRESS)]
 RepositoryName = Annotated[str, Meta(pattern=r"^\w[\w.-]*/[\w.-]*\w[\w.-]*\Z")]
 ChatName = Annotated[str, Meta(pattern=r"^[a-z]+:([\w.-]+|\*)\Z")]  # PLATFORM:ID, or PLATFORM:* for all
 
@@ -74,11 +76,16 @@ class ChatSettings(Section):
 class ServiceSettings(Section, kw_only=True):
     version: Annotated[int, Meta(ge=1, le=SERVICE_FORMAT)] = SERVICE_FORMAT
     url: str = ""  # where the forge and the chat platforms reach the service
-    listen: Text = "127.0.0.1:8700"
+    listen: Address = "127.0.0.1:8700"
+    health: Address = "127.0.0.1:8710"  # for probes and metrics, which are not public
     temporal: str = ""  # HOST:PORT; without one, `serve` starts its own
+    temporal_namespace: Text = "default"
+    temporal_tls: bool = False  # an API key or a certificate turns it on too
     store: str = ""  # the folder that the plan and apply workers share
     poll_seconds: Positive = 300
     remind_hours: Positive = 24
+    drift_hours: Positive = 24
+    takeover_seconds: Annotated[int, Meta(ge=2, le=120)] = 10  # of silence from a worker
     forge: ForgeSettings
     repositories: tuple[Repository, ...] = ()
     chat: ChatSettings = field(default_factory=ChatSettings)

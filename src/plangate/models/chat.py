@@ -17,7 +17,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from plangate.changes.masking import Secrets
 from plangate.changes.run import Usage
-from plangate.models import actions, failures
+from plangate.models import actions, failures, meter
 from plangate.models.choose import Choice
 from plangate.models.clients import connect, http_client
 from plangate.models.messages import Call, Reply, ToolSpec
@@ -28,6 +28,7 @@ CUT_SHORT = "Your reply was cut at its length limit. Write less at a time."
 class Chat:
     def __init__(self, choice: Choice, instructions: str, secrets: Secrets, tools: Sequence[ToolSpec] = ()) -> None:
         self.usage = Usage(str(choice), cost=0.0)
+        meter.note(self.usage)
         self._choice = choice
         self._instructions = instructions
         self._secrets = secrets

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from plangate.changes.errors import InputError
+from plangate.changes.withheld import WITHHELD
 
 LOCAL = "local"
 PROVIDERS = ("anthropic", "bedrock", "openai")
@@ -48,7 +49,7 @@ def choose() -> Choice:
 
 def variable(name: str) -> str:
     """Without the line ending that a file saved on Windows leaves on a value."""
-    return os.environ.get(name, "").strip()
+    return os.environ.get(name, WITHHELD.get(name, "")).strip()
 
 
 def _base_url(provider: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any, Self
 from plangate.changes.errors import ProgramError, Refused
 from plangate.changes.person import Person
 from plangate.changes.run import Usage
+from plangate.models import meter
 from plangate.models.choose import choose
 from plangate.models.ollama import Ollama, serve
 from plangate.toolchain import packages
@@ -32,6 +33,7 @@ class LocalModel:
 
     def __init__(self, person: Person) -> None:
         self.usage = Usage(model=f"local:{REPOSITORY}", cost=0.0)
+        meter.note(self.usage)
         self._person = person
         self._running = ExitStack()
         self._server: Ollama | None = None
