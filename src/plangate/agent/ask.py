@@ -1,5 +1,7 @@
 """One request in plain language, from its first word to the run's report."""
 
+from collections.abc import Callable
+
 from plangate.changes.errors import InputError, PlangateError
 from plangate.changes.person import Person
 from plangate.changes.run import RunReport
@@ -18,17 +20,29 @@ from plangate.source.tree import Folder
 MAX_REQUEST = 20_000
 
 
-def ask(request: str, stack: Stack, settings: Settings, person: Person, *, read_only: bool = False) -> RunReport:
-    """Unusable input is raised. Any other failure is the run's outcome, and is in its report."""
+def ask(
+    request: str,
+    stack: Stack,
+    settings: Settings,
+    person: Person,
+    *,
+    read_only: bool = False,
+    opened: Callable[[Run], None] = lambda _: None,
+) -> RunReport:
+    """Unusable input is raised. Any other failure is the run's outcome, and is in its report.
+
+    `opened` hears of the run as soon as work on it has begun, for a door that shows it live.
+    """
     request = _usable(request, stack)
     choice = choose()
     if is_kubernetes(stack) and "dockerfile" not in request.lower():  # which may lie beside the manifests
         from plangate.agent import kubernetes
 
-        return kubernetes.ask(choice, request, stack, settings, person, read_only)
+        return kubernetes.ask(choice, request, stack, settings, person, read_only, opened)
     run = Run.create(stack.home, "ask", request)
     try:
         with Draft(stack, settings, run, person) as draft:
+            opened(run)
             if choice.hosted:
                 _converse(choice, request, draft, person, read_only)
             else:

@@ -1,6 +1,7 @@
 """`ask` on a Kubernetes stack: the same loop, with tools that edit YAML and plan against the cluster."""
 
 import os
+from collections.abc import Callable
 from contextlib import closing
 from typing import cast
 
@@ -117,7 +118,15 @@ TOOLS = (
 )
 
 
-def ask(choice: Choice, request: str, stack: Stack, settings: Settings, person: Person, read_only: bool) -> RunReport:
+def ask(
+    choice: Choice,
+    request: str,
+    stack: Stack,
+    settings: Settings,
+    person: Person,
+    read_only: bool,
+    opened: Callable[[Run], None],
+) -> RunReport:
     if not choice.hosted:
         detail = "The local model only fills in Terraform modules, and this is a Kubernetes stack."
         raise InputError("This needs a hosted model", detail, "Set PLANGATE_MODEL, or edit by hand and plan.")
@@ -126,6 +135,7 @@ def ask(choice: Choice, request: str, stack: Stack, settings: Settings, person: 
     read_source(stack, Folder(stack.root), planner.options, planner.secrets)  # the request may quote a secret
     run = Run.create(stack.home, "ask", planner.secrets.scrub(request))
     with run.working():
+        opened(run)
         try:
             with closing(KubernetesDraft(planner, cluster, run, person)) as draft:
                 _converse(choice, KubernetesWork(draft, person, planner.secrets.scrub(request)), read_only)

@@ -5,6 +5,11 @@ from typing import Protocol
 from plangate.changes.run import Decision, RunReport
 
 
+def is_reason(text: str) -> bool:
+    """Whether an answer to "why accept this finding?" accepts it. Silence and "no" do not."""
+    return text.strip().lower() not in ("", "n", "no")
+
+
 class Person(Protocol):
     """Each question returns None when nobody is there to answer."""
 

@@ -2,6 +2,7 @@
 
 import sys
 
+from plangate.changes.person import is_reason
 from plangate.changes.run import Decision, RunReport, Status
 from plangate.cli.options import emit, in_colour
 from plangate.views import escape
@@ -40,7 +41,7 @@ class Terminal:
         decision = Decision(digest=card.digest, approved=False)
         for key in card.demands.accept:
             reason = self.answer(f"To accept {escape.plain(key)}, give your reason. An empty line declines:")
-            if not reason or reason.lower() in ("n", "no"):
+            if not reason or not is_reason(reason):
                 return decision
             decision.accepted[key] = reason
         word = card.demands.confirm or "yes"

@@ -59,6 +59,8 @@ def report(run: Run) -> RunReport:
     elif not working:
         result.status, result.error = Status.FAILED, "It stopped before it had a plan. Nothing was changed."
     result.next_step = _next_step(result, attempted=outcome is not None)
+    if run.has(artifacts.FIXED) and not decision:
+        result.next_step = ""  # the source has moved on, and the run that followed the edit takes over
     if saved and saved.teardown and result.status is Status.APPLIED:
         result.next_step = "The source is still there, so the next plan would create it all again. Delete what can go."
     if decision and decision.approved and decision.emergency:

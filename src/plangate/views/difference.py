@@ -25,6 +25,10 @@ def evidence(finding: Finding) -> str:
 
 
 def transition(attribute: str, before: Any, after: Any) -> str:
+    return f"{attribute}: " * bool(attribute) + " -> ".join(sides(before, after))
+
+
+def sides(before: Any, after: Any) -> tuple[str, str]:
     old, new = _written(before), _written(after)
     if max(len(old), len(new)) > _SHORT:
         old, new = map(_written, _narrowed(before, after))
@@ -32,7 +36,7 @@ def transition(attribute: str, before: Any, after: Any) -> str:
         parted = (at for at, (left, right) in enumerate(zip(old, new, strict=False)) if left != right)
         if (start := next(parted, min(len(old), len(new))) - _CONTEXT) > 0:
             old, new = f"...{old[start:]}", f"...{new[start:]}"
-    return f"{attribute}: " * bool(attribute) + f"{clip(old, _WIDTH)} -> {clip(new, _WIDTH)}"
+    return clip(old, _WIDTH), clip(new, _WIDTH)
 
 
 def _written(value: Any) -> str:

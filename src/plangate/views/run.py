@@ -51,14 +51,16 @@ def listing(runs: list[RunReport], colour: bool) -> str:
         lines.append(paint("Needs you", BOLD, colour))
     for run in waiting:
         only_command = run.status is not Status.UNKNOWN and run.demands and not run.demands.impossible
-        step = "\n".join([*_hotfix(run), run.next_step.rpartition("\n")[2] if only_command else run.next_step]).strip()
+        step = "\n".join(
+            [*hotfix_lines(run), run.next_step.rpartition("\n")[2] if only_command else run.next_step]
+        ).strip()
         lines += [_row(run), *(f"    {escape.plain(line)}" for line in step.splitlines())]
     if others := [run for run in runs if run not in waiting]:
         lines += [*([""] if waiting else []), paint("Recent", BOLD, colour), *map(_row, others)]
     return "\n".join(lines or ['No runs yet. Start one with `plangate ask "..."` or `plangate plan`.']) + "\n"
 
 
-def _hotfix(run: RunReport) -> Iterator[str]:
+def hotfix_lines(run: RunReport) -> Iterator[str]:
     if run.emergency:
         yield f"Emergency hotfix: {run.emergency}"
     if run.uncommitted:
@@ -100,6 +102,10 @@ def _target(target: Target, colour: bool) -> Iterator[str]:
     kind = " (the sandbox: nothing real is touched)" if target.sandbox else ""
     flag = paint("  PRODUCTION", RED, colour) if target.production else ""
     yield paint(f"Lands in {target.name}{kind}", BOLD, colour) + flag
+    yield from (escape.plain(f"  {name:<10} {value}") for name, value in target_rows(target).items())
+
+
+def target_rows(target: Target) -> dict[str, str]:
     rows = {
         "folder": target.folder,
         "context": target.context,
@@ -113,7 +119,7 @@ def _target(target: Target, colour: bool) -> Iterator[str]:
         "program": f"{target.program} {target.version}".strip(),
         "unit": target.unit,
     }
-    yield from (escape.plain(f"  {name:<10} {value}") for name, value in rows.items() if value)
+    return {name: value for name, value in rows.items() if value}
 
 
 def _outcome(run: RunReport, colour: bool) -> Iterator[str]:
@@ -136,16 +142,16 @@ def _outcome(run: RunReport, colour: bool) -> Iterator[str]:
         for each in run.resources
     ]
     yield from _section("In the state now:", existing)
-    yield from _section(_gone_title(run.review), run.gone)
+    yield from _section(gone_title(run.review), run.gone)
     yield from _section("Not done:", run.unfinished)
-    yield from (paint(line, YELLOW, colour) for line in _hotfix(run))
+    yield from (paint(line, YELLOW, colour) for line in hotfix_lines(run))
     if run.next_step:
         yield escape.lines(run.next_step)
     if run.usage:
-        yield paint(_usage(run.usage), DIM, colour)
+        yield paint(usage_line(run.usage), DIM, colour)
 
 
-def _gone_title(review: Review | None) -> str:
+def gone_title(review: Review | None) -> str:
     forgets = review and any(change.action is Action.FORGET for change in review.changes)
     return "No longer in the state:" if forgets else "Destroyed:"
 
@@ -158,7 +164,7 @@ def _section(title: str, rows: list[str]) -> Iterator[str]:
         yield f"  and {len(rows) - MOST_ROWS} more, which --format json lists"
 
 
-def _usage(usage: Usage) -> str:
+def usage_line(usage: Usage) -> str:
     cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}"
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
     return f"{usage.model}: {usage.requests} request{'s' * (usage.requests != 1)}, {tokens}, {cost}"

@@ -34,7 +34,9 @@ from plangate.views import drift as drift_view
 from plangate.views.run import HEADLINES
 
 NEXT_STEPS = {
-    Status.WAITING: "You cannot approve it. Ask a person to run this at their own terminal:\nplangate apply {run}",
+    Status.WAITING: (
+        "You cannot approve it. Ask a person to, in their Control Room or at their own terminal:\nplangate apply {run}"
+    ),
     Status.BLOCKED: "Correct what blocks it, then plan again. Only a person can accept a finding.",
     Status.EXPIRED: "Plan again.",
     Status.UNKNOWN: "The apply was cut off. Tell a person, and plan again to see what is left.",
