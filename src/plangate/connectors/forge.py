@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from plangate.changes.errors import PlangateError
 
@@ -27,6 +28,9 @@ class Conflict(ForgeError):
 class PullRef(Struct, frozen=True):
     repository: str  # OWNER/NAME
     number: int
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "repository", self.repository.lower())  # forges ignore its case, so we must
 
     def __str__(self) -> str:
         return f"{self.repository}#{self.number}"

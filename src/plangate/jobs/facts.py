@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from plangate.changes.service import Accounts, AtlantisSettings
-from plangate.connectors.forge import Comment, CommitStatus, Pull, PullCommit, PullReview
+from plangate.connectors.forge import Comment, CommitStatus, Pull, PullCommit, PullRef, PullReview
 from plangate.jobs.records import Record
 
 
@@ -17,6 +17,10 @@ class Hold(Struct, frozen=True):
     repository: str
     number: int
     taken: datetime
+
+    @property
+    def ref(self) -> PullRef:
+        return PullRef(self.repository, self.number)
 
 
 class Facts(Struct, kw_only=True):

@@ -1,7 +1,8 @@
 """Puts a record into a text, and reads it back.
 
 Whoever can write to a repository can edit anyone's comment, so the author's name alone proves nothing. The signature
-covers the record, the text that people read, and the place.
+covers the record and the place, and in a comment the text that people read. A description may be edited: people and
+bots add to it, and its block holds the spec whole.
 """
 
 import base64
@@ -16,7 +17,7 @@ from plangate.jobs.records import Record
 
 RECORD_FORMAT = 1
 SHORTEST_KEY = 32
-_BLOCK = re.compile(r"<!-- plangate (\d{1,4}) ([\w=-]+) ([0-9a-f]{64}) -->\Z", re.ASCII)
+_BLOCK = re.compile(r"<!-- plangate (\d{1,4}) ([\w=-]+) ([0-9a-f]{64}) -->", re.ASCII)
 _CUT = "\n\n(The rest did not fit.)"
 
 
@@ -46,9 +47,12 @@ class Signer:
 
     def read(self, place: object, body: str) -> Record | None:
         """None unless it is exactly what was signed for this place."""
-        text, _, last = _as_stored(body).rpartition("\n")
-        block = _BLOCK.match(last)
-        if not block or not hmac.compare_digest(block[3], self._mark(place, text.strip(), int(block[1]), block[2])):
+        body = _as_stored(body)
+        block = _BLOCK.match(body, max(body.rfind("<!-- plangate "), 0))
+        if not block:
+            return None
+        text = body[: block.start()].strip() + "\0" * (block.end() < len(body))  # nothing may follow in a comment
+        if not hmac.compare_digest(block[3], self._mark(place, text, int(block[1]), block[2])):
             return None
         if int(block[1]) > RECORD_FORMAT:
             raise InputError("The record is from a newer plangate", f"Its format is {block[1]}.", "Upgrade plangate.")
@@ -56,7 +60,7 @@ class Signer:
         return record
 
     def _mark(self, place: object, text: str, version: int, packed: str) -> str:
-        return self.hash("record", str(version), str(place).lower(), text, packed)
+        return self.hash("record", str(version), str(place).lower(), text if "#" in str(place) else "", packed)
 
 
 def _packed(record: Record) -> str:

@@ -1,18 +1,19 @@
 """Where a pull request stands, and what can be done next."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from plangate.changes.service import Role
-from plangate.connectors.forge import Comment, Light, Pull, PullReview
+from plangate.connectors.forge import Comment, CommitStatus, Light, Pull, PullReview
 from plangate.jobs.facts import Hold
-from plangate.jobs.records import Attempt, Cause, Job, Planned
+from plangate.jobs.records import Attempt, Cause, Job, Planned, Result
 
 T = TypeVar("T")
 MOST_FIXES = 3
+OVERDUE = timedelta(hours=1)
 STATUS = "plangate/gate"
 # A commit by the agent ends with these lines.
 MARK = "Plangate-Cause"
@@ -83,15 +84,30 @@ class State(Struct, kw_only=True):
     capped: bool = False  # the agent would try a fix, and has had its share
     cause: Cause | None = None  # why the agent must work now
     may_carry: bool = False  # a new plan with the same changes may keep `shown`
+    may_apply: bool = False  # everything that an apply needs is so now, whether or not one has begun
     holding: list[Hold] = []
     waits_for: list[Hold] = []
     last_comment: int = 0
     atlantis_due: bool = False  # Atlantis must be asked, or has answered an apply
     at_atlantis: bool = False  # Atlantis has been asked, or is about to be
+    asked: datetime | None = None  # when Atlantis was asked for its plan
+    atlantis: CommitStatus | None = None  # its final answer to the plan, or during an apply to that
     light: tuple[Light, str] | None = None  # our status on the head
     said: set[str] = set()  # the keys of our notices
     remarks: dict[str, str] = {}  # what people need to be told, by key
     remind_hours: int = 24
+
+    @property
+    def may_cancel(self) -> bool:
+        untouched = all(each.record.result is Result.REFUSED for each in self.attempts)
+        return bool(self.job) and self.pull.open and untouched and not self.holding
+
+    @property
+    def overdue(self) -> bool:
+        """An apply, or a plan by Atlantis, has not finished after an hour."""
+        running = [each.comment.created for each in self.attempts[-1:] if each.record.result is Result.STARTED]
+        waiting = [self.asked] if self.asked and self.at_atlantis and self.phase is Phase.PLANNING else []
+        return any(self.now - since > OVERDUE for since in running + waiting)
 
 
 class Event(StrEnum):

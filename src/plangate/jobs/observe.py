@@ -1,0 +1,74 @@
+"""Reads a pull request's facts from the forge and the store."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+from plangate.changes.errors import Refused
+from plangate.changes.service import SERVICE_FILE
+from plangate.connectors.forge import Pull, PullRef
+from plangate.jobs import conformance, holds
+from plangate.jobs.commands import commands_in
+from plangate.jobs.derive import derive
+from plangate.jobs.desk import Desk
+from plangate.jobs.facts import Facts, Hold
+from plangate.jobs.history import History
+from plangate.jobs.records import Result
+from plangate.jobs.state import State
+
+
+def state_of(desk: Desk, ref: PullRef) -> State:
+    return derive(observe(desk, ref))
+
+
+def observe(desk: Desk, ref: PullRef) -> Facts:
+    """Holds and conformance are left out for a role with no store, which takes no step that depends on them."""
+    facts = from_forge(desk, desk.forge.pull(ref))
+    if desk.store:
+        history = History(facts)
+        wanted = {each.state for each in history.gate.record.stacks} if history.gate and facts.pull.open else set()
+        for hold in holds.all_holds(desk.store):
+            own = hold.ref == facts.pull.ref
+            if (own and not history.lifts(hold)) or (not own and hold.state in wanted and not is_lifted(desk, hold)):
+                facts.holds.append(hold)
+        facts.faults = conformance.faults(desk, ref.repository) if facts.pull.open else []
+    return facts
+
+
+def is_lifted(desk: Desk, hold: Hold) -> bool:
+    """One in a repository that is no longer served can be released by nobody, and is kept."""
+    served = desk.settings.repository(hold.repository)
+    return bool(served) and History(from_forge(desk, desk.forge.pull(hold.ref))).lifts(hold)
+
+
+def from_forge(desk: Desk, pull: Pull) -> Facts:
+    forge, ref, name = desk.forge, pull.ref, pull.ref.repository
+    if (repository := desk.settings.repository(name)) is None:
+        remedy = f"Run `plangate onboard {name}`, and list it in {SERVICE_FILE}."
+        raise Refused("That repository is not onboarded", name, remedy)
+    with ThreadPoolExecutor(5) as pool:
+        reviews, commits = pool.submit(forge.reviews, ref), pool.submit(forge.commits, ref)
+        statuses, default = pool.submit(forge.statuses, name, pull.head), pool.submit(forge.default_branch, name)
+        behind = pool.submit(lambda: pull.open and not pull.fork and forge.is_behind(pull))
+        comments = forge.comments(ref)
+        people = {each.author for each in reviews.result()} | {each.comment.author for each in commands_in(comments)}
+        members = {login: pool.submit(forge.is_engineer, name, login) for login in people if login}
+    facts = Facts(
+        pull=pull,
+        accounts=desk.settings.forge.accounts,
+        now=datetime.now(UTC),
+        atlantis=repository.atlantis,
+        default_branch=default.result(),
+        block=desk.signer.read(name, pull.body),
+        comments=comments,
+        records={each.id: record for each in comments if (record := desk.signer.read(ref, each.body))},
+        reviews=reviews.result(),
+        commits=commits.result(),
+        statuses=statuses.result(),
+        engineers=frozenset(login for login, member in members.items() if member.result()),
+        behind=behind.result(),
+        remind_hours=desk.settings.remind_hours,
+    )
+    last = History(facts).touching if facts.atlantis else None
+    if last and last.record.result is Result.STARTED and last.record.head != pull.head:
+        facts.statuses = forge.statuses(name, last.record.head)  # Atlantis answers on the commit that it applies
+    return facts

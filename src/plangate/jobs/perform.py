@@ -1,0 +1,95 @@
+"""Looks at a pull request, and takes the step that it calls for."""
+
+from collections.abc import Callable
+
+from plangate.changes.masking import environment_secrets
+from plangate.connectors import atlantis
+from plangate.connectors.forge import PullRef
+from plangate.jobs.decide import decide
+from plangate.jobs.desk import Desk
+from plangate.jobs.notices import RETRY
+from plangate.jobs.observe import state_of
+from plangate.jobs.records import Notice
+from plangate.jobs.state import ROLES, STATUS, Act, Event, Progress, State, Step
+from plangate.views.escape import fenced
+
+_DOING = {
+    Act.WRITE: "write the change",
+    Act.UPDATE: "update the branch",
+    Act.CLOSE: "close this",
+    Act.PLAN: "plan this",
+    Act.ASK_ATLANTIS: "ask Atlantis for a plan",
+    Act.TELL: "post a notice",
+    Act.MARK: "set the commit status",
+    Act.APPLY: "go on with the apply or the merge",
+}
+
+
+def look(desk: Desk, ref: PullRef, event: Event = Event.CHANGED) -> Progress:
+    state = state_of(desk, ref)
+    return Progress(
+        phase=state.phase,
+        step=decide(state, event),
+        url=state.pull.url,
+        head=state.pull.head,
+        job=state.job.id if state.job else "",
+        in_chat=bool(state.job and state.job.thread),
+        capped=state.capped,
+        overdue=state.overdue,
+    )
+
+
+def perform(
+    desk: Desk, ref: PullRef, step: Step, event: Event = Event.CHANGED, planner: Callable[[bytes], bytes] | None = None
+) -> bool:
+    """A step is only a hint from the queue. It is taken if this worker's own reading of the facts calls for it."""
+    assert ROLES[step.act] is desk.role
+    state = state_of(desk, ref)
+    if decide(state, event) != step:
+        return False
+    # Each role imports only its own steps: the apply worker never loads a model's client.
+    if step.act is Act.WRITE:
+        from plangate.jobs.writing import write
+
+        assert planner
+        write(desk, state, planner)
+    elif step.act is Act.UPDATE:
+        from plangate.jobs.updating import update
+
+        update(desk, state)
+    elif step.act is Act.PLAN:
+        from plangate.jobs.planning import plan
+
+        plan(desk, state)
+    elif step.act is Act.APPLY:
+        from plangate.jobs.applying import apply
+
+        apply(desk, state)
+    else:
+        _post(desk, state, step)
+    return True
+
+
+def report_failure(desk: Desk, ref: PullRef, step: Step, error: str) -> None:
+    """Say that a step keeps failing, once for each head."""
+    text = f"plangate could not {_DOING[step.act]}:\n\n{fenced(environment_secrets().scrub(error), 3000)}\n"
+    text += f"It tries again at each poll. Once the cause is corrected, {RETRY} does so at once."
+    _once(desk, state_of(desk, ref), f"failure:{step.act}:{step.head}", text)
+
+
+def _post(desk: Desk, state: State, step: Step) -> None:
+    ref = state.pull.ref
+    if step.act is Act.TELL:
+        _once(desk, state, step.key, step.text)
+    elif step.act is Act.MARK and step.light:
+        desk.forge.set_status(ref.repository, step.head, STATUS, step.light, step.text, state.pull.url)
+    elif step.act is Act.CLOSE:
+        _once(desk, state, "cancelled", "The requester has cancelled this. Nothing was applied.")
+        desk.forge.close(ref)
+    elif (repository := desk.settings.repository(ref.repository)) and repository.atlantis:
+        desk.forge.comment(ref, atlantis.command(repository.atlantis, "plan"))
+
+
+def _once(desk: Desk, state: State, key: str, text: str) -> None:
+    if key not in state.said:
+        desk.say(state.pull.ref, text, Notice(key))

@@ -1,0 +1,46 @@
+"""Takes a pull request's steps in this process, each at its own role's desk, as the workflow does."""
+
+import time
+
+from plangate.changes.service import Role
+from plangate.jobs import observe, perform
+from plangate.jobs.state import ROLES, Event
+
+
+class Driver:
+    def __init__(self, site, folder):
+        self.site = site
+        self.desks = {role: site.desk(role, folder) for role in (Role.CODE, Role.PLAN, Role.APPLY)}
+        self.acts = []  # every step that was taken
+
+    def planner(self, question):
+        from plangate.jobs import proposals
+
+        return proposals.answer(self.desks[Role.PLAN], question)
+
+    def state(self, ref):
+        return observe.state_of(self.desks[Role.PLAN], ref)
+
+    def look(self, ref, event=Event.CHANGED):
+        return perform.look(self.desks[Role.PLAN], ref, event)
+
+    def take(self, ref, step, event=Event.CHANGED):
+        self.acts.append(step.act)
+        return perform.perform(self.desks[ROLES[step.act]], ref, step, event, self.planner)
+
+    def settle(self, ref, event=Event.CHANGED, before=None):
+        """Take steps until none is left, or the next is the act `before`. Returns the last look."""
+        for _ in range(40):
+            progress = self.look(ref, event)
+            if progress.step is None or progress.step.act is before:
+                return progress
+            self.take(ref, progress.step, event)
+        raise AssertionError(f"It does not settle: {self.acts[-8:]}")
+
+    def after_the_plan(self, ref):
+        """Forges count whole seconds, and an answer in the plan's own second does not count."""
+        state = self.state(ref)
+        time.sleep(max(0, (state.shown or state.gate.comment.updated).timestamp() + 1.02 - time.time()))
+
+    def comments(self, ref):
+        return [each.body for each in self.desks[Role.PLAN].forge.comments(ref)]
