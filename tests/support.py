@@ -3,9 +3,15 @@
 import json
 import subprocess
 import sys
+import tarfile
+import tempfile
 
 import boto3
 import pexpect
+
+from plangate.changes.files import replace_file
+from plangate.toolchain import packages
+from plangate.toolchain.cache import cache_folder
 
 COMMAND = [sys.executable, "-P", "-m", "plangate"]
 
@@ -16,6 +22,19 @@ def write(folder, files):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder
+
+
+def npm_file(package, path):
+    """One file of a published package, named with its version. It is fetched once, and nothing of it is run."""
+    file = cache_folder("schemas-for-tests") / f"{package}/{path}".replace("/", "-")
+    if not file.exists():
+        node = packages.install("nodejs", "22.22.3") / "bin"
+        pack = [node / "node", node / "npm", "pack", "--silent", "--ignore-scripts", package]
+        with tempfile.TemporaryDirectory() as folder:
+            name = subprocess.run(pack, cwd=folder, capture_output=True, text=True, check=True).stdout.strip()
+            with tarfile.open(f"{folder}/{name}") as archive:
+                replace_file(file, next(archive.extractfile(m) for m in archive if m.name == f"package/{path}").read())
+    return file
 
 
 def snapshot(folder):

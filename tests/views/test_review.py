@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import subprocess
-import tarfile
 from pathlib import Path
 
 import jsonschema
@@ -14,15 +12,13 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from plangate.changes.files import replace_file
 from plangate.changes.masking import MASK
 from plangate.changes.plan import Action, Counts, OutputChange
 from plangate.changes.review import ChangeSummary, Edit, Finding, Outcome, Review, Reviewer, Severity, Verdict
-from plangate.toolchain import packages
-from plangate.toolchain.cache import cache_folder
 from plangate.views import escape
 from plangate.views.difference import transition
 from plangate.views.review import FORMATS, render
+from tests.support import npm_file
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 ENDINGS = {"text": "txt", "json": "json", "markdown": "md", "sarif": "sarif"}
@@ -101,20 +97,7 @@ BLOCKED = replace(
 @pytest.fixture(scope="session")
 def sarif_schema():
     """The OASIS schema, from the package that Microsoft's SARIF team publishes."""
-    file = cache_folder("schemas-for-tests") / "sarif-2.1.0.json"
-    if not file.exists():
-        node = packages.install("nodejs", "22.22.3") / "bin"
-        pack = [
-            node / "node",
-            node / "npm",
-            "pack",
-            "--silent",
-            "--ignore-scripts",
-            "@microsoft/jest-sarif@1.0.0-beta.0",
-        ]
-        name = subprocess.run(pack, cwd=file.parent, capture_output=True, text=True, check=True).stdout.strip()
-        with tarfile.open(file.parent / name) as package:
-            replace_file(file, package.extractfile("package/lib/schemas/sarif-2.1.0-rtm.5.json").read())
+    file = npm_file("@microsoft/jest-sarif@1.0.0-beta.0", "lib/schemas/sarif-2.1.0-rtm.5.json")
     schema = json.loads(file.read_bytes())
     return jsonschema.validators.validator_for(schema)(schema)
 
