@@ -1,0 +1,138 @@
+"""Builds a pull request's facts one event at a time, with no forge."""
+
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from plangate.changes.service import Accounts
+from plangate.connectors.forge import Comment, CommitStatus, Pull, PullCommit, PullRef, PullReview, Stance
+from plangate.jobs.decide import decide
+from plangate.jobs.derive import derive
+from plangate.jobs.facts import Facts, Hold
+from plangate.jobs.records import Attempt, Cause, Gate, Job, Notice, Planned, Spec, StackPlan
+from plangate.jobs.state import ANSWERS, MARK, STATUS, Act, Event
+
+START = datetime(2027, 1, 4, 9, tzinfo=UTC)
+REF = PullRef("acme/infra", 7)
+JOB = Job(
+    id="0123456789ab",
+    repository=REF.repository,
+    spec=Spec(title="A queue", text="Create a queue."),
+    requester="slack:U1",
+    requested=START,
+)
+
+
+class Story:
+    def __init__(self, job=None, atlantis=None):
+        author, branch = ("code", job.branch) if job else ("colleague", "topic")
+        pull = Pull(
+            ref=REF,
+            url="",
+            title="",
+            body="",
+            author=author,
+            head="",
+            branch=branch,
+            base="main",
+            open=True,
+            created=START,
+        )
+        self.facts = Facts(
+            pull=pull,
+            accounts=Accounts(code="code", plan="plan", apply="apply"),
+            now=START,
+            atlantis=atlantis,
+            default_branch="main",
+            block=job,
+            engineers=frozenset({"engineer", "second-engineer"}),
+        )
+        self.push(author, Cause.START if job else None)
+
+    @property
+    def head(self):
+        return self.facts.pull.head
+
+    @property
+    def state(self):
+        return derive(self.facts)
+
+    def wait(self, **time):
+        self.facts.now += timedelta(**(time or {"seconds": 1}))
+        return self.facts.now
+
+    def push(self, by="colleague", cause=None, answers="", merge=False):
+        sha = f"{len(self.facts.commits) + 1:x}".ljust(40, "e")
+        message = f"Change\n\n{MARK}: {cause}\n{ANSWERS}: {answers}\n" if cause else "Change"
+        self.facts.commits.append(PullCommit(sha=sha, author=by, message=message, is_merge=merge))
+        self.facts.pull.head, self.facts.statuses = sha, []
+
+    def say(self, by, body="", record=None):
+        now, id = self.wait(), max((each.id for each in self.facts.comments), default=0) + 1
+        self.facts.comments.append(Comment(id=id, author=by, body=body, created=now, updated=now))
+        if record:
+            self.facts.records[id] = record
+        return self.facts.comments[-1]
+
+    def plan(self, by="plan", gate=Gate.PASSED, **more):
+        state = self.state
+        stacks = [StackPlan(stack="prod", state="s3/prod", digest=f"digest-{self.facts.now}")]
+        record = Planned(head=self.head, gate=gate, stacks=stacks, after=state.last_comment, **more)
+        if not state.gate_comment or by != "plan":
+            return self.say(by, record=record)
+        state.gate_comment.updated, self.facts.records[state.gate_comment.id] = self.wait(), record
+        return state.gate_comment
+
+    def review(self, by="engineer", stance=Stance.APPROVED, commit=None, body="", remarks=()):
+        commit, id = self.head if commit is None else commit, len(self.facts.reviews) + 1
+        self.facts.reviews.append(
+            PullReview(
+                id=id, author=by, stance=stance, commit=commit, submitted=self.wait(), body=body, remarks=[*remarks]
+            )
+        )
+        return self.facts.reviews[-1]
+
+    def attempt(self, result, by="apply"):
+        record = Attempt(head=self.head, digests=["digest"], result=result, approver="engineer", review=1)
+        return self.say(by, record=replace(record, after=self.state.last_comment))
+
+    def hold(self, number=REF.number):
+        self.facts.holds.append(Hold("s3/prod", "prod", REF.repository, number, self.wait()))
+        return self.facts.holds[-1]
+
+    def status(self, context, light, by, description=""):
+        status = CommitStatus(context=context, light=light, description=description, author=by, created=self.wait())
+        self.facts.statuses.append(status)
+
+    def merge(self, by="apply"):
+        self.facts.pull = replace(self.facts.pull, open=False, merged=self.wait(), merged_by=by)
+
+    def next(self, event=Event.CHANGED):
+        """Post every notice and status that is due, and return the act that follows."""
+        for _ in range(50):
+            step = decide(self.state, event)
+            if step and step.act is Act.TELL:
+                self.say("plan", step.text, Notice(step.key))
+            elif step and step.act is Act.MARK:
+                self.status(STATUS, step.light, "plan", step.text)
+            else:
+                return step and step.act
+        raise AssertionError("It never stops talking.")
+
+    def told(self, words):
+        self.next()
+        return sum(words in each.body for each in self.facts.comments if each.author == "plan")
+
+
+def planned(job=None, **more):
+    story = Story(job)
+    if job:
+        story.push("code", Cause.SPEC)
+    story.plan(**more)
+    return story
+
+
+def approved(job=None):
+    story = planned(job)
+    story.review()
+    return story
