@@ -35,6 +35,15 @@ def emulator(isolated):
 
 
 @pytest.fixture(scope="session")
+def gitea(isolated):
+    """A real Gitea. Tests share it, and each makes a `site` of its own."""
+    from tests.gitea import hosting
+
+    with hosting() as host:
+        yield host
+
+
+@pytest.fixture(scope="session")
 def mirror_config(tmp_path_factory):
     """A CLI configuration that installs providers from the toolchain in place of a registry."""
     mirror = providers.mirror(["archive", "aws", "local", "null", "random"])

@@ -50,6 +50,7 @@ class AtlantisSettings(Section, kw_only=True):
     account: Text
     command: Text = "atlantis"
     status: Text = "atlantis"  # the prefix of its commit statuses
+    autoplan_disabled: bool = False  # its server runs with --disable-autoplan, which cannot be seen from here
 
 
 class Repository(Section, kw_only=True):

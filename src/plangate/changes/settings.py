@@ -122,6 +122,36 @@ class StackSettings(Section, kw_only=True):
     version: str = ""
 
 
+class Limit(Section, kw_only=True):
+    """Something that cannot be done in a repository, and the compliant way to the same end."""
+
+    what: Text
+    instead: Text
+
+
+LIMITS = (
+    Limit(what="A public bucket", instead="A private bucket, served through CloudFront or presigned URLs"),
+    Limit(what="A database or cache open to the internet", instead="One in private subnets, open to its clients only"),
+    Limit(what="SSH or RDP open to the internet", instead="Session Manager, or a rule for the VPN's addresses"),
+    Limit(what="An IAM policy that allows every action", instead="A policy that names its actions and resources"),
+    Limit(what="IAM users and long-lived access keys", instead="A role, assumed through single sign-on or OIDC"),
+    Limit(what="Storage without encryption", instead="The same storage, encrypted with a KMS key"),
+    Limit(what="A password or key written in the code", instead="A secret in Secrets Manager, named by its ARN"),
+    Limit(what="Running commands during a plan or an apply", instead="A resource that does it, or a pipeline's step"),
+    Limit(what="Changing backends, workflows, owners or policies", instead="A pull request written by an engineer"),
+)
+
+
+class Profile(Section):
+    """What the service tells people that it can do in a repository."""
+
+    description: str = ""
+    account: str = ""
+    regions: tuple[Text, ...] = ()
+    policy: str = ""
+    cannot: tuple[Limit, ...] = LIMITS
+
+
 class Settings(Section):
     version: Annotated[int, Meta(ge=1, le=SETTINGS_FORMAT)] = SETTINGS_FORMAT
     review: ReviewSettings = field(default_factory=ReviewSettings)
@@ -132,6 +162,7 @@ class Settings(Section):
     gate: GateSettings = field(default_factory=GateSettings)
     terraform: TerraformSettings = field(default_factory=TerraformSettings)
     stacks: tuple[StackSettings, ...] = ()
+    profile: Profile | None = None
 
 
 def find_root(folder: Path) -> Path:

@@ -1,0 +1,121 @@
+"""A throwaway Gitea on loopback, for the team demo and the tests."""
+
+import os
+import pwd
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from plangate.changes.errors import ProgramError
+from plangate.toolchain import packages
+
+ADMIN = "administrator"
+START_SECONDS = 120
+# Passwords are random and last as long as the process, so the cheapest hash will do.
+SETTINGS = """\
+RUN_USER = {user}
+WORK_PATH = {folder}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+PATH = {folder}/gitea.db
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 60000
+[security]
+INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2$1$32
+[service]
+DISABLE_REGISTRATION = true
+[oauth2]
+ENABLED = false
+[indexer]
+ISSUE_INDEXER_TYPE = db
+[queue]
+TYPE = channel
+[actions]
+ENABLED = false
+[webhook]
+ALLOWED_HOST_LIST = loopback
+[cron.update_checker]
+ENABLED = false
+[log]
+LEVEL = warn
+"""
+
+
+class Server(Struct, frozen=True):
+    url: str
+    password: str  # of ADMIN
+    folder: Path
+
+
+@contextmanager
+def running() -> Iterator[Server]:
+    """Everything that it holds is deleted afterwards."""
+    # Gitea will not run as root, and no other user can enter root's cache or its private temporary folders.
+    as_root = os.geteuid() == 0
+    user = pwd.getpwnam("nobody") if as_root else pwd.getpwuid(os.geteuid())
+    prefix = packages.install("gitea")
+    with tempfile.TemporaryDirectory(prefix="plangate-gitea-", dir="/tmp", ignore_cleanup_errors=True) as made:
+        folder, port = Path(made), _free_port()
+        (folder / "app.ini").write_text(SETTINGS.format(user=user.pw_name, folder=folder, port=port))
+        path = os.pathsep.join([os.defpath, os.environ.get("PATH", "")])
+        options: dict[str, Any] = {"cwd": folder, "env": {"HOME": made, "USER": user.pw_name, "PATH": path}}
+        program = prefix / "bin" / "gitea"
+        if as_root:
+            program = Path(shutil.copy(program, folder / "gitea"))
+            for each in (folder, folder / "app.ini"):
+                os.chown(each, user.pw_uid, user.pw_gid)
+            options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+        server = Server(f"http://127.0.0.1:{port}", secrets.token_hex(12), folder)
+        with (folder / "output.log").open("ab") as log:
+            options |= {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, "start_new_session": True}
+            command = [program, "-c", folder / "app.ini"]
+            _prepare(server, command, options)
+            with subprocess.Popen([*command, "web"], **options) as process:
+                try:
+                    _wait(server, process, port)
+                    yield server
+                finally:
+                    process.kill()
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def _prepare(server: Server, command: list[Path | str], options: dict[str, Any]) -> None:
+    account = ["--username", ADMIN, "--password", server.password, "--email", f"{ADMIN}@example.test"]
+    for arguments in (["migrate"], ["admin", "user", "create", "--admin", "--must-change-password=false", *account]):
+        if subprocess.run([*command, *arguments], **options).returncode:
+            raise _failed(server)
+
+
+def _wait(server: Server, process: subprocess.Popen[bytes], port: int) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.05)
+    raise _failed(server)
+
+
+def _failed(server: Server) -> ProgramError:
+    output = (server.folder / "output.log").read_text(errors="replace")[-2000:]
+    return ProgramError("Gitea did not start", output, "Check that git is installed and that /tmp has room.")
