@@ -25,7 +25,7 @@ def content(copy: Copy, root: str) -> str:
     if card.buttons:
         columns = [{"tag": "column", "width": "auto", "elements": [_button(each, root)]} for each in card.buttons]
         elements.append({"tag": "column_set", "flex_mode": "flow", "columns": columns})
-    # A card has no hidden field that Lark promises to give back, but it does give back text. So the copy is folded away.
+    # Lark promises to give back no hidden field of a card, but it does give back text. So the copy is folded away.
     folded = _paragraph(pack(copy), text_size="notation", text_color="grey", lines=1)
     elements.append(
         {"tag": "collapsible_panel", "expanded": False, "header": {"title": _plain("·")}, "elements": folded}
