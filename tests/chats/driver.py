@@ -29,7 +29,7 @@ class Handler(BaseHTTPRequestHandler):
     def respond(self):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        is_json = body and "json" in self.headers.get("Content-Type", "")
+        is_json = body.startswith(b"{")  # Lark's SDK names no type when it asks for a token
         arguments = dict(parse_qsl(url.query)) | (json.loads(body) if is_json else dict(parse_qsl(body.decode())))
         token = self.headers.get("Authorization", "").removeprefix("Bearer ")
         answer = self.server.chat.handle(Request(self.command, url.path, arguments, token, len(body)))

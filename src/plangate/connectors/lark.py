@@ -14,6 +14,7 @@ import httpx2
 from plangate.connectors import lark_cards
 from plangate.connectors.chat import MAX_MESSAGES, Card, ChatError, Message, Thread, too_long
 from plangate.connectors.chat_cards import Copy, fit, mark
+from plangate.connectors.http import is_loopback
 
 APP_ID, APP_SECRET, URL = "PLANGATE_LARK_APP_ID", "PLANGATE_LARK_APP_SECRET", "PLANGATE_LARK_URL"
 _EDITABLE_SECONDS = 14 * 24 * 3600
@@ -40,7 +41,7 @@ class Lark:
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self._app = {"app_id": secrets[APP_ID], "app_secret": secrets[APP_SECRET]}
         host = (secrets.get(URL) or "https://open.larksuite.com").rstrip("/")
-        self._http = httpx2.Client(base_url=f"{host}/open-apis", timeout=30)
+        self._http = httpx2.Client(base_url=f"{host}/open-apis", timeout=30, trust_env=not is_loopback(host))
         self._token, self._renew_at, self._lock = "", 0.0, threading.Lock()
         self._direct: dict[str, bool] = {}
 
