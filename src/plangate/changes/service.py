@@ -74,6 +74,10 @@ class ChatSettings(Section):
         return not {f"{platform}:{person}", f"{platform}:*"}.isdisjoint(self.people)
 
 
+class MetricsSettings(Section):
+    engineers: tuple[Text, ...] = ()  # the requesters who are engineers, as job blocks name them
+
+
 class ServiceSettings(Section, kw_only=True):
     version: Annotated[int, Meta(ge=1, le=SERVICE_FORMAT)] = SERVICE_FORMAT
     url: str = ""  # where the forge and the chat platforms reach the service
@@ -90,6 +94,7 @@ class ServiceSettings(Section, kw_only=True):
     forge: ForgeSettings
     repositories: tuple[Repository, ...] = ()
     chat: ChatSettings = field(default_factory=ChatSettings)
+    metrics: MetricsSettings = field(default_factory=MetricsSettings)
 
     def repository(self, name: str) -> Repository | None:
         return next((each for each in self.repositories if each.name.lower() == name.lower()), None)

@@ -12,6 +12,7 @@ from plangate.views.escape import code, markdown
 
 RETRY = "`/plangate retry`"
 CAP = "cap"
+CANCELLED = "cancelled"
 REMINDER = "remind:"
 OVERDUE = "overdue:"
 

@@ -7,7 +7,7 @@ from plangate.connectors import atlantis
 from plangate.connectors.forge import PullRef
 from plangate.jobs.decide import decide
 from plangate.jobs.desk import Desk
-from plangate.jobs.notices import RETRY
+from plangate.jobs.notices import CANCELLED, RETRY
 from plangate.jobs.observe import state_of
 from plangate.jobs.records import Notice
 from plangate.jobs.state import ROLES, STATUS, Act, Event, Progress, State, Step
@@ -84,7 +84,7 @@ def _post(desk: Desk, state: State, step: Step) -> None:
     elif step.act is Act.MARK and step.light:
         desk.forge.set_status(ref.repository, step.head, STATUS, step.light, step.text, state.pull.url)
     elif step.act is Act.CLOSE:
-        _once(desk, state, "cancelled", "The requester has cancelled this. Nothing was applied.")
+        _once(desk, state, CANCELLED, "The requester has cancelled this. Nothing was applied.")
         desk.forge.close(ref)
     elif (repository := desk.settings.repository(ref.repository)) and repository.atlantis:
         desk.forge.comment(ref, atlantis.command(repository.atlantis, "plan"))
