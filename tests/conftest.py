@@ -44,6 +44,15 @@ def gitea(isolated):
 
 
 @pytest.fixture(scope="session")
+def github(isolated, tmp_path_factory):
+    """A double of GitHub, with the same `site` as Gitea's."""
+    from tests.github import hosting
+
+    with hosting(tmp_path_factory.mktemp("github")) as host:
+        yield host
+
+
+@pytest.fixture(scope="session")
 def mirror_config(tmp_path_factory):
     """A CLI configuration that installs providers from the toolchain in place of a registry."""
     mirror = providers.mirror(["archive", "aws", "local", "null", "random"])
