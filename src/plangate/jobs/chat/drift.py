@@ -1,0 +1,34 @@
+"""A drift report as a card. It names what changed and never a value, since a channel has many readers."""
+
+from collections.abc import Iterator
+
+from plangate.changes.drift import DriftReport
+from plangate.connectors.chat import Card
+from plangate.jobs.chat.texts import text
+from plangate.views.wording import clip, some
+
+MOST_LINES = 12
+LINE = 190
+
+
+def drift_card(repository: str, report: DriftReport, language: str) -> Card | None:
+    """None when there is nothing to say. A stack that could not be checked is something to say."""
+    lines = [clip(line, LINE) for line in _lines(report, language)]
+    if not lines:
+        return None
+    more = [text(language, "drift.more", count=len(lines) - MOST_LINES)] * (len(lines) > MOST_LINES)
+    title = "drift.title" if any(each.drift for each in report.stacks) else "drift.unchecked_title"
+    return Card(
+        title=clip(text(language, title, repository=repository), 100),
+        text="\n".join(lines[:MOST_LINES] + more),
+        fields=[(text(language, "label.next"), text(language, "drift.next"))],
+        tone="bad",
+    )
+
+
+def _lines(report: DriftReport, language: str) -> Iterator[str]:
+    yield from (text(language, "drift.unchecked", stack=each.stack) for each in report.stacks if each.error)
+    for stack in report.stacks:
+        for drift in stack.drift:
+            key, names = "drift.deleted" if drift.deleted else "drift.changed", [e.attribute for e in drift.attributes]
+            yield text(language, key, stack=stack.stack, address=drift.address, attributes=some(names, 4))

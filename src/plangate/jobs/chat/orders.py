@@ -1,0 +1,52 @@
+"""What a button carries, and what its press can set in motion."""
+
+import hashlib
+
+import msgspec
+from msgspec import Struct
+
+from plangate.connectors.chat import Pressed, Said, Thread
+from plangate.connectors.forge import PullRef
+from plangate.jobs.records import Job
+
+CONFIRM = "confirm"
+CANCEL = "cancel"
+
+
+class Open(Struct, tag=True):
+    job: Job
+
+
+class Cancel(Struct, tag=True):
+    ref: PullRef
+    thread: Thread
+
+
+Order = Open | Cancel
+
+
+class Value(Struct, frozen=True):
+    """A button's value."""
+
+    verb: str
+    seal: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.verb}/{self.seal}"
+
+
+def value_of(pressed: Pressed) -> Value:
+    return Value(*pressed.value.split("/", 1))
+
+
+def thread_of(event: Said | Pressed) -> Thread:
+    return event.thread if isinstance(event, Said) else event.channel
+
+
+def short_hash(*parts: str) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:12]
+
+
+def job_id(thread: Thread) -> str:
+    """So a thread has one job, and its pull request can be found from the thread alone."""
+    return short_hash(thread.platform, thread.channel, thread.root)

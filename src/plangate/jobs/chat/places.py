@@ -1,0 +1,32 @@
+"""The onboarded repositories, as the chat agent needs to know them."""
+
+from plangate.jobs.chat.decision import Place
+from plangate.jobs.desk import Desk
+
+
+class Places:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._known: dict[str, tuple[str | None, Place]] = {}  # with the commit that each was read at
+
+    def all(self) -> list[Place]:
+        return [self._current(each.name) for each in self._desk.settings.repositories]
+
+    def _current(self, name: str) -> Place:
+        forge = self._desk.forge
+        branch = forge.default_branch(name)
+        commit = forge.tip(name, branch)
+        known = self._known.get(name)
+        if not known or known[0] != commit:
+            known = self._known[name] = commit, read_place(self._desk, name, branch)
+        return known[1]
+
+
+def read_place(desk: Desk, name: str, branch: str) -> Place:
+    from plangate.jobs.checkout import checkout, tip
+    from plangate.jobs.conformance import profile_of
+    from plangate.pipeline.discovery import all_stacks
+
+    with checkout(desk, name, tip(desk, name, branch)) as copy:
+        stacks = list(dict.fromkeys(stack.label for stack in all_stacks(copy.folder)))
+    return Place(name=name, stacks=stacks, profile=profile_of(desk, name))

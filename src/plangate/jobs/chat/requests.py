@@ -1,0 +1,42 @@
+"""The request that a thread holds: where it has got to, and what its requester may still do."""
+
+from plangate.connectors.forge import Pull
+from plangate.jobs.chat.conversation import OPENING, Conversation, Kind
+from plangate.jobs.chat.orders import job_id
+from plangate.jobs.chat.specs import shown_on
+from plangate.jobs.desk import Desk
+from plangate.jobs.records import BRANCHES, Job
+from plangate.jobs.state import Phase
+
+STARTED = (Phase.APPLYING, Phase.APPLY_FAILED, Phase.MERGING, Phase.UNMERGED, "overdue")
+
+
+def pull_of(desk: Desk, conversation: Conversation, *also: str) -> Pull | None:
+    """The thread's pull request, in any repository that a spec has named. The forge knows even if a card is gone."""
+    cards = [each.card for each in conversation.ours if each.mark.kind in (Kind.SPEC, Kind.SPENT, Kind.STATUS)]
+    names = dict.fromkeys([*also, *(shown_on(card)[0] for card in reversed(cards))])
+    branch = BRANCHES + job_id(conversation.thread)
+    pulls = (desk.forge.pull_from(name, branch) for name in names if desk.settings.repository(name))
+    return next(filter(None, pulls), None)
+
+
+def job_in(desk: Desk, pull: Pull) -> Job | None:
+    job = desk.signer.read(pull.ref.repository, pull.body)
+    return job if isinstance(job, Job) and job.branch == pull.branch else None
+
+
+def person_of(job: Job) -> str:
+    return job.requester.partition(":")[2]
+
+
+def requester_of(desk: Desk, conversation: Conversation, pull: Pull | None) -> str:
+    job = job_in(desk, pull) if pull else None
+    return person_of(job) if job else conversation.requester
+
+
+def why_not_cancel(conversation: Conversation, pull: Pull | None) -> str:
+    """The key of the reason, or empty. The card may lag, so the step that closes the pull request judges again."""
+    state = conversation.status.mark.key if conversation.status else ""
+    if pull:
+        return "reply.ended" if not pull.open else "reply.too_late" if state in STARTED else ""
+    return "reply.opening" if state == OPENING else "" if conversation.requester else "reply.nothing"
