@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--clear-held", action="store_true", help="validate held source too, having read it")
     parser.add_argument("--no-install", action="store_true", help="download no scanner; a missing one is not checked")
     add_stack(parser)
-    add_format(parser)
+    add_format(parser, ("text", "json", "markdown", "sarif"))
     parser.epilog = "With neither --base nor --all, it checks what is not yet committed, or else everything."
 
 

@@ -14,7 +14,7 @@ from plangate.cli.options import add_format, emit, in_colour
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run made by `plangate review FOLDER` or `plangate plan`")
     parser.add_argument("--digest", help="with no terminal, approves the edit that has this digest")
-    add_format(parser, ("text", "json"))
+    add_format(parser, ("text", "json", "html"))
 
 
 def run(options: Namespace) -> int:

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser
 from typing import TextIO
 
-FORMATS = ("text", "json", "markdown", "sarif")
+FORMATS = ("text", "json", "markdown", "sarif", "html")
 
 
 def add_format(parser: ArgumentParser, formats: tuple[str, ...] = FORMATS) -> None:

@@ -29,5 +29,10 @@ def run(options: Namespace) -> int:
 
             label = locate(Path(), name=options.stack)[0].label
             runs = [each for each in runs if each.target and each.target.name == label]
-        emit(as_json(runs) if options.format == "json" else listing(runs, in_colour()))
+        if options.format == "html":
+            from plangate.views.html.report import of_runs
+
+            emit(of_runs(runs))
+        else:
+            emit(as_json(runs) if options.format == "json" else listing(runs, in_colour()))
     return 0

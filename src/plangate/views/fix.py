@@ -19,6 +19,10 @@ HEADLINES = {
 def render(fix: Fix, form: str, *, colour: bool = False, with_card: bool = True) -> str:
     if form == "json":
         return review_view.as_json(fix)
+    if form == "html":
+        from plangate.views.html.report import of_fix
+
+        return of_fix(fix)
     parts = [card(fix, colour) if with_card else "", paint(*HEADLINES[fix.status], colour) + "\n"]
     if fix.review:
         parts.append(f"\n{review_view.render(fix.review, 'text', colour=colour)}")

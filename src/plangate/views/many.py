@@ -30,6 +30,10 @@ def render(report: ManyReport, form: str, *, colour: bool = False, limit: int = 
         return review_view.as_json(report)
     if form == "sarif":
         return review_view.as_json(_sarif(report))
+    if form == "html":
+        from plangate.views.html.report import of_many
+
+        return of_many(report)
     return _markdown(report, limit) if form == "markdown" else _text(report, colour)
 
 
@@ -73,7 +77,7 @@ def _steps(order: list[list[str]]) -> list[str]:
     return [f"{number}. {', '.join(step)}" for number, step in enumerate(order, 1)]
 
 
-def _groups(report: ManyReport) -> Iterator[tuple[Group, list[StackResult]]]:
+def grouped(report: ManyReport) -> Iterator[tuple[Group, list[StackResult]]]:
     for group in report.groups:
         yield group, [each for each in report.stacks if each.stack in group.stacks]
 
@@ -82,22 +86,22 @@ def _members(members: list[StackResult]) -> list[str]:
     return [each.stack + " (production)" * each.production for each in members]
 
 
-def _title(group: Group) -> str:
+def group_title(group: Group) -> str:
     same = len(group.stacks) > 1 and group.result is not Result.UNCHANGED
     return f"{TITLES[group.result][0]}: {_stacks(len(group.stacks))}" + ", all alike" * same
 
 
-def _is_told(member: StackResult) -> bool:
+def is_told(member: StackResult) -> bool:
     return bool(member.review and (member.result is not Result.UNCHANGED or member.review.findings))
 
 
-def _expectation(report: ManyReport) -> list[str]:
+def expectation(report: ManyReport) -> list[str]:
     if report.unexpected:
         return [f"No changes were expected, but that is not shown for {wording.some(report.unexpected)}."]
     return ["As expected, no resource and no output changes."] * bool(report.expected)
 
 
-def _closing(report: ManyReport) -> dict[str, list[str]]:
+def closing_sections(report: ManyReport) -> dict[str, list[str]]:
     versions = [
         f"{each.kind} {each.name}: {each.before} -> {each.after} in {wording.some(each.stacks, 4)}"
         for each in report.versions
@@ -106,7 +110,7 @@ def _closing(report: ManyReport) -> dict[str, list[str]]:
     return {"Versions": versions, "Notes": report.notes, order: _steps(report.order)}
 
 
-def _commands(report: ManyReport) -> list[str]:
+def next_commands(report: ManyReport) -> list[str]:
     """In the order to run them in."""
     rank = {name: number for number, step in enumerate(report.order) for name in step}
     found = []
@@ -121,15 +125,15 @@ def _commands(report: ManyReport) -> list[str]:
 def _text(report: ManyReport, colour: bool) -> str:
     style = f"{BOLD};{GREEN if report.verdict is Verdict.SAFE_TO_SHIP else RED}"
     opening = f"{paint(f'{report.verdict}:', style, colour)} {paint(headline(report), BOLD, colour)}"
-    paragraphs = [[opening, *map(escape.plain, _expectation(report))]]
-    for group, members in _groups(report):
+    paragraphs = [[opening, *map(escape.plain, expectation(report))]]
+    for group, members in grouped(report):
         first, body = members[0], [escape.plain(", ".join(_members(members)))]
-        if first.review and _is_told(first):
+        if first.review and is_told(first):
             body += ["", *review_view.render(_anonymous(first), "text", colour=colour, full=True).splitlines()]
         body += [*escape.lines(first.error).splitlines(), *(escape.plain(f"! {note}") for note in first.notes)]
-        title = paint(_title(group), f"{BOLD};{TITLES[group.result][1]}", colour)
+        title = paint(group_title(group), f"{BOLD};{TITLES[group.result][1]}", colour)
         paragraphs.append([title, *(f"  {line}".rstrip() for line in body)])
-    for title, lines in (_closing(report) | {"Next": _commands(report)}).items():
+    for title, lines in (closing_sections(report) | {"Next": next_commands(report)}).items():
         paragraphs += [[paint(title, BOLD, colour), *(f"  {escape.plain(line)}" for line in lines)]] * bool(lines)
     paragraphs += [[escape.lines(login)] for login in report.logins]
     return "\n\n".join("\n".join(paragraph) for paragraph in paragraphs) + "\n"
@@ -142,15 +146,15 @@ def _anonymous(member: StackResult) -> Review:
 
 
 def _markdown(report: ManyReport, limit: int) -> str:
-    opening = [f"**{report.verdict}:** {headline(report)}", *map(escape.markdown, _expectation(report))]
+    opening = [f"**{report.verdict}:** {headline(report)}", *map(escape.markdown, expectation(report))]
     closing = []
-    for title, lines in _closing(report).items():
+    for title, lines in closing_sections(report).items():
         items = [f"- {escape.markdown(wording.clip(line, 150 if len(lines) > 8 else 600))}" for line in lines[:20]]
         items += [f"- and {len(lines) - 20} more, which `--format json` lists"] * (len(lines) > 20)
         closing += [f"### {title}", "\n".join(items)] * bool(items)
-    if commands := [*_commands(report), *report.logins]:
+    if commands := [*next_commands(report), *report.logins]:
         closing += ["### Next", escape.fenced("\n".join(commands), 10_000)]
-    room, groups, parts = limit - 500 - len("\n\n".join(opening + closing).encode()), list(_groups(report)), []
+    room, groups, parts = limit - 500 - len("\n\n".join(opening + closing).encode()), list(grouped(report)), []
     for number, (group, members) in enumerate(groups):
         part = _markdown_group(group, members, max(room // (len(groups) - number), _LEAST_ROOM))
         if (room := room - len(part.encode()) - 2) < 0:
@@ -163,10 +167,10 @@ def _markdown(report: ManyReport, limit: int) -> str:
 
 def _markdown_group(group: Group, members: list[StackResult], room: int) -> str:
     first, names = members[0], [escape.code(wording.clip(name, 100)) for name in _members(members)]
-    parts = [f"### {_title(group)}", wording.some(names, 50)]
+    parts = [f"### {group_title(group)}", wording.some(names, 50)]
     if said := "\n".join([first.error, *first.notes]).strip():
         parts.append(escape.fenced(said, room // 4))
-    if _is_told(first):
+    if is_told(first):
         limit = room - len("\n\n".join(parts).encode())
         parts.append(review_view.render(_anonymous(first), "markdown", full=True, limit=limit))
     return "\n\n".join(part.rstrip() for part in parts)

@@ -35,6 +35,10 @@ def render(
             from plangate.views import sarif
 
             return as_json(sarif.log(review, origin))
+        case "html":
+            from plangate.views.html.report import of_review
+
+            return of_review(review)
     raise ValueError(f"no such format: {form}")
 
 

@@ -29,6 +29,10 @@ MOST_ROWS = 50
 def render(run: RunReport, form: str, *, colour: bool = False, with_card: bool = True) -> str:
     if form == "json":
         return review_view.as_json(run)
+    if form == "html":
+        from plangate.views.html.report import of_run
+
+        return of_run(run)
     if form == "sarif" and run.review:
         return review_view.render(run.review, form)
     undecided = with_card and run.status in UNDECIDED

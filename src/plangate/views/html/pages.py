@@ -1,0 +1,64 @@
+"""Fills templates. Whatever one prints passes through `_shown` and is then escaped, so none can forget to."""
+
+import base64
+import hashlib
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from plangate.review.values import dotted
+from plangate.views import escape, wording
+from plangate.views import run as run_view
+from plangate.views.difference import sides
+from plangate.views.html import radius, rows
+from plangate.views.html.discretion import Discretion
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+class Pages:
+    def __init__(self, repositories: Iterable[Path], *more_templates: Path) -> None:
+        self.discretion = Discretion(repositories)
+        self._text = lru_cache(4096)(lambda text: escape.lines(self.discretion.text(text)))
+        self.environment = Environment(
+            loader=FileSystemLoader([*more_templates, TEMPLATES]),
+            autoescape=True,
+            finalize=self._shown,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+        style = (TEMPLATES / "style.css").read_text("utf-8")
+        self.style_source = f"'sha256-{base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()}'"
+        self.environment.filters |= {"local": self.discretion.local, "count": _count, "tail": self._tail}
+        self.environment.globals |= {
+            "style": Markup(style),
+            "style_source": Markup(self.style_source),
+            "wording": wording,
+            "run_view": run_view,
+            "rows": rows,
+            "picture": radius.picture,
+            "dotted": lambda path: dotted(tuple(path)),
+            "sides": lambda *both: sides(*map(self.discretion.value, both)),
+        }
+
+    def render(self, template: str, **values: Any) -> str:
+        return self.environment.get_template(template).render(values)
+
+    def _shown(self, value: object) -> object:
+        return value if isinstance(value, Markup | int) else self._text(str(value))
+
+    def _tail(self, text: str, width: int) -> str:
+        """The end of an address is what tells it from its neighbours."""
+        text = self.discretion.text(text)
+        return text if len(text) <= width else f"…{text[1 - width :]}"
+
+
+def _count(number: int, noun: str = "") -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}" if noun else f"{number:,}"
