@@ -31,6 +31,7 @@ _REMEDIES = {
 }
 # Without this, a card reads back as its title and a picture.
 _AS_SENT = {"card_msg_content_type": "user_card_content"}
+_Answered = tuple[httpx2.Response, dict[str, Any]]
 
 
 class _Gone(ChatError):
@@ -162,7 +163,7 @@ class Lark:
                 break
         raise _failure(response, answer)
 
-    def _send(self, method: str, path: str, query: Any, body: Any, token: str) -> tuple[httpx2.Response, Any]:
+    def _send(self, method: str, path: str, query: Any, body: Any, token: str) -> _Answered:
         headers = {"Content-Type": "application/json; charset=utf-8"} | (
             {"Authorization": f"Bearer {token}"} if token else {}
         )

@@ -42,4 +42,4 @@ def listen(secrets: Mapping[str, str], on_event: Callable[[Said | Pressed], obje
             raise ChatError("Socket Mode did not connect", "", remedy, passing=isinstance(error, OSError)) from None
         yield
     finally:
-        socket.close()  # type: ignore[no-untyped-call]
+        socket.close()
