@@ -1,0 +1,156 @@
+"""One workflow for each pull request: look, perform, and look again until nothing is to be done.
+
+It remembers nothing that matters. Were it lost, the next one would read the same facts and take the same step.
+"""
+
+import asyncio
+from collections import Counter
+from contextlib import suppress
+
+from temporalio import workflow
+
+from plangate.connectors.forge import PullRef
+from plangate.jobs.state import Act, Event, Phase, Progress, Step
+from plangate.service.lanes import GaveUp, Lane, call, count_given_up, lane_of
+
+URGENCY = (Event.CANCEL, Event.SCAN, Event.CHANGED)
+LONGEST_HISTORY = 1000  # events
+MOST_TRIES = 5  # of one step, with no rest in between, before it is reported
+LONGEST_PAUSE = 3600  # seconds
+AFTER_FAILURE = 10
+QUEUED_PAUSE = 60  # a hold can end with no event on the pull requests that wait for it
+NO_EFFECT = "The step keeps finishing with no effect.\nRead the service's log. It is tried again, less and less often."
+
+
+def is_long() -> bool:
+    info = workflow.info()
+    return info.is_continue_as_new_suggested() or info.get_current_history_length() > LONGEST_HISTORY
+
+
+@workflow.defn(name="pull")
+class PullFlow:
+    @workflow.init
+    def __init__(self, ref: PullRef, events: list[Event], tries: list[tuple[Step, int, float]]) -> None:
+        self._ref = ref
+        self._events = set(events)  # any number of one kind ask for one look
+        self._tries = Counter({step: count for step, count, _ in tries})
+        self._due = {step: due for step, _, due in tries}
+        self._progress: Progress | None = None
+        self._shown: object = None
+        self._cards: list[tuple[Progress, bool]] = []
+
+    @workflow.signal
+    def nudge(self, event: Event) -> None:
+        self._events.add(event)
+
+    @workflow.run
+    async def run(self, ref: PullRef, events: list[Event], tries: list[tuple[Step, int, float]]) -> None:
+        showing = asyncio.create_task(self._show_cards())
+        # Nothing is awaited between the last test and the end, so Temporal refuses the end if a signal has come.
+        while self._events or self._cards:
+            if not self._events:
+                await workflow.wait_condition(lambda: bool(self._events) or not self._cards)
+            elif is_long():
+                tries = [(step, count, self._due[step]) for step, count in self._tries.items()]
+                workflow.continue_as_new(args=[ref, sorted(self._events), tries])
+            else:
+                await self._turn(next(event for event in URGENCY if event in self._events))
+        showing.cancel()
+
+    async def _turn(self, event: Event) -> None:
+        self._events -= {event, Event.CHANGED}
+        try:
+            progress = await self._look(event)
+        except GaveUp:
+            if self._progress:
+                self._show(self._progress, failing=True)
+            if event == Event.CANCEL:  # the poll makes up for any other
+                await self._pause(QUEUED_PAUSE, then=event)
+            elif not self._events and not self._cards:
+                raise
+            return
+        step = progress.step
+        self._show(progress, failing=step is not None and self._tries[step] >= MOST_TRIES)
+        if step is None:
+            await self._rest(progress, event)
+        elif event != Event.CANCEL and Event.CANCEL in self._events:
+            self._events.add(event)
+        elif (early := self._due.get(step, 0) - workflow.time()) > 0:
+            await self._pause(early, then=event)
+        else:
+            if self._tries[step] == MOST_TRIES:
+                count_given_up("perform", NO_EFFECT)
+                await self._report(step, progress, NO_EFFECT)
+            await self._try(step, event, progress)
+
+    async def _look(self, event: Event) -> Progress:
+        self._progress = progress = await call(Lane.LOOK, "look", self._ref, event, result=Progress)
+        assert isinstance(progress, Progress)
+        return progress
+
+    async def _try(self, step: Step, event: Event, progress: Progress) -> None:
+        try:
+            await self._perform(step, event, progress.job)
+        except GaveUp as error:
+            await self._report(step, progress, str(error))
+            # The poll or a person's word brings the next try. The rest keeps a step's own webhooks from racing it.
+            with suppress(TimeoutError):
+                await workflow.wait_condition(lambda: Event.CANCEL in self._events, timeout=AFTER_FAILURE)
+            self._events |= {event} & {Event.CANCEL}
+            return
+        self._tries[step] += 1
+        self._due[step] = workflow.time() + min(2 ** min(self._tries[step], 20) / 4, LONGEST_PAUSE)
+        self._events.add(event)
+
+    async def _report(self, step: Step, progress: Progress, trouble: str) -> None:
+        self._show(progress, failing=True)
+        with suppress(GaveUp):
+            await call(Lane.LOOK, "report_failure", self._ref, step, trouble)
+
+    async def _perform(self, step: Step, event: Event, job: str) -> None:
+        running = asyncio.create_task(call(lane_of(step.act), "perform", self._ref, step, event, job))
+        pause = 2
+        while step.act == Act.APPLY and not (await workflow.wait([running], timeout=pause))[0]:
+            pause = min(pause * 4, 300)
+            with suppress(GaveUp):
+                await self._watch()
+        await running
+
+    async def _watch(self) -> None:
+        """An apply may take hours, and people are told meanwhile. Nothing but a notice goes on beside it."""
+        progress = await self._look(Event.CHANGED)
+        self._show(progress)
+        if progress.step and progress.step.act == Act.TELL and progress.phase == Phase.APPLYING:
+            await call(Lane.LOOK, "perform", self._ref, progress.step, Event.CHANGED, progress.job)
+
+    async def _rest(self, progress: Progress, event: Event) -> None:
+        self._tries.clear()
+        self._due.clear()
+        if event == Event.SCAN and progress.in_chat:
+            with suppress(GaveUp):
+                await call(Lane.CARDS, "remind", self._ref, progress)
+        if progress.phase == Phase.QUEUED:
+            await self._pause(QUEUED_PAUSE, then=Event.CHANGED)
+
+    async def _pause(self, seconds: float, then: Event) -> None:
+        """Any news ends it, since that may change what is to be done."""
+        before = set(self._events)
+        with suppress(TimeoutError):
+            await workflow.wait_condition(lambda: self._events != before, timeout=seconds)
+        self._events.add(then)
+
+    def _show(self, progress: Progress, *, failing: bool = False) -> None:
+        card = (progress.phase, progress.capped, progress.overdue, failing)
+        if progress.in_chat and card != self._shown:
+            self._shown = card
+            self._cards[1:] = [(progress, failing)]  # the first is being shown, and only the latest need follow it
+
+    async def _show_cards(self) -> None:
+        """Beside the steps, so that trouble with chat holds none of them up."""
+        while True:
+            await workflow.wait_condition(lambda: bool(self._cards))
+            try:
+                await call(Lane.CARDS, "show", self._ref, *self._cards[0])
+            except GaveUp:
+                self._shown = None
+            del self._cards[0]

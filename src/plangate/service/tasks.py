@@ -1,0 +1,156 @@
+"""What the workers do. Each method is one activity, runs in a thread, and may be run again from its first line."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from plangate.changes.drift import Drifted, DriftReport, StackDrift
+from plangate.changes.errors import Refused
+from plangate.connectors.chat import Pressed, Said, Thread
+from plangate.connectors.forge import PullRef
+from plangate.jobs import holds, observe, perform
+from plangate.jobs.desk import Desk
+from plangate.jobs.records import Job
+from plangate.jobs.state import Act, Event, Progress, Step
+from plangate.service import logs, metrics
+from plangate.service.dispatch import Dispatch, carried, thread_of
+from plangate.service.errands import Sweep
+from plangate.service.lanes import Lane
+from plangate.service.tracing import Traces
+
+if TYPE_CHECKING:
+    from plangate.jobs.chat import Chatting
+
+BY_LANE = {
+    Lane.CHAT: ("hear",),
+    Lane.CARDS: ("show", "remind", "tell_failure", "report_drift"),
+    Lane.WRITE: ("perform",),
+    Lane.PULLS: ("perform", "open_job"),
+    Lane.LOOK: ("perform", "look", "report_failure", "sweep"),
+    Lane.PLAN: ("perform", "drift"),
+    Lane.ANSWER: ("answer",),
+    Lane.APPLY: ("perform",),
+}
+
+
+class Tasks:
+    """Each role imports only what it runs."""
+
+    def __init__(self, desk: Desk, dispatch: Dispatch, traces: Traces) -> None:
+        self._desk = desk
+        self._dispatch = dispatch
+        self._traces = traces
+
+    def look(self, ref: PullRef, event: Event) -> Progress:
+        self._check(ref.repository)
+        return perform.look(self._desk, ref, event)
+
+    def perform(self, ref: PullRef, step: Step, event: Event, job: str) -> None:
+        def planner(question: bytes) -> bytes:
+            return self._dispatch.wait(self._dispatch.ask(question, job))
+
+        self._check(ref.repository)
+        about = {"job": job, "pull": str(ref), "head": step.head}
+        applying = metrics.applying() if step.act == Act.APPLY else nullcontext()
+        with self._traces.span(step.act.value, job or str(ref), about), applying:
+            taken = perform.perform(self._desk, ref, step, event, planner)
+        logs.info("step", act=step.act, taken=taken, **about)
+        if taken and step.act == Act.TELL:
+            metrics.NOTICES.labels(step.key.partition(":")[0]).inc()
+
+    def report_failure(self, ref: PullRef, step: Step, error: str) -> None:
+        perform.report_failure(self._desk, ref, step, error)
+
+    def open_job(self, job: Job) -> tuple[PullRef, str]:
+        from plangate.jobs.opening import open_job
+
+        self._check(job.repository)
+        with self._traces.span("open", job.id, {"job": job.id}):
+            pull = open_job(self._desk, job)
+        logs.info("opened", job=job.id, pull=str(pull.ref))
+        self._dispatch.wait(self._dispatch.nudge(pull.ref))
+        return pull.ref, pull.url
+
+    def answer(self, question: bytes, job: str) -> bytes:
+        from plangate.jobs.proposals import answer
+
+        with self._traces.span("answer", job, {"job": job}):
+            return carried(answer(self._desk, question))
+
+    def sweep(self, repository: str, sweep: Sweep) -> None:
+        for ref in dict.fromkeys(self._swept(repository, sweep)):
+            self._dispatch.wait(self._dispatch.nudge(ref, sweep.event))
+
+    def drift(self, repository: str) -> DriftReport:
+        from plangate.jobs.drifting import drift_of
+
+        return DriftReport(stacks=[_names_only(each) for each in drift_of(self._desk, repository).stacks])
+
+    def _swept(self, repository: str, sweep: Sweep) -> Iterator[PullRef]:
+        desk = self._desk
+        yield from (pull.ref for pull in desk.forge.open_pulls(repository) if sweep.head in ("", pull.head))
+        if sweep.closed_within and desk.store:
+            since = datetime.now(UTC) - timedelta(seconds=sweep.closed_within)
+            yield from (pull.ref for pull in desk.forge.closed_pulls(repository, since))
+            here = [each for each in holds.all_holds(desk.store) if each.repository.lower() == repository.lower()]
+            yield from (each.ref for each in here if not observe.is_lifted(desk, each))
+
+    def _check(self, repository: str) -> None:
+        """A queue is no proof of anything, so each worker goes by its own settings."""
+        if not self._desk.settings.repository(repository):
+            raise Refused("The service does not work in that repository", repository, "Add it to the settings.")
+
+
+class ChatTasks:
+    def __init__(self, chatting: "Chatting", dispatch: Dispatch, traces: Traces) -> None:
+        self._chatting = chatting
+        self._dispatch = dispatch
+        self._traces = traces
+
+    def hear(self, event: Said | Pressed) -> Job | None:
+        """A job, if this confirms one."""
+        from plangate.jobs.chat import Cancel, job_id
+
+        job = job_id(thread := thread_of(event))
+        with self._traces.span(type(event).__name__.lower(), job, {"job": job, "platform": thread.platform}):
+            if isinstance(event, Said):
+                self._chatting.on_said(event)
+                return None
+            order = self._chatting.on_pressed(event)
+        if isinstance(order, Cancel):
+            self._dispatch.wait(self._dispatch.nudge(order.ref, Event.CANCEL))
+            return None
+        return order.job if order else None
+
+    def show(self, ref: PullRef, progress: Progress, failing: bool) -> None:
+        with self._traces.span("show", progress.job, {"job": progress.job, "phase": progress.phase.value}):
+            self._chatting.show(ref, progress, failing=failing)
+
+    def remind(self, ref: PullRef, progress: Progress) -> None:
+        self._chatting.remind(ref, progress)
+
+    def tell_failure(self, thread: Thread, reason: str, key: str, opening: bool) -> None:
+        self._chatting.failed(thread, reason, key, opening=opening)
+
+    def report_drift(self, repository: str, report: DriftReport, key: str) -> None:
+        self._chatting.report_drift(repository, report, key)
+
+
+def _names_only(stack: StackDrift) -> StackDrift:
+    """No value from a state enters Temporal's history, masked or not."""
+    drift = [
+        replace(
+            each,
+            attributes=[
+                Drifted(attribute=a.attribute, recorded=None, actual=None, reverted=a.reverted) for a in each.attributes
+            ],
+            implications=[],
+            revert="",
+            adopt="",
+        )
+        for each in stack.drift
+    ]
+    return StackDrift(stack=stack.stack, folder=stack.folder, drift=drift, error=stack.error and "not checked")
