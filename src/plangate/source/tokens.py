@@ -7,7 +7,8 @@ from plangate.changes.masking import looks_secret
 
 _TOKEN = re.compile(
     r"""(?<![A-Za-z0-9])(?:
-      (?:AKIA|ASIA)[A-Z0-9]{16} | gh[pousr]_\w{30,} | github_pat_\w{30,} | glpat-[\w-]{20,}
+      (?:AKIA|ASIA)[A-Z0-9]{16} | gh[pousr]_(?:\w{1,40}_eyJ[\w-]++(?:\.[\w-]++){2} | \w{30,})
+    | github_pat_\w{30,} | glpat-[\w-]{20,}
     | xox[abeprs]-[\w-]{10,} | xapp-[\w-]{20,} | AIza[\w-]{35} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}
     | sk-(?:ant-|proj-)[\w-]{20,} | sk-[A-Za-z0-9]{32,} | [sr]k_(?:live|test)_\w{16,} | whsec_\w{20,}
     | SG\.[\w-]{16,}\.[\w-]{16,} | npm_\w{36} | pypi-[\w-]{50,} | hf_[A-Za-z]{30,} | hv[sb]\.[\w-]{20,}
