@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -36,7 +37,12 @@ class Pages:
         )
         style = (TEMPLATES / "style.css").read_text("utf-8")
         self.style_source = f"'sha256-{base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()}'"
-        self.environment.filters |= {"local": self.discretion.local, "count": _count, "tail": self._tail}
+        self.environment.filters |= {
+            "local": self.discretion.local,
+            "count": _count,
+            "tail": self._tail,
+            "written": self._written,
+        }
         self.environment.globals |= {
             "style": Markup(style),
             "style_source": Markup(self.style_source),
@@ -53,6 +59,10 @@ class Pages:
 
     def _shown(self, value: object) -> object:
         return value if isinstance(value, Markup | int) else self._text(str(value))
+
+    def _written(self, value: Any) -> str:
+        value = self.discretion.value(value, local=True)
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
     def _tail(self, text: str, width: int) -> str:
         """The end of an address is what tells it from its neighbours."""

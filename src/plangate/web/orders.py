@@ -1,0 +1,46 @@
+"""What the server and a task's process say to each other, one JSON line at a time."""
+
+from msgspec import Struct
+
+from plangate.changes.run import Decision
+
+
+class Ask(Struct, tag=True, forbid_unknown_fields=True):
+    request: str
+    stack: str = ""
+    sandbox: bool = False
+    read_only: bool = False
+
+
+class Decide(Struct, tag=True):
+    run: str
+    decision: Decision
+
+
+class DecideFix(Struct, tag=True):
+    run: str
+    decision: Decision
+
+
+class Opened(Struct, tag=True):
+    run: str
+
+
+class Told(Struct, tag=True):
+    text: str
+
+
+class Question(Struct, tag=True):
+    text: str
+    yes_or_no: bool
+    number: int  # an answer names it, so that one typed on a stale page answers no later question
+
+
+class Failed(Struct, tag=True):
+    summary: str
+    detail: str = ""
+    remedy: str = ""
+
+
+Order = Ask | Decide | DecideFix
+News = Opened | Told | Question | Failed

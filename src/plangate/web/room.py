@@ -1,0 +1,136 @@
+"""Gathers what the pages show of one repository's runs."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from plangate.changes.errors import InputError, PlangateError
+from plangate.changes.review import Review
+from plangate.changes.run import RunReport, Status
+from plangate.changes.settings import find_root
+from plangate.pipeline.evidence import Request
+from plangate.runs import artifacts
+from plangate.runs.report import recent, report
+from plangate.runs.store import ID, Run
+from plangate.web import story
+from plangate.web.journal import Journal
+from plangate.web.tasks import Task, Tasks
+
+# Only these are masked. Any other artifact, a new kind too, is listed and never served.
+READABLE = (
+    *(artifacts.STARTED, artifacts.REVIEW, artifacts.DECISION, artifacts.OUTCOME, artifacts.ENDED, artifacts.FIXED),
+    "transcript.json",
+)
+
+
+class _Asked(Struct):
+    """The one part of a run's evidence that is read here."""
+
+    request: Request
+
+
+class Seen(Struct):
+    """A run's report, with what only this door adds to it."""
+
+    run: RunReport
+    place: str
+    sealed: bool  # nothing real was used to make it
+    fixed: bool
+    task: Task | None
+
+    @property
+    def state(self) -> str:
+        if self.task and self.task.question:
+            return "asking"
+        return "fixed" if self.fixed and self.run.status in (Status.BLOCKED, Status.WAITING) else self.run.status
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in (Status.BLOCKED, Status.WAITING)
+
+    @property
+    def may_be_fixed(self) -> bool:
+        """Whether to ask `pipeline.fix` at all. It has the last word."""
+        standing = self.run.status in (Status.BLOCKED, Status.WAITING, Status.REVIEWED, Status.EXPIRED)
+        findings = self.run.review and self.run.review.findings
+        return bool(findings and standing and not self.fixed and self.run.kind in ("plan", "review"))
+
+
+class Room:
+    def __init__(self, folder: Path, *, in_sandbox: bool = False) -> None:
+        self.folder, self.in_sandbox = folder.resolve(), in_sandbox
+        self.repository = find_root(self.folder)
+        self.journal = Journal(self.repository)
+        self.tasks = Tasks(self.folder, self.repository)
+        self._requests: dict[str, Request] = {}
+
+    def pulse(self) -> str:
+        return f"{self.journal.pulse():x}.{self.tasks.heard}"
+
+    def find(self, id: str) -> Run:
+        """Unlike a command, a page reaches no other repository's runs."""
+        if not ID.fullmatch(id) or not Run(self.repository, id).has(artifacts.STARTED):
+            raise InputError("No such run", "This repository has no run with that id.")
+        return Run(self.repository, id)
+
+    def review(self, run: Run) -> Review:
+        return run.load(artifacts.REVIEW, Review)
+
+    def seen(self, run: Run, result: RunReport | None = None) -> Seen:
+        result, request = result or report(run), self._request(run)
+        if result.status is Status.ANSWERED and not result.answer and run.is_working:
+            result = replace(result, status=Status.RUNNING)  # so far it has only noted what the model cost
+        place = request and (request.stack or (self.repository.name if request.folder == "." else request.folder))
+        return Seen(
+            run=result,
+            place=result.target.name if result.target else place or "",
+            sealed=bool(request and (request.sandbox or request.offline)),
+            fixed=run.has(artifacts.FIXED),
+            task=self.tasks.latest(run.id),
+        )
+
+    def home(self, most: int) -> dict[str, Any]:
+        """A review has no next step in `plangate runs`. Here its edit waits, until a later run replaces it."""
+        waiting: list[Seen] = []
+        others: list[Seen] = []
+        places = set()
+        for result in recent(self.repository, most):
+            seen = self.seen(Run(self.repository, result.run), result)
+            blocked = result.kind == "review" and seen.is_open and seen.place not in places
+            (waiting if result.needs_a_person or blocked or seen.state == "asking" else others).append(seen)
+            places.add(seen.place)
+        return {"waiting": waiting, "others": others, "has_more": len(Run.all(self.repository)) > most, "most": most}
+
+    def page(self, run: Run) -> dict[str, Any]:
+        log, seen = self.journal.log(), self.seen(run)
+        entries = log.by_run.get(run.id, [])
+        working = bool(seen.task and not seen.task.done.is_set())
+        # A terminal that waits for its answer is still at work on the run, and yet only a person can move it on.
+        busy = working if seen.is_open else working or run.is_working
+        return {
+            "seen": seen,
+            "run": seen.run,
+            "review": seen.run.review,
+            "working": working,
+            "stages": story.stages(seen.run, entries, busy),
+            "steps": story.steps(entries),
+            "trail": story.trail(entries),
+            "last": {entry.event: entry.data for entry in entries},
+            "artifacts": list(dict.fromkeys(each.data["name"] for each in entries if each.event == "artifact")),
+            "readable": READABLE,
+            "follows": log.fixed_from.get(run.id),
+        }
+
+    def artifact(self, run: Run, name: str) -> Any:
+        if name not in READABLE or not run.has(name):
+            raise InputError("That artifact is not shown", "The run has none of that name, or it may hold secrets.")
+        return run.load(name, object)
+
+    def _request(self, run: Run) -> Request | None:
+        if run.id not in self._requests:
+            with suppress(PlangateError):  # it has none yet, or its report says that it is damaged
+                self._requests[run.id] = run.load(artifacts.EVIDENCE, _Asked).request
+        return self._requests.get(run.id)
