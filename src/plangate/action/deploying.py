@@ -1,8 +1,6 @@
 """Plans in one job and applies in another. Between them, an environment's reviewers approve the digests."""
 
 import os
-import re
-from pathlib import Path
 
 from plangate.action.job import Job
 from plangate.action.sealed import Seal
@@ -11,8 +9,8 @@ from plangate.changes.review import Verdict
 from plangate.changes.run import Decision, RunReport, Status
 from plangate.changes.settings import find_root
 from plangate.gate.approval import insist_on_digest, undecided
-from plangate.pipeline.decide import decide
-from plangate.pipeline.many import plan_many
+from plangate.pipeline.decide import decide, stack_of
+from plangate.pipeline.many import in_apply_order, insist_state_survives, plan_many
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.views import escape
@@ -28,15 +26,14 @@ def plan(job: Job) -> int:
     job.summarise(many_view.render(planned, "markdown"))
     if planned.verdict is not Verdict.SAFE_TO_SHIP:
         return 1
-    rank = {name: number for number, step in enumerate(planned.order) for name in step}
-    stacks = sorted(planned.stacks, key=lambda each: rank.get(each.stack, len(rank)))
-    waiting = [report(Run(repository, each.run)) for each in stacks if each.status == Status.WAITING]
-    for card in waiting:
-        _insist_state_survives(card, repository)
-        job.summarise(_folded(card))
+    waiting = [Run(repository, each.run) for each in in_apply_order(planned) if each.status == Status.WAITING]
+    for run in waiting:
+        saved = undecided(run)
+        insist_state_survives(stack_of(run, saved)[0], saved.target)
+        job.summarise(_folded(report(run)))
     if waiting:
-        _keep(job, seal, [card.run for card in waiting], "plangate-plans")
-        job.output("digests", " ".join(f"{card.run}:{card.digest}" for card in waiting))
+        _keep(job, seal, [run.id for run in waiting], "plangate-plans")
+        job.output("digests", " ".join(f"{run.id}:{undecided(run).digest}" for run in waiting))
     return 0
 
 
@@ -73,14 +70,6 @@ def _keep(job: Job, seal: Seal, runs: list[str], artifact: str) -> None:
 def _folded(card: RunReport) -> str:
     text = escape.fenced(f"{run_view.card(card, False)}\nDigest: {card.digest}", 50_000)
     return f"<details><summary>The approval card of run {card.run}</summary>\n\n{text}\n\n</details>\n"
-
-
-def _insist_state_survives(card: RunReport, repository: Path) -> None:
-    assert card.target
-    local = re.fullmatch(r"local(?: \((.*)\))?", card.target.backend)
-    if local and Path(card.target.folder, local[1] or "").resolve().is_relative_to(repository):
-        detail = f"{card.target.name} keeps its state in the checkout, which is thrown away when the job ends."
-        raise Refused("The state would be lost", detail, "Give the stack a remote backend, such as s3.")
 
 
 def _decision(job: Job, run: Run, digest: str) -> Decision:

@@ -22,6 +22,14 @@ def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
         staged.replace(path)
 
 
+def replace_durably(path: Path, content: bytes) -> None:
+    """For what must outlast the machine's crash too."""
+    with _staged(path, content, 0o600) as staged:
+        _sync(staged)
+        staged.replace(path)
+    _sync(path.parent)
+
+
 def create_file(path: Path, content: bytes) -> bool:
     """Create the file durably, unless it exists. Of several processes that try at once, exactly one gets True."""
     with _staged(path, content, 0o600) as staged:

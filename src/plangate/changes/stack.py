@@ -40,6 +40,12 @@ class Stack(Struct, frozen=True, kw_only=True):
     release: str = ""
     values: tuple[str, ...] = ()  # relative to the folder
     sandbox: bool = False
+    portable: bool = False  # one worker plans it and another applies it, in another checkout, with other credentials
+
+    @property
+    def place(self) -> str:
+        """The folder, as a target names it."""
+        return self.path if self.portable else str(self.folder)
 
     @property
     def path(self) -> str:

@@ -25,25 +25,14 @@ def decline(run: Run, decision: Decision) -> None:
 
 def approve(run: Run, decision: Decision, stack: Stack, settings: Settings, tell: Callable[[str], None]) -> None:
     """Apply the run's plan. Any error raised here means that nothing was touched and the approval is unused."""
-    saved = undecided(run)
-    contents = intact(run, saved)
-    review = msgspec.json.decode(contents[artifacts.REVIEW], type=Review)
-    payload = msgspec.json.decode(contents[artifacts.PAYLOAD], type=Payload)
-    insist_on_approval(saved, review, decision)
-    applier = _applier(saved.engine, contents[artifacts.PLAN])(run, stack, settings, saved, payload)
-    _insist_unedited(applier)
+    applier, saved, review, payload, plan = _opened(run, decision, stack, settings)
     with run.working():
         with applier.turn():
-            undecided(run)  # another apply may have had the turn before us
-            for now in applier.target():
-                _insist_on_target(saved, now)
-            if moved := applier.moved():
-                raise Refused(*moved, AGAIN)
-            _insist_unedited(applier)
+            _insist_unchanged(run, saved, applier)
             _claim(run, decision)
             try:
                 write_files(stack.root, payload.files)
-                applied = applier.apply(contents[artifacts.PLAN], tell)
+                applied = applier.apply(plan, tell)
             except (OSError, PlangateError) as error:
                 run.store(artifacts.OUTCOME, Outcome(applied=False, error=f"The apply could not start. {error}"))
                 return
@@ -51,6 +40,35 @@ def approve(run: Run, decision: Decision, stack: Stack, settings: Settings, tell
         outcome = applier.read_back(review)
         run.store(artifacts.OUTCOME, outcome)
         run.record("result", applied=applied, error=outcome.error, gone=outcome.gone, unfinished=outcome.unfinished)
+
+
+def rehearse(run: Run, decision: Decision, stack: Stack, settings: Settings) -> None:
+    """Raise what `approve` would now. With several plans to apply, a refusal is best heard before the first."""
+    applier, saved, *_ = _opened(run, decision, stack, settings)
+    with applier.turn():
+        _insist_unchanged(run, saved, applier)
+
+
+def _opened(
+    run: Run, decision: Decision, stack: Stack, settings: Settings
+) -> tuple[Applier, Saved, Review, Payload, bytes]:
+    saved = undecided(run)
+    contents = intact(run, saved)
+    review = msgspec.json.decode(contents[artifacts.REVIEW], type=Review)
+    payload = msgspec.json.decode(contents[artifacts.PAYLOAD], type=Payload)
+    insist_on_approval(saved, review, decision)
+    applier = _applier(saved.engine, contents[artifacts.PLAN])(run, stack, settings, saved, payload)
+    _insist_unedited(applier)
+    return applier, saved, review, payload, contents[artifacts.PLAN]
+
+
+def _insist_unchanged(run: Run, saved: Saved, applier: Applier) -> None:
+    undecided(run)  # another apply may have had the turn before us
+    for now in applier.target():
+        _insist_on_target(saved, now)
+    if moved := applier.moved():
+        raise Refused(*moved, AGAIN)
+    _insist_unedited(applier)
 
 
 def _applier(engine: str, plan: bytes) -> Callable[[Run, Stack, Settings, Saved, Payload], Applier]:

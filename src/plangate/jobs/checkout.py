@@ -99,6 +99,8 @@ def checkout(desk: Desk, repository: str, commit: str) -> Iterator[Checkout]:
         _init(folder / ".git", bare=False)
         (folder / ".git/objects/info/alternates").write_bytes(bytes(mirror / "objects"))
         _output(_attempt(folder, "checkout", "--quiet", "--detach", commit))
+        # It tells the repository's Kubernetes objects from another's, here as on a laptop.
+        _output(_attempt(folder, "config", "remote.origin.url", f"{desk.settings.forge.url}/{repository}"))
         yield Checkout(desk, repository, folder)
 
 

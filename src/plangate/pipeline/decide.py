@@ -7,10 +7,13 @@ from msgspec.structs import replace
 from plangate.changes.errors import PlangateError
 from plangate.changes.person import Person
 from plangate.changes.run import Decision, RunReport, Status
+from plangate.changes.settings import Settings
+from plangate.changes.stack import Stack
 from plangate.gate import gate
 from plangate.gate.approval import intact, undecided
 from plangate.pipeline.stacks import locate
 from plangate.runs import hotfix
+from plangate.runs.artifacts import Saved
 from plangate.runs.report import report
 from plangate.runs.store import Run
 
@@ -28,13 +31,13 @@ def ask_person(run: Run, person: Person, emergency: str = "") -> RunReport:
     return decide(run, replace(decision, emergency=emergency), person) if decision else card
 
 
-def decide(run: Run, decision: Decision, person: Person) -> RunReport:
-    """A refusal is recorded and raised; the run stays as it was."""
+def decide(run: Run, decision: Decision, person: Person, located: tuple[Stack, Settings] | None = None) -> RunReport:
+    """A refusal is recorded and raised; the run stays as it was. A run that is kept apart needs its stack `located`."""
     decision.by = decision.by or getpass.getuser()
     try:
         if decision.approved:
             saved = undecided(run)
-            stack, settings = locate(run.repository / saved.folder, sandbox=saved.target.sandbox, name=saved.stack)
+            stack, settings = located or stack_of(run, saved)
             if decision.emergency:
                 hotfix.note(run, saved)
             gate.approve(run, decision, stack, settings, person.tell)
@@ -44,3 +47,7 @@ def decide(run: Run, decision: Decision, person: Person) -> RunReport:
         run.record("refused", summary=error.summary, detail=error.detail, by=decision.by)
         raise
     return report(run)
+
+
+def stack_of(run: Run, saved: Saved) -> tuple[Stack, Settings]:
+    return locate(run.repository / saved.folder, sandbox=saved.target.sandbox, name=saved.stack)

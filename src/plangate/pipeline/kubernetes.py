@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -22,7 +23,7 @@ from plangate.engines.kubernetes.releases import plan_release
 from plangate.engines.kubernetes.rendering import read_source, render
 from plangate.engines.terraform.engine import Planned
 from plangate.pipeline.judging import Case, case_for
-from plangate.pipeline.past import last_commit
+from plangate.pipeline.past import Past, last_commit
 from plangate.pipeline.saving import save_plan
 from plangate.runs.report import report
 from plangate.runs.store import Run
@@ -45,6 +46,7 @@ class Planner:
         self.kind = kind or kind_of(Folder(stack.root), stack.path)
         self.options: Options = options_for(stack, arguments, chart=self.kind == "helm")
         self.secrets: Secrets = environment_secrets()
+        self.rules: Path | Tree = stack.home  # where the policies are
 
     def cluster(self) -> Cluster:
         if self.stack.sandbox:
@@ -67,7 +69,7 @@ class Planner:
         return []
 
     def reviewed(self, proposed: Proposed) -> Reviewed:
-        case = case_for(proposed.plan, plan_json(proposed.plan), self.stack.home, self.settings)
+        case = case_for(proposed.plan, plan_json(proposed.plan), self.rules, self.settings)
         return Reviewed(proposed, case, with_places(case.review(), proposed.manifests))
 
     def save(
@@ -132,15 +134,23 @@ def with_places(review: Review, manifests: dict[Ref, Manifest]) -> Review:
     return review
 
 
-def plan(stack: Stack, settings: Settings, arguments: Sequence[str] = ()) -> RunReport:
-    planner, tree, past = Planner(stack, settings, arguments), Folder(stack.root), last_commit(stack.root)
+def plan(
+    stack: Stack,
+    settings: Settings,
+    arguments: Sequence[str] = (),
+    given: Past | None = None,
+    store: Path | None = None,
+) -> RunReport:
+    """Whoever gives a past has vetted the source against it."""
+    planner, tree, past = Planner(stack, settings, arguments), Folder(stack.root), given or last_commit(stack.root)
+    planner.rules = given.tip if given else stack.home
     if stack.sandbox:
         planner.cluster()
     earlier = past.start if past else None
-    run = Run.create(stack.home, "plan")
+    run = Run.create(store or stack.home, "plan")
     with run.working():
         try:
-            if held := vet_kubernetes(earlier, tree, stack.path, own=True):
+            if not given and (held := vet_kubernetes(earlier, tree, stack.path, own=True)):
                 detail = "\n".join(f"{each.file}:{each.line}: {each.reason}" for each in held)
                 remedy = "Copy a remote base into the repository, or commit the line once you trust it."
                 raise Refused("That source is held, and nothing was planned", detail, remedy)

@@ -1,23 +1,24 @@
 """Plans or reviews many stacks at once. Each stays a run of its own; only the report is shared."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import astuple, replace
 
-from plangate.changes.errors import Expired, InputError, NotChecked, PlangateError
+from plangate.changes.errors import Expired, InputError, NotChecked, PlangateError, Refused
 from plangate.changes.many import Group, ManyReport, Result, StackResult
 from plangate.changes.plan import Action, Counts
 from plangate.changes.review import Review, Verdict
 from plangate.changes.run import RunReport, Status
 from plangate.changes.settings import Settings, find_root
-from plangate.changes.stack import Stack
+from plangate.changes.stack import Stack, Target
 from plangate.engines.terraform.arguments import allowed
 from plangate.engines.terraform.target import looks_like_production
 from plangate.pipeline.discovery import all_stacks, index_of, reached, select, with_declared
 from plangate.pipeline.evidence import Request
-from plangate.pipeline.links import Link
+from plangate.pipeline.links import Link, Links
 from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.parallel import each_stack, logins
 from plangate.pipeline.past import Past
@@ -38,11 +39,19 @@ Tell = Callable[[str], None]
 class Sweep:
     """The stacks in a folder, or that use it as a module. With a `base`, only those that the change reaches."""
 
-    def __init__(self, folder: Path, base: str | None, name: str, sandbox: bool, settings: Settings | None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        base: str | None,
+        name: str,
+        sandbox: bool,
+        settings: Settings | None,
+        portable: bool = False,
+    ) -> None:
         folder = existing(folder)
         self.home, self.to_apply = find_root(folder), False
         self.settings = settings or settings_of(self.home)
-        self.everything = _everything(self.home, self.settings, sandbox)
+        self.everything = [replace(each, portable=portable) for each in _everything(self.home, self.settings, sandbox)]
         self.start = start_of(self.home, base) if base else None
         self.changed = changed_paths(self.home, base) if base else set()
         self.reached = reached(self.everything, self.changed) if base else self.everything
@@ -50,7 +59,7 @@ class Sweep:
         self.scope = select([stack for stack in self.everything if _concerns(stack, folder)], name)
         self.stacks = [stack for stack in self.scope if stack in self.reached]
         self.removed = list(_removed(self.start, self.changed, self.path)) if self.start else []
-        if not self.scope and not self.removed:
+        if not self.scope and not self.removed and not portable:
             detail = f"No root module is in {folder}, or calls it."
             raise InputError("There is no stack here", detail, "`plangate stacks` lists the repository's stacks.")
 
@@ -97,7 +106,7 @@ def plan_many(
     sweep.to_apply = True
 
     def work(stack: Stack, neighbours: Neighbours) -> StackResult:
-        return _of_run(stack, plan(stack, sweep.settings, arguments, neighbours))
+        return of_run(stack, plan(stack, sweep.settings, arguments, neighbours))
 
     return sweep.run(work, tell, destroying="-destroy" in arguments)
 
@@ -113,9 +122,27 @@ def review_many(folder: Path, request: Request, tell: Tell) -> ManyReport | None
 
     def work(stack: Stack, neighbours: Neighbours) -> StackResult:
         own = replace(request, stack=stack.name, base=past.tip.sha)
-        return _of_review(stack, review_folder(stack.folder, own, neighbours=neighbours))
+        return of_review(stack, review_folder(stack.folder, own, neighbours=neighbours))
 
     return sweep.run(work, tell, destroying="-destroy" in arguments)
+
+
+def in_apply_order(report: ManyReport) -> list[StackResult]:
+    rank = {name: number for number, step in enumerate(report.order) for name in step}
+    return sorted(report.stacks, key=lambda each: (rank.get(each.stack, len(rank)), each.stack))
+
+
+def insist_state_survives(stack: Stack, target: Target) -> None:
+    """For a checkout that is thrown away. A portable stack's is also somewhere else each time."""
+    if not (local := re.fullmatch(r"local(?: \((.*)\))?", target.backend)):
+        return
+    file = Path(local[1] or ".")
+    if stack.workspace != "default":  # then the backend's `path` is not used
+        folder = Links([stack]).backend(stack)[1].get("workspace_dir")
+        file = Path(folder if isinstance(folder, str) else ".")
+    if (stack.folder / file).resolve().is_relative_to(stack.root) or (stack.portable and not file.is_absolute()):
+        detail = f"{stack.label} keeps its state in the checkout, which is thrown away when the job ends."
+        raise Refused("The state would be lost", detail, "Give the stack a remote backend, such as s3.")
 
 
 def is_unchanged(review: Review | None) -> bool:
@@ -185,14 +212,14 @@ def _failed(stack: Stack, error: PlangateError) -> StackResult:
     return replace(_entry(stack, Result.NOT_CHECKED if isinstance(error, NotChecked) else Result.FAILED), error=said)
 
 
-def _of_review(stack: Stack, review: Review) -> StackResult:
+def of_review(stack: Stack, review: Review) -> StackResult:
     passed = Result.CHANGES if _does_something(review) else Result.UNCHANGED
     result = passed if review.verdict is Verdict.SAFE_TO_SHIP else Result.BLOCKED
     return replace(_entry(stack, result), review=review, run=review.run)
 
 
-def _of_run(stack: Stack, run: RunReport) -> StackResult:
-    entry = _of_review(stack, run.review) if run.review else _entry(stack, Result.FAILED)
+def of_run(stack: Stack, run: RunReport) -> StackResult:
+    entry = of_review(stack, run.review) if run.review else _entry(stack, Result.FAILED)
     return replace(
         entry,
         result=Result.BLOCKED if run.status is Status.BLOCKED else entry.result,

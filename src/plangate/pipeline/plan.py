@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from plangate.changes.errors import InputError, NotChecked, PlangateError
 from plangate.changes.run import RunReport
@@ -19,22 +21,34 @@ from plangate.runs.store import Run
 from plangate.source.index import Index
 from plangate.source.tree import Commit
 
+if TYPE_CHECKING:
+    from plangate.pipeline.past import Past
+
 
 def plan(
-    stack: Stack, settings: Settings, arguments: Sequence[str] = (), neighbours: Neighbours | None = None
+    stack: Stack,
+    settings: Settings,
+    arguments: Sequence[str] = (),
+    neighbours: Neighbours | None = None,
+    *,
+    past: "Past | None" = None,
+    store: Path | None = None,
 ) -> RunReport:
-    """As one of many, with their `neighbours`, it raises its error as well as recording it."""
+    """As one of many, with their `neighbours`, it raises its error as well as recording it.
+
+    A `past` gives the policies and the source to compare with. `store` keeps the run, in place of the repository.
+    """
     if is_kubernetes(stack):
         from plangate.pipeline import kubernetes
 
-        return kubernetes.plan(stack, settings, arguments)
+        return kubernetes.plan(stack, settings, arguments, past, store)
     arguments = allowed(arguments)
     insist_on_source(stack)
     with Workspace(stack, relay=settings.terraform.relay) as workspace:
-        run = Run.create(stack.home, "plan")
+        run = Run.create(store or stack.home, "plan")
         with run.working():
             try:
-                _plan(run, Engine(workspace, arguments), settings, neighbours or Neighbours(stack, settings))
+                _plan(run, Engine(workspace, arguments), settings, neighbours or Neighbours(stack, settings), past)
             except PlangateError as error:
                 run.finish(error=str(error))
                 if neighbours or isinstance(error, InputError | NotChecked):
@@ -42,13 +56,15 @@ def plan(
     return report(run)
 
 
-def _plan(run: Run, engine: Engine, settings: Settings, neighbours: Neighbours) -> None:
+def _plan(run: Run, engine: Engine, settings: Settings, neighbours: Neighbours, past: "Past | None") -> None:
     workspace, stack = engine.workspace, engine.workspace.stack
     neighbours.insist_on_own_state(stack)
     engine.answers = neighbours.answers
     planned = engine.plan(final=True)
-    base = _committed(workspace)
-    case = case_for(planned.plan, planned.json, stack.home, settings, source=workspace.index, base=base)
+    base = workspace.index_of(past.tree(workspace.index)) if past else _committed(workspace)
+    case = case_for(
+        planned.plan, planned.json, past.tip if past else stack.home, settings, source=workspace.index, base=base
+    )
     case.readers = neighbours.readers(stack, planned.plan, workspace.index)
     teardown, stock = "-destroy" in engine.arguments, engine.commands.stock_reasons
     given = engine.arguments[len(stack.var_files) :]

@@ -35,15 +35,21 @@ OWN_SETTINGS = f"{FILE} differs from the base's, and this review follows the bas
 
 
 def review_folder(
-    folder: Path, request: Request, baseline: bytes = b"", neighbours: Neighbours | None = None
+    folder: Path,
+    request: Request,
+    baseline: bytes = b"",
+    neighbours: Neighbours | None = None,
+    settings: Settings | None = None,
 ) -> Review:
+    """`settings` replace those of the request's base."""
     if request.model_review:
         from plangate.pipeline.model_review import hosted_choice
 
         hosted_choice()
     given = Past(find_root(folder.resolve()), request.base) if request.base else None
     sealed = request.sandbox or request.offline
-    stack, settings = locate(folder, sandbox=sealed, name=request.stack, settings=given.settings() if given else None)
+    settings = settings or (given.settings() if given else None)
+    stack, settings = locate(folder, sandbox=sealed, name=request.stack, settings=settings)
     if is_kubernetes(stack, given.start if given else None):
         from plangate.pipeline.kubernetes_review import review_stack
 

@@ -29,7 +29,7 @@ def resolve(stack: Stack, options: Options, cluster: Cluster, refs: Iterable[Ref
     hints = (cluster.context, cluster.name, cluster.server, options.release, *options.values, *spaces)
     return Target(
         name=name,
-        folder=str(stack.folder),
+        folder=stack.place,
         workspace="",
         backend=backend,
         program=program.name,

@@ -151,7 +151,7 @@ class Engine:
             watched = workspace.watched([*workspace.overlay, *var_files])
             side.submit(self.learn_secrets)
             stock = final and target.looks_like_production(stack)
-            options = [*self.arguments, *extra, *([] if to_apply else ["-lock=false"])]
+            options = [*self.arguments, *extra, *([] if to_apply and not stack.portable else ["-lock=false"])]
             file, content = self._plan(options, self._types() | state.types, stock=stock, side=side)
             plan = read_plan(content)
             if to_apply and self._names_the_copy(plan, content):
@@ -205,6 +205,9 @@ class Engine:
     def _plan_in_place(self, options: list[str]) -> tuple[bytes, bytes]:
         """For source that puts its own absolute path into a resource, which no copy can get right."""
         workspace, folder = self.workspace, self.workspace.stack.folder
+        if workspace.stack.portable:
+            detail = "A resource holds the folder's absolute path (abspath or path.cwd), which differs on each worker."
+            raise Refused("This plan could not be applied elsewhere", detail, "Use path.module in its place.")
         if workspace.overlay or workspace.sandbox or workspace.lock_path in workspace.to_write():
             raise Refused(
                 "This stack can be planned only in its own folder",

@@ -173,9 +173,15 @@ def backend_identity(workspace: Workspace) -> list[Identity]:
         keys = (settings["access_key"], settings.get("secret_key") or "", settings.get("token") or "")
         env = env | dict(zip(KEYS, keys, strict=False))
     endpoint = (settings.get("endpoints") or {}).get("sts") or settings.get("sts_endpoint") or ""
-    given = [settings.get("profile") or "", settings.get("region") or "", endpoint]
-    done = process.run([sys.executable, "-P", "-c", WHO_AM_I, *given], cwd=workspace.cwd, env=env)
+    return [own_identity(workspace, env, settings.get("profile") or "", settings.get("region") or "", endpoint)]
+
+
+def own_identity(
+    workspace: Workspace, env: dict[str, str], profile: str = "", region: str = "", endpoint: str = ""
+) -> Identity:
+    """Whose these credentials are, with no provider to ask."""
+    done = process.run([sys.executable, "-P", "-c", WHO_AM_I, profile, region, endpoint], cwd=workspace.cwd, env=env)
     if done.code:
         said = Diagnostic(severity="error", summary=done.err.strip().rpartition("\n")[2])
         raise Failed("The AWS account could not be confirmed", [said], "Log in to AWS again.")
-    return [Identity(done.out.decode().strip(), settings.get("region") or "")]
+    return Identity(done.out.decode().strip(), region or env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION", ""))

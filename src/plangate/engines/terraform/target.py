@@ -3,10 +3,12 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
+from plangate.changes.diagnostic import Failed
 from plangate.changes.errors import Refused
 from plangate.changes.stack import Stack, Target
-from plangate.engines.terraform.probe import Identity, aws_blocks, variables
+from plangate.engines.terraform.probe import Identity, aws_blocks, own_identity, variables
 from plangate.engines.terraform.session import profiles
 from plangate.engines.terraform.state import RawState
 from plangate.engines.terraform.workspace import Workspace
@@ -89,7 +91,7 @@ def resolve(workspace: Workspace, identities: list[Identity], hints: list[str], 
             accounts.append(_unasked(workspace))
     return Target(
         name=stack.label,
-        folder=str(stack.folder),
+        folder=stack.place,
         workspace=stack.workspace,
         backend=backend,
         program=workspace.program.name,
@@ -99,7 +101,7 @@ def resolve(workspace: Workspace, identities: list[Identity], hints: list[str], 
         endpoints=tuple(sorted(endpoints)),
         unit=workspace.unit,
         sandbox=stack.sandbox,
-        production=looks_like_production(stack, backend, env.get("AWS_PROFILE", ""), *hints),
+        production=looks_like_production(stack, backend, "" if stack.portable else env.get("AWS_PROFILE", ""), *hints),
     )
 
 
@@ -124,6 +126,10 @@ def _unasked(workspace: Workspace) -> str:
     blocks = aws_blocks(workspace.index)
     if blocks and all("access_key" in block.attributes for block in blocks):
         return "not looked up (keys in the source)"
+    if workspace.stack.portable:  # the two workers' keys differ, so it is their account that must not
+        with suppress(Failed):
+            own = own_identity(workspace, workspace.commands.env)
+            return f"not looked up (credentials of account {own.account}, {own.region or 'no region'})"
     names = ("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_ROLE_ARN", "AWS_REGION", "AWS_DEFAULT_REGION")
     given = repr([workspace.commands.env.get(name) for name in names])
     return f"not looked up (credentials {hashlib.sha256(given.encode()).hexdigest()[:8]})"

@@ -176,7 +176,9 @@ class UnitWorkspace(Workspace):
         env = environment(stack, (self.sandbox.environment(os.environ) if self.sandbox else dict(os.environ)) | added)
         self.commands.move(self.cwd, env, self._exits.enter_context(Relay(env, self.cwd)))
         self.commands.planning = arguments
-        self.unit = f"Terragrunt {self.terragrunt.version}, inputs {self._fingerprint(assembly, arguments)}"
+        self.unit = f"Terragrunt {self.terragrunt.version}"
+        if not stack.portable:  # the fingerprint holds on one machine only, and two workers share a commit instead
+            self.unit += f", inputs {self._fingerprint(assembly, arguments)}"
         if self.sandbox:
             self._link_sandbox_state()
         else:

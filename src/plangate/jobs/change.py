@@ -1,0 +1,117 @@
+"""A pull request's head, read against its base. The base makes the rules."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
+
+from plangate.changes.errors import PlangateError
+from plangate.changes.settings import FILE, Settings, StackSettings
+from plangate.changes.stack import Stack
+from plangate.checks.paths import own_folder
+from plangate.engines.terraform.engine import Engine
+from plangate.engines.terraform.workspace import Workspace
+from plangate.pipeline.discovery import root_folders
+from plangate.pipeline.past import Past
+from plangate.pipeline.review_folder import planted_by
+from plangate.pipeline.stacks import ATLANTIS, covers, is_glob, is_kubernetes, stacks_in
+from plangate.pipeline.vetting import vetted
+from plangate.source.changed import changed_paths
+from plangate.source.difference import shape
+from plangate.source.held import Held
+from plangate.source.index import SUFFIXES, Index
+from plangate.source.kubernetes import vet_kubernetes
+from plangate.source.tree import Folder, Tree, is_within, join
+
+_NOT_THE_AGENTS = {
+    "a workflow": r"\.(github|gitea|forgejo|circleci|buildkite)/.*|\.gitlab-ci\.ya?ml|action\.ya?ml",
+    "a list of code owners": r"codeowners",
+    "plangate's or Atlantis's settings": r"plangate(-service)?\.toml|atlantis\.ya?ml",
+    "a policy": r"[^/]*\.rego",
+    "a backend's settings": r"[^/]*\.tfbackend",
+}
+
+
+class Change:
+    def __init__(self, folder: Path, base: str) -> None:
+        self.folder, self.tree = folder, Folder(folder)
+        self.past = Past(folder, base)
+        self.paths = changed_paths(folder, base)
+        self._of_base = self.past.settings()
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The base's. Only the head can say where a new root's state is, and `held` has an engineer clear that."""
+        return replace(self._of_base, stacks=(*self._of_base.stacks, *self._newly_declared))
+
+    @cached_property
+    def _newly_declared(self) -> list[StackSettings]:
+        """It raises if the head's settings cannot be read: once merged, they would fail every later pull request."""
+        if self.paths.isdisjoint((FILE, *ATLANTIS)):
+            return []
+        theirs, old = Past(self.folder, "HEAD").settings(), root_folders(self.past.tip, self._of_base)
+        named = {join(each.path) for each in theirs.stacks if not is_glob(each)}
+        folders = {path for path in named if not self.past.tip.is_folder(path)} | {*root_folders(self.tree, theirs)}
+        return [
+            replace(each, path=path, name=f"{path}:{each.name}" if is_glob(each) and each.name else each.name)
+            for path in sorted(folders.difference(old))
+            for each in theirs.stacks
+            if covers(each, path) and not any(covers(known, path) for known in self._of_base.stacks)
+        ]
+
+    def stack(self, folder: str, name: str) -> Stack | None:
+        stacks = stacks_in(self.folder, self.folder / folder, self.settings)
+        return next((replace(each, portable=True) for each in stacks if each.name == name), None)
+
+    def held(self, stack: Stack) -> list[Held]:
+        """What must not run until an engineer has cleared it."""
+        held = []
+        if any(each.path == stack.path for each in self._newly_declared):
+            file = min(self.paths.intersection((FILE, *ATLANTIS)))
+            held.append(Held(file, 1, f"It says where the new stack {stack.label} lands."))
+        if is_kubernetes(stack):
+            return held + vet_kubernetes(self.past.start, self.tree, stack.path, own=False, live=True)
+        held += planted_by(self.past, stack)
+        with Workspace(stack, relay=self.settings.terraform.relay) as workspace:
+            return held + vetted(Engine(workspace), self.past.tree(workspace.index), {}, self.settings.allow)
+
+    def planted(self) -> list[str]:
+        """Folders from which Terraform loads programs. They would outlast this checkout, so nobody can clear them."""
+        return sorted({folder for path in self.paths if self.tree.exists(path) and (folder := own_folder(f"{path}/"))})
+
+    def removed_roots(self) -> list[str]:
+        """Nothing plans them any more, and what they made stays."""
+        deleted = [path for path in self.paths if not self.tree.exists(path)]
+        if not deleted and not any(path.endswith(SUFFIXES) for path in self.paths):
+            return []
+        settings, start = self._of_base, self.past.start
+        gone = set(root_folders(start, settings)) - set(root_folders(self.tree, settings))
+        clustered = [each for each in settings.stacks if each.context or each.namespace or each.release or each.values]
+        declared = [*clustered, *(each for each in settings.stacks if not is_glob(each))]
+        emptied = {str(at) for path in deleted for at in PurePosixPath(path).parents if not self.tree.exists(str(at))}
+        return sorted(gone | {at for at in emptied if any(covers(each, at) for each in declared)})
+
+    def not_the_agents(self, stacks: list[Stack]) -> Iterator[str]:
+        """What the change touches that only a person may."""
+        policies = [join(each) for each in self.settings.review.policies]
+        backends = {join(each.path, name) for each in stacks for name in each.backend_config if "=" not in name}
+        for path in sorted(self.paths):
+            kinds = [kind for kind, names in _NOT_THE_AGENTS.items() if re.fullmatch(f"(?si)(.*/)?({names})", path)]
+            kinds += ["a policy"] * any(is_within(path, each) for each in policies if each != ".")
+            kinds += ["a backend's settings"] * (path in backends)
+            yield from (f"{path} is {kind}." for kind in kinds[:1])
+        for folder in sorted({posixpath.dirname(path) or "." for path in self.paths if path.endswith(SUFFIXES)}):
+            if _backends(self.past.start, folder) != _backends(self.tree, folder):
+                yield f"The backend in {folder} differs from the base's."
+
+
+def _backends(tree: Tree, folder: str) -> list[object]:
+    """As either program reads them."""
+    with suppress(PlangateError):
+        modules = [Index(tree, folder, program).root for program in ("terraform", "tofu")]
+        return [shape(block) for each in modules for kind in ("backend", "cloud") for block in each.settings(kind)]
+    return []

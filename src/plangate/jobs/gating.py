@@ -1,0 +1,188 @@
+"""The merge gate: vetting, `check`, then a reviewed plan of each stack that a change reaches."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from plangate.changes.check import CheckReport
+from plangate.changes.errors import Expired, PlangateError, Refused
+from plangate.changes.many import ManyReport, StackResult
+from plangate.changes.settings import FILE
+from plangate.changes.stack import Stack, Target
+from plangate.engines.terraform.target import without_login
+from plangate.jobs.change import Change
+from plangate.jobs.records import Gate, StackPlan
+from plangate.jobs.signing import Signer
+from plangate.jobs.state import Reason
+from plangate.pipeline.check import check
+from plangate.pipeline.evidence import Request
+from plangate.pipeline.held import RULE
+from plangate.pipeline.many import Sweep, in_apply_order, insist_state_survives, of_review, of_run
+from plangate.pipeline.neighbours import Neighbours
+from plangate.pipeline.parallel import each_stack
+from plangate.pipeline.plan import plan
+from plangate.pipeline.review_folder import review_folder
+from plangate.pipeline.stacks import is_kubernetes
+from plangate.runs import artifacts
+from plangate.runs.store import Run
+from plangate.source.held import Held
+from plangate.views import wording
+from plangate.views.check import describe
+
+REMOVED = "removed-root"
+# Any other error is about the credentials, the backend or the worker, which no edit helps.
+_OF_THE_SOURCE = ("The plan failed", "The source cannot be read", "This plan could not be applied elsewhere")
+
+
+class Judged(Struct, kw_only=True):
+    """What the gate found. All of it is masked."""
+
+    gate: Gate = Gate.FAILED
+    error: str = ""  # what stopped it early
+    held: list[Held] = []
+    checked: CheckReport | None = None
+    report: ManyReport | None = None
+    stacks: list[StackPlan] = []
+    targets: dict[str, Target] = {}
+    removed: list[str] = []
+    accept: list[str] = []
+    problems: list[str] = []
+    notes: list[str] = []
+
+
+def accept_name(stack: str, key: str, several: bool) -> str:
+    return f"{stack} {key}" if several else key
+
+
+class MergeGate(Struct, kw_only=True):
+    change: Change
+    repository: str
+    signer: Signer
+    runs: Path | None  # where to keep the saved plans; None where Atlantis makes them
+    by_agent: bool
+    cleared: Reason | None
+
+    def judge(self) -> Judged:
+        change, judged = self.change, Judged()
+        sweep = Sweep(change.folder, change.past.tip.sha, "", False, change.settings, portable=True)
+        sweep.to_apply = bool(self.runs)
+        if trespasses := list(change.not_the_agents(sweep.everything)) * self.by_agent:
+            remedy = "Put that back as the base has it. A person can change it in a pull request of their own."
+            judged.error = str(Refused("The agent may not change this", "\n".join(trespasses), remedy))
+            judged.problems = [judged.error]
+            return judged
+        if planted := change.planted():
+            detail = f"Terraform would load programs from {wording.some(planted)}."
+            raise Refused("The change commits a program's own data", detail, "Take it out of git.")
+        judged.held = self._held(sweep.stacks)
+        if not judged.held or self.cleared:
+            judged.checked = check(change.folder, change.past.tip.sha, clear_held=bool(self.cleared))
+            # It also vets a module that no root calls.
+            found = (each for each in (*judged.checked.failures, *judged.checked.advice) if each.rule == RULE)
+            judged.held = judged.held or [Held(each.file, each.line, each.message) for each in found]
+        if judged.held and not self.cleared:
+            judged.gate, judged.checked = Gate.HELD, None
+        elif judged.checked and not judged.checked.passed:
+            judged.problems = list(map(describe, judged.checked.failures))
+        else:
+            self._plan_all(sweep, judged)
+        return judged
+
+    def _held(self, stacks: list[Stack]) -> list[Held]:
+        held = set()
+        for stack, found in each_stack(stacks, self.change.held, self.change.settings.terraform.memory_mb):
+            if isinstance(found, PlangateError):
+                raise Refused(f"{stack.label} could not be vetted", f"{found.summary}\n{found.detail}", found.remedy)
+            held.update(found)
+        return sorted(held)
+
+    def _plan_all(self, sweep: Sweep, judged: Judged) -> None:
+        plans, keys = dict[str, StackPlan](), dict[str, list[str]]()
+        if len({stack.label for stack in sweep.stacks}) < len(sweep.stacks):
+            raise Refused("Two stacks have one name", "", f"Give each stack a name of its own in {FILE}.")
+
+        def work(stack: Stack, neighbours: Neighbours) -> StackResult:
+            try:
+                make = self._save if self.runs else self._predict
+                result, plans[stack.label], keys[stack.label] = make(stack, neighbours, judged)
+            except PlangateError as error:
+                if error.summary in _OF_THE_SOURCE and not isinstance(error, Expired):
+                    judged.problems.append(f"{stack.label}: {error}")
+                raise
+            return result
+
+        judged.report = report = sweep.run(work, lambda _: None, destroying=False)
+        report.notes = [note for note in report.notes if note not in sweep.removed]
+        ordered = in_apply_order(report)
+        judged.problems = sorted(judged.problems) + [text for each in ordered for text in _to_fix(each)]
+        judged.removed = self.change.removed_roots()
+        if all(each.review and not each.review.incomplete and not each.error for each in ordered):
+            judged.gate, judged.stacks = Gate.PASSED, [plans[each.stack] for each in ordered]
+            judged.accept = [accept_name(at.stack, key, len(ordered) > 1) for at in ordered for key in keys[at.stack]]
+            judged.accept += [f"{REMOVED}:{folder}" for folder in judged.removed]
+
+    def _save(self, stack: Stack, neighbours: Neighbours, judged: Judged) -> tuple[StackResult, StackPlan, list[str]]:
+        assert self.runs
+        card = plan(stack, self.change.settings, (), neighbours, past=self.change.past, store=self.runs)
+        if not (card.target and card.demands and card.digest):
+            raise Refused("The plan failed", card.error)
+        run, target, result = Run(self.runs, card.run), card.target, of_run(stack, card)
+        insist_state_survives(stack, target)
+        if judged.held and self.cleared:
+            places = [f"{each.file}:{each.line}: {each.reason}" for each in judged.held]
+            run.record("cleared", by=self.cleared.by, reason=self.cleared.reason, held=places)
+        judged.targets[stack.label] = target
+        if card.demands.impossible and card.review and not card.review.incomplete:
+            result.error = card.demands.impossible
+        saved = StackPlan(
+            stack=stack.label,
+            state=" ".join(filter(None, (target.backend, target.workspace, target.cluster))),
+            run=run.id,
+            digest=card.digest,
+            changes=self.signer.hash("changes", msgspec.json.encode(target), _changes(run)),
+            empty=run.load(artifacts.SAVED, artifacts.Saved).empty,
+        )
+        return result, saved, card.demands.accept
+
+    def _predict(self, stack: Stack, neighbours: Neighbours, _: Judged) -> tuple[StackResult, StackPlan, list[str]]:
+        reason = self.cleared.reason if self.cleared else ""
+        request = Request(stack=stack.name, base=self.change.past.tip.sha, offline=True, clear_held=reason)
+        review = review_folder(stack.folder, request, neighbours=neighbours, settings=self.change.settings)
+        place = None if is_kubernetes(stack) else neighbours.links.locations.get(stack)
+        if not place or place[0] == "local":
+            place = (self.repository, stack.path, stack.workspace)
+        keys = list(dict.fromkeys(finding.key for finding in review.blocking))
+        return of_review(stack, review), StackPlan(stack=stack.label, state=without_login(" ".join(place))), keys
+
+
+def _changes(run: Run) -> bytes:
+    """What the apply would do, unmasked, without what differs between two plans of the same thing."""
+    whole = msgspec.json.decode(run.read(artifacts.PLAN_JSON))
+    if "kubernetes_plan" in whole:
+        return msgspec.json.encode(whole, order="sorted")
+    parts = [
+        *(each for each in whole.get("resource_changes") or () if _does_something(each)),
+        *(whole.get("action_invocations") or ()),
+        *(whole.get("deferred_changes") or ()),
+        {name: each for name, each in (whole.get("output_changes") or {}).items() if each["actions"] != ["no-op"]},
+    ]
+    return b"\n".join(sorted(msgspec.json.encode(each, order="sorted") for each in parts))
+
+
+def _does_something(resource: dict[str, dict[str, object]]) -> bool:
+    change = resource["change"]
+    return change["actions"] != ["no-op"] or "importing" in change or "previous_address" in resource
+
+
+def _to_fix(result: StackResult) -> list[str]:
+    """A deletion is what was asked for, and an engineer's to accept. The agent could only undo it."""
+    if not result.review:
+        return []
+    deleted = {change.address for change in result.review.changes if change.action == "delete"}
+    found = (each for each in result.review.blocking if each.moves or each.address not in deleted)
+    return [
+        f"{result.stack}: {each.summary} {each.meaning} {each.remedy} ({wording.source(each)})"
+        for each in found
+        if each.address
+    ]
