@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from plangate.changes.run import Usage
+
 EVALUATION_FORMAT = 1
 
 
@@ -41,6 +43,24 @@ class Trial(Struct, kw_only=True):
     cost: float | None
     seconds: float
     scores: list[Score]
+
+
+class ChatScore(Struct, kw_only=True):
+    """One chat message, decided once."""
+
+    id: str
+    marks: dict[str, bool]  # those that apply, and `right` for all of them together
+    reason: str = ""
+    asked_model: bool  # False where code decided alone, as it can beside the embedded model
+
+
+class ChatEvaluation(Struct, kw_only=True):
+    version: int = EVALUATION_FORMAT
+    model: str
+    marks: dict[str, Share]
+    usage: Usage
+    seconds: float
+    scores: list[ChatScore]
 
 
 class Evaluation(Struct, kw_only=True):

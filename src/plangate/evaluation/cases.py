@@ -1,7 +1,7 @@
 """A file of requests: one JSON object to a line."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -31,9 +31,15 @@ class Call(Struct, forbid_unknown_fields=True):
     values: dict[str, Any]
 
 
-class Case(Struct, kw_only=True, forbid_unknown_fields=True):
+class Line(Struct, kw_only=True, forbid_unknown_fields=True):
     version: Literal[1] = 1
     id: int | str = ""
+
+
+L = TypeVar("L", bound=Line)
+
+
+class Case(Line, kw_only=True):
     request: Request
     vague_request: Request | None = None
     source: str = ""  # a folder, relative to the file, that is applied first
@@ -44,34 +50,46 @@ class Case(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 def read_cases(file: Path) -> list[Case]:
-    cases: dict[str, Case] = {}
-    for number, line in enumerate(_text(file).split("\n"), 1):
-        if not line.strip():
-            continue
-        place = f"{file}:{number}"
-        try:
-            case = msgspec.json.decode(line, type=Case)
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise InputError("That line is not a request", f"{place}: {error}", SEE) from None
-        case.id = str(case.id) or str(number)
-        if case.id in cases:
-            raise InputError("Two requests have the same id", f"{place}: {case.id}", "Give each an id of its own.")
+    cases = read_lines(file, Case)
+    for place, case in cases.items():
         if case.refuse and (case.changes or case.reference_types):
             raise InputError("A request to refuse expects a change", place, "Keep `refuse`, or what it expects.")
         if case.source:
             case.source = str(file.parent / case.source)
             if not Path(case.source).is_dir():
                 raise InputError("No such folder", f"{place}: {case.source}", "`source` is relative to the file.")
-        cases[case.id] = case
-    if not cases:
-        raise InputError("There are no requests", f"{file} is empty.", SEE)
     return list(cases.values())
 
 
-def chosen(cases: list[Case], ids: list[str], *, vague: bool) -> list[Case]:
+def read_lines(file: Path, kind: type[L]) -> dict[str, L]:
+    """By where each stands. One with no id is known by its line's number."""
+    cases: dict[str, L] = {}
+    ids = set()
+    for number, line in enumerate(_text(file).split("\n"), 1):
+        if not line.strip():
+            continue
+        place = f"{file}:{number}"
+        try:
+            case = cases[place] = msgspec.json.decode(line, type=kind)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError("That line is not a request", f"{place}: {error}", SEE) from None
+        case.id = str(case.id) or str(number)
+        if case.id in ids:
+            raise InputError("Two requests have the same id", f"{place}: {case.id}", "Give each an id of its own.")
+        ids.add(case.id)
+    if not cases:
+        raise InputError("There are no requests", f"{file} is empty.", SEE)
+    return cases
+
+
+def only(cases: list[L], ids: list[str]) -> list[L]:
     if unknown := [each for each in ids if all(case.id != each for case in cases)]:
         raise InputError("No such request", ", ".join(unknown), "Give --only the `id` of a line in the file.")
-    cases = [case for case in cases if not ids or case.id in ids]
+    return [case for case in cases if not ids or case.id in ids]
+
+
+def chosen(cases: list[Case], ids: list[str], *, vague: bool) -> list[Case]:
+    cases = only(cases, ids)
     if vague and (lacking := [case.id for case in cases if not case.vague_request]):
         raise InputError("A request has no `vague_request`", f"Its id is {lacking[0]}.", "Leave out --vague.")
     return [msgspec.structs.replace(case, request=case.vague_request) if vague else case for case in cases]

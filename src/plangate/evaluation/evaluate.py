@@ -24,7 +24,7 @@ MARKS = ("valid", "planned", "passes_review", "has_types", "has_values", "refuse
 def evaluate(cases: list[Case], limits: AgentSettings, feedback: list[bool], person: Person) -> Evaluation:
     """One trial for each of `feedback`. The embedded model writes no source, so it has only one."""
     choice = choose()
-    model = str(choice) if choice.hosted else _embedded_model(person)
+    model = str(choice) if choice.hosted else embedded_model(person)
     trials: dict[bool | None, dict[int | str, Score]] = {each: {} for each in (feedback if choice.hosted else [None])}
     alike = defaultdict(list)
     for case in cases:
@@ -42,7 +42,7 @@ def evaluate(cases: list[Case], limits: AgentSettings, feedback: list[bool], per
     )
 
 
-def _embedded_model(person: Person) -> str:
+def embedded_model(person: Person) -> str:
     """One question first, so that no score holds the download or hides a model that does not start."""
     with LocalModel(person) as model:
         model.fill("Answer true.", "Are you there?", {"type": "boolean"})

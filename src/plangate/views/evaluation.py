@@ -1,6 +1,6 @@
 """An evaluation as a table, with a column for each trial, and then the requests that were missed."""
 
-from plangate.changes.evaluation import Evaluation, Trial
+from plangate.changes.evaluation import ChatEvaluation, Evaluation, Trial
 from plangate.views import escape
 from plangate.views.review import as_json
 
@@ -13,6 +13,17 @@ MARKS = {
     "has_values": "Expected values",
     "refused": "Rightly refused",
     "right": "Right in all",
+}
+CHAT_MARKS = {
+    "heard": "For the bot, or not",
+    "intent": "Intent",
+    "language": "Language",
+    "outcome": "Spec, question or refusal",
+    "place": "Repository and stack",
+    "words": "Words of the spec",
+    "right": "Right in all",
+    "right_by_code": "Right, of those that code decided alone",
+    "right_by_model": "Right, of those put to the model",
 }
 ONCE = "The embedded model writes no source and gets no schema feedback, so it ran once."
 
@@ -33,16 +44,34 @@ def render(evaluation: Evaluation, form: str) -> str:
     return "\n".join([*lines, ""])
 
 
+def render_chat(evaluation: ChatEvaluation, form: str) -> str:
+    if form == "json":
+        return as_json(evaluation)
+    quote, usage = escape.markdown if form == "markdown" else escape.plain, evaluation.usage
+    shares = {CHAT_MARKS[name]: f"{share.count} of {share.of}" for name, share in evaluation.marks.items()}
+    spent = _spent(usage.input_tokens, usage.output_tokens, usage.cost, evaluation.seconds)
+    rows = [[name, cell] for name, cell in {"": TITLES[None], **shares, **spent}.items()]
+    lines = [f"Model: {quote(evaluation.model)}", "", *(_piped(rows) if form == "markdown" else _aligned(rows))]
+    missed = [f"- {quote(each.id)}: {quote(each.reason)}" for each in evaluation.scores if each.reason]
+    return "\n".join([*lines, *(["", "Missed:", *missed] if missed else []), ""])
+
+
 def _cells(trial: Trial) -> dict[str, str]:
     shares = {MARKS[name]: f"{share.count} of {share.of}" for name, share in trial.marks.items() if share.of}
     return {
         "": TITLES[trial.schema_feedback],
         **shares,
         "Turns": f"{trial.turns:,}",
-        "Tokens in": f"{trial.input_tokens:,}",
-        "Tokens out": f"{trial.output_tokens:,}",
-        "Cost": "unknown" if trial.cost is None else f"${trial.cost:,.4f}",
-        "Time": f"{trial.seconds:,.0f} s",
+        **_spent(trial.input_tokens, trial.output_tokens, trial.cost, trial.seconds),
+    }
+
+
+def _spent(read: int, written: int, cost: float | None, seconds: float) -> dict[str, str]:
+    return {
+        "Tokens in": f"{read:,}",
+        "Tokens out": f"{written:,}",
+        "Cost": "unknown" if cost is None else f"${cost:,.4f}",
+        "Time": f"{seconds:,.0f} s",
     }
 
 

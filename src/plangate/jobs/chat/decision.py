@@ -88,6 +88,10 @@ class Decision(Struct, kw_only=True):
     refusal: Refusal | None = None
     spec: Proposal | None = None
 
+    @property
+    def is_heard(self) -> bool:
+        return self.for_bot and self.intent is not Intent.UNRELATED
+
 
 def decide(situation: Situation, choice: Choice, secrets: Secrets) -> tuple[Decision | None, Usage]:
     """None for output that is not a decision. Raises PlangateError if the model cannot be asked."""

@@ -24,7 +24,7 @@ def objection(spec: str, place: Place, language: str) -> Refusal | None:
     for limit in profile.cannot:
         if any(_asks_for(needs, clause) for needs in _readings(limit.what) for clause in clauses):
             reason = text(language, "ask.listed", repository=place.name, rule=limit.what)
-            return Refusal(reason, limit.instead or text(language, "ask.listed_instead"))
+            return Refusal(reason, limit.instead)
     if profile.regions and (outside := [each for each in _regions(spec) if each not in profile.regions]):
         reason = text(language, "ask.region", repository=place.name, region=outside[0])
         return Refusal(reason, text(language, "ask.region_instead", names=", ".join(profile.regions)))

@@ -67,11 +67,11 @@ class Hearing(Struct, kw_only=True):
                 return self.note_if_waiting("reply.attachment")
             if not any(each.by == "person" and each.text.strip() for each in readable):
                 return self.note_if_asked("reply.help")
-        if not self.desk.settings.repositories:
+        if not (repositories := places.all()):
             return self.note_if_asked("reply.no_repository")
         scrubber = Scrubber(own_secrets, [each.text for each in (*readable, self.message) if each.by == "person"])
         pull = pull_of(self.desk, self.conversation)
-        situation = self._situation(readable, places.all(), pull, scrubber)
+        situation = self._situation(readable, repositories, pull, scrubber)
         try:
             decision, self.usage = decide(situation, choose(), scrubber.secrets)
         except PlangateError as error:
@@ -80,7 +80,7 @@ class Hearing(Struct, kw_only=True):
         if decision is None:
             return self.note_if_asked("reply.unclear")
         self.language = decision.language
-        if not decision.for_bot or decision.intent is Intent.UNRELATED:
+        if not decision.is_heard:
             return self.note_if_asked("reply.unrelated")
         return self._act(decision, situation, pull, scrubber)
 

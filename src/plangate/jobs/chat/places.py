@@ -1,7 +1,13 @@
 """The onboarded repositories, as the chat agent needs to know them."""
 
+import logging
+
+from plangate.changes.errors import PlangateError
+from plangate.connectors.forge import ForgeError
 from plangate.jobs.chat.decision import Place
 from plangate.jobs.desk import Desk
+
+log = logging.getLogger(__name__)
 
 
 class Places:
@@ -10,7 +16,16 @@ class Places:
         self._known: dict[str, tuple[str | None, Place]] = {}  # with the commit that each was read at
 
     def all(self) -> list[Place]:
-        return [self._current(each.name) for each in self._desk.settings.repositories]
+        """One that is not onboarded, or is gone, is left out, so that it does not stop requests for the others."""
+        places = []
+        for each in self._desk.settings.repositories:
+            try:
+                places.append(self._current(each.name))
+            except PlangateError as error:
+                if isinstance(error, ForgeError) and error.passing:
+                    raise
+                log.warning("%s takes no requests from chat: %s. %s", each.name, error.summary, error.remedy)
+        return places
 
     def _current(self, name: str) -> Place:
         forge = self._desk.forge
@@ -27,6 +42,7 @@ def read_place(desk: Desk, name: str, branch: str) -> Place:
     from plangate.jobs.conformance import profile_of
     from plangate.pipeline.discovery import all_stacks
 
+    profile = profile_of(desk, name)
     with checkout(desk, name, tip(desk, name, branch)) as copy:
         stacks = list(dict.fromkeys(stack.label for stack in all_stacks(copy.folder)))
-    return Place(name=name, stacks=stacks, profile=profile_of(desk, name))
+    return Place(name=name, stacks=stacks, profile=profile)

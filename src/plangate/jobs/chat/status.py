@@ -3,6 +3,8 @@
 import time
 from typing import Literal
 
+from msgspec.structs import replace
+
 from plangate.connectors.chat import Button, Card
 from plangate.jobs.chat.conversation import OPENING, UNOPENED, Conversation, Kind, Mark, key_of
 from plangate.jobs.chat.requests import STARTED, person_of
@@ -61,9 +63,9 @@ def status_card(job: Job, state: str, url: str = "") -> Card:
 
 def keep_status(conversation: Conversation, job: Job, state: str, url: str = "", *, can_cancel: bool = False) -> None:
     card, status = status_card(job, state, url), conversation.status
-    if status and (status.mark.key, status.card.title, status.card.fields) == (state, card.title, card.fields):
-        return
     card.buttons += [cancel_button(job.language)] * can_cancel
+    if status and replace(status.card, tag="") == card:
+        return
     mark = Mark(Kind.STATUS, state, person_of(job), job.language, since=int(time.time()))
     if not (status and conversation.edit(status, card, mark)):
         conversation.post(card, mark, key_of("status after", status.id if status else ""))
