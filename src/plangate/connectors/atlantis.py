@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from msgspec.structs import replace
+
 from plangate.changes.service import AtlantisSettings
 from plangate.connectors.forge import Comment, CommitStatus, Light
 
@@ -31,4 +33,6 @@ def answer(
     latest = {each.context: each for each in own if each.context in names}
     if failed := [each for each in latest.values() if each.light is Light.FAILURE]:
         return failed[0]
-    return None if any(each.light is Light.PENDING for each in latest.values()) else latest.get(names[0])
+    final = None if any(each.light is Light.PENDING for each in latest.values()) else latest.get(names[0])
+    # With no project, or after `atlantis unlock` has dropped the plans, it does nothing and calls that success.
+    return replace(final, light=Light.FAILURE) if final and final.description.startswith("0/0 ") else final
