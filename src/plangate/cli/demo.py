@@ -33,6 +33,9 @@ resource "aws_security_group" "bastion" {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    team = "go from a request in a chat page to a merged pull request, with Gitea and the service"
+    parser.add_argument("kind", nargs="?", choices=["team"], help=team)
+    parser.add_argument("--no-open", action="store_true", help="with team: only print the page's link")
     parser.epilog = "It needs no key and no account. The first run downloads about 4 GB."
 
 
@@ -42,8 +45,12 @@ def run(options: Namespace) -> int:
         os.environ["PLANGATE_SANDBOX"] = str(Path(top, "sandbox"))
         folder = Path(top, "demo")
         folder.mkdir()
-        (folder / "plangate.toml").touch()
         try:
+            if options.kind == "team":
+                from plangate.cli.demo_team import demonstrate
+
+                return demonstrate(folder, opens=not options.no_open)
+            (folder / "plangate.toml").touch()
             return _demonstrate(folder)
         finally:
             sandbox.down()
@@ -90,11 +97,7 @@ def _expect(result: RunReport, holds: bool, otherwise: str) -> None:
 
 
 def _buckets() -> list[str]:
-    from urllib.request import ProxyHandler, Request, build_opener
     from xml.etree import ElementTree
 
-    # The emulator tells services apart by the signature's scope, and checks nothing else in it.
-    scope = f"AWS4-HMAC-SHA256 Credential={sandbox.CREDENTIAL}/20000101/{sandbox.REGION}/s3/aws4_request"
-    request = Request(sandbox.up().endpoint, headers={"Authorization": scope})
-    with build_opener(ProxyHandler({})).open(request) as reply:
-        return [name.text or "" for name in ElementTree.parse(reply).iterfind(".//{*}Bucket/{*}Name")]
+    listing = ElementTree.fromstring(sandbox.up().s3("GET"))
+    return [name.text or "" for name in listing.iterfind(".//{*}Bucket/{*}Name")]

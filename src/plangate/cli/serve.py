@@ -34,10 +34,14 @@ def _address(text: str) -> str:
     return text
 
 
-def run(options: Namespace) -> int:
+def insist_on_extra() -> None:
     if not all(map(find_spec, EXTRA)):
         remedy = "In plangate's folder, run:\npip install '.[service]'"
         raise InputError("The service's libraries are not installed", "They are an extra.", remedy)
+
+
+def run(options: Namespace) -> int:
+    insist_on_extra()
     from plangate.service.secrets import data_folder
 
     settings = load_service(options.settings)

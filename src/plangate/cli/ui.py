@@ -35,13 +35,13 @@ def run(options: Namespace) -> int:
         emit(f"{(link := access.link())}\n")
         tell("Enter gives a new link. Ctrl-C closes the room." if terminal.present else "Ctrl-C closes the room.")
         if terminal.present and not options.no_open:
-            _open(link, exits)
-        for _ in _presses(terminal.present):
+            open_link(link, exits)
+        for _ in presses(terminal.present):
             emit(f"{access.link()}\n")
     return 0
 
 
-def _open(link: str, exits: ExitStack) -> None:
+def open_link(link: str, exits: ExitStack) -> None:
     """Through a private file, since any user of the machine can read a program's arguments."""
     import tempfile
     import threading
@@ -53,7 +53,7 @@ def _open(link: str, exits: ExitStack) -> None:
         threading.Thread(target=webbrowser.open, args=(file.as_uri(),), daemon=True).start()
 
 
-def _presses(listening: bool) -> Iterator[None]:
+def presses(listening: bool) -> Iterator[None]:
     """Each Enter, for ever. It wakes often, as a signal that another thread is handed ends no wait of this one."""
     while True:
         time.sleep(0.2)

@@ -24,7 +24,8 @@ class Call(Struct):
 
 class Local:
     def __init__(self, secrets: Mapping[str, str]) -> None:
-        headers = {"Authorization": f"Bearer {secrets[TOKEN]}"}
+        # The page lets in only its own signed-in clients, so the bot comes as one.
+        headers = {"Cookie": secrets[TOKEN], "Origin": str(httpx2.URL(secrets[URL]).copy_with(raw_path=None))}
         self._http = httpx2.Client(base_url=secrets[URL], headers=headers, timeout=30, trust_env=False)
 
     def read(self, thread: Thread) -> list[Message]:
@@ -44,7 +45,7 @@ class Local:
             response = self._http.post(f"/bot/{method}", content=msgspec.json.encode(call)).raise_for_status()
         except httpx2.HTTPError as error:
             passing = isinstance(error, httpx2.TransportError)
-            raise ChatError("The chat page did not answer", str(error), passing=passing) from None
+            raise ChatError("The chat page did not answer", type(error).__name__, passing=passing) from None
         return msgspec.json.decode(response.content, type=answer)
 
 

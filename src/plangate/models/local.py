@@ -47,7 +47,7 @@ class LocalModel:
     def fill(self, task: str, text: str, schema: dict[str, Any], examples: Sequence[tuple[str, Any]] = ()) -> Any:
         """The model's answer to the text, which fits the schema, or None if it ran on past the limit of tokens."""
         if self._server is None:
-            home = _prepare(self._person)
+            home = prepare(self._person)
             self._person.tell("Asking the embedded model")
             self._server = self._running.enter_context(serve(_program(), home))
         turns = [("system", task)]
@@ -78,7 +78,7 @@ def is_installed() -> bool:
     return (cache_folder("models") / NAME / packages.COMPLETE).exists()
 
 
-def _prepare(person: Person) -> Path:
+def prepare(person: Person) -> Path:
     """Ollama's home with the model in it. Of two runs that need it at once, one imports and the other waits."""
     home = cache_folder("models") / NAME
     if not is_installed():

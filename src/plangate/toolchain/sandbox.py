@@ -42,6 +42,15 @@ class Sandbox(msgspec.Struct, frozen=True):
             "HTTPS_PROXY": self.endpoint,
         }
 
+    def s3(self, method: str, bucket: str = "") -> bytes:
+        from urllib.request import ProxyHandler, Request, build_opener
+
+        # The emulator tells services apart by the signature's scope, and checks nothing else in it.
+        scope = f"AWS4-HMAC-SHA256 Credential={CREDENTIAL}/20000101/{REGION}/s3/aws4_request"
+        request = Request(f"{self.endpoint}/{bucket}", headers={"Authorization": scope}, method=method)
+        with build_opener(ProxyHandler({})).open(request) as reply:
+            return bytes(reply.read())
+
 
 def _folder() -> Path:
     """`PLANGATE_SANDBOX` names a folder for a sandbox apart from the user's usual one."""
