@@ -14,7 +14,7 @@ from typing import Any
 from plangate.jobs.chat.decision import Place, Refusal
 from plangate.jobs.chat.texts import text
 
-_CLAUSE_END = re.compile(r"[;:!?\n\u3002]|\.(?!\w)|\bbut\b")
+_CLAUSE_END = re.compile(r"[;:!?\n\u3002]|\.(?!\w)|\bbut\b|\b(?:and|behind|plus) (?=an? )|以及|和一个")
 _FLAGS = re.IGNORECASE | re.ASCII
 
 

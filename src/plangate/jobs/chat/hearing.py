@@ -185,9 +185,12 @@ class Hearing(Struct, kw_only=True):
 
     def _offer(self, feasible: Feasible, note: str) -> None:
         thread = self.conversation.thread
+        # The thread's cards name where to look for its job, but an administrator can delete them.
+        if pull_of(self.desk, self.conversation, *(each.name for each in self.desk.settings.repositories)):
+            return self.note("reply.confirmed")
         seal = seal_of(self.desk.signer, thread, self.message.person, feasible.repository, feasible.spec)
         self._reply(spec_card(self.language, feasible.repository, feasible.spec, seal, note), Kind.SPEC, seal)
-        spend(self.conversation, "spec.replaced", sparing=self.conversation.spec)
+        return spend(self.conversation, "spec.replaced", sparing=self.conversation.spec)
 
     def _reply(self, card: Card, kind: Kind = Kind.NOTE, seal: str = "") -> None:
         mark = Mark(kind, key_of(self.message.id), self.message.person, self.language, seal)

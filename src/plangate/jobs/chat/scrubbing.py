@@ -9,7 +9,8 @@ from plangate.source.tokens import is_value_of, secrets_in_text
 
 _SECRET_WORD = re.compile(
     r"\b(?:pass(?:word|wd|phrase|code)|pwd?|token|credential|(?:api|access|secret|private|license)[ _-]?key"
-    r"|(?:secret|key)(?= ?(?:is\b|value\b|[:=])))s?\b|密码|密碼|口令|令牌|[密秘][钥鑰](?= ?[是为為:=])",
+    r"|(?:secret|(?:(?<=the )|(?<=my )|(?<=our )|^)key)(?= ?(?:is\b|value\b|[:=])))s?\b"
+    r"|密码|密碼|口令|令牌|[密秘][钥鑰](?= ?[是为為:=])",
     re.IGNORECASE | re.ASCII,
 )
 # The sentence ends, or goes on to a name.
@@ -17,8 +18,14 @@ _NO_LONGER = re.compile(r"[,;.!?](?:\s|$)|\u3002|\b(?:named|called)\b|名[为為
 _VALUE = re.compile(r"""["'`\u201c\u300c]([^"'`\u201d\u300d\n]{4,200})["'`\u201d\u300d]|([!-~]{6,})""")
 _STATED = re.compile(r"(?:\b(?:is|be|to)|[:=是为為成])\s*\Z", re.IGNORECASE)
 _NO_PLAIN_WORD = re.compile(r"\d|\w[!@#$%^&*+=]|[a-z][A-Z]")
-_A_SETTING = re.compile(r"[a-z]{2}(?:-[a-z]+)+-\d[a-z]?|\d+-[a-z]+|[A-Z][a-z]+(?:[A-Z][a-z]*)+")  # 16-character, GitHub
+# A region, a length, a product, or a word that says how a secret is to be made.
+_A_SETTING = re.compile(
+    r"[a-z]{2}(?:-[a-z]+)+-\d[a-z]?|\d+-[a-z]+|[A-Z][a-z]+(?:[A-Z][a-z]*)+"
+    r"|[a-z-]+(?:ed|ing|ble|ly)|random|strong|secure|secret|private|automatic|rotate|expire|unknown|needed"
+)
+_FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _LONG = re.compile(r"(?<![\w+/=:.-])[\w+/-]{20,}={0,2}", re.ASCII)
+_HIDDEN = ";".center(len(MASK))  # stands where a secret was, and is not taken for one
 _BETWEEN = 40  # characters from the word "password" to its value
 
 
@@ -49,25 +56,33 @@ class Scrubber:
 
 
 def _secrets_in(text: str) -> Iterator[str]:
-    text = unicodedata.normalize("NFKC", text).replace(MASK, " . ")
-    yield from secrets_in_text(re.sub(r"[^\0-\x7f]+", " ", text))  # Chinese puts no space before `password=`
-    yield from filter(_is_random, _LONG.findall(text))
-    for word in _SECRET_WORD.finditer(text):
-        if value := _value_after(text[word.end() : word.end() + 300]):
-            yield value
+    """Both as they were typed and in their usual width."""
+    usual = text.translate(_FULL_WIDTH).replace(MASK, _HIDDEN)
+    values = [
+        *secrets_in_text(re.sub(r"[^\0-\x7f]+", " ", usual)),  # Chinese puts no space before `password=`
+        *filter(_is_random, _LONG.findall(usual)),
+        *(_value_after(usual[word.end() : word.end() + 300]) for word in _SECRET_WORD.finditer(usual)),
+    ]
+    for value in filter(None, values):
+        start = usual.find(value)
+        yield from (value, text[start : start + len(value)]) if start >= 0 else (value,)
 
 
 def _value_after(rest: str) -> str:
+    """In "for db-2 is hunter22", the value that is stated wins over one that is only near."""
+    near = ""
     for found in _VALUE.finditer(rest):
-        before = rest[: found.start()]
+        before, value = rest[: found.start()], found[1] or found[2].lstrip(":=").rstrip(".,;)?")
         if len(before) > _BETWEEN or _NO_LONGER.search(before):
             break
-        value = found[1] or found[2].lstrip(":=").rstrip(".,;)?")
-        stated = bool(_STATED.search(before)) or not before.strip()
-        unusual = _NO_PLAIN_WORD.search(value) and not _A_SETTING.fullmatch(value)
-        if (unusual or (stated and found[1])) and is_value_of("password", value):
+        if _A_SETTING.fullmatch(value) or not is_value_of("password", value):
+            continue
+        unusual = bool(found[1] or _NO_PLAIN_WORD.search(value))
+        last_word = re.match(r"[.,;]?$|[.,;]\s", rest[found.start() + len(value) :], re.MULTILINE)
+        if (unusual and not before.strip()) or (_STATED.search(before) and (unusual or last_word)):
             return value
-    return ""
+        near = near or (value if unusual and not found[1] else "")
+    return "" if _HIDDEN in rest[: _BETWEEN + len(MASK)] else near
 
 
 def _is_random(word: str) -> bool:
