@@ -133,7 +133,7 @@ def ask(
     planner = Planner(stack, settings)
     cluster = planner.cluster()
     read_source(stack, Folder(stack.root), planner.options, planner.secrets)  # the request may quote a secret
-    run = Run.create(stack.home, "ask", planner.secrets.scrub(request))
+    run = Run.create(stack.home, "ask", planner.secrets.scrub(request), stack=stack)
     with run.working():
         opened(run)
         try:

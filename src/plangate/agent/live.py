@@ -91,7 +91,7 @@ class Live(Draft):
     def save(self) -> RunReport:
         """The plan becomes a run that waits for a person."""
         planned, case = self._judged(to_apply=True)
-        run, stock = Run.create(self.stack.home, "plan"), self._engine.commands.stock_reasons
+        run, stock = Run.create(self.stack.home, "plan", stack=self.stack), self._engine.commands.stock_reasons
         with run.working():
             review, notes = case.review(), [BY_AN_AGENT]
             save_plan(

@@ -28,7 +28,7 @@ def import_object(address: str, id: str, stack: Stack, settings: Settings, perso
     if not ADDRESS.fullmatch(address) or not id.strip():
         remedy = "Give the address first and the id second:\nplangate import aws_s3_bucket.logs my-bucket"
         raise InputError("That is not a resource's address and an id", f"The address was {address!r}.", remedy)
-    run = Run.create(stack.home, "import", f"import {address}")
+    run = Run.create(stack.home, "import", f"import {address}", stack=stack)
     try:
         with Draft(stack, settings, run, person) as draft:
             review = _plan(draft, address, id)

@@ -147,7 +147,7 @@ def plan(
     if stack.sandbox:
         planner.cluster()
     earlier = past.start if past else None
-    run = Run.create(store or stack.home, "plan")
+    run = Run.create(store or stack.home, "plan", stack=stack)
     with run.working():
         try:
             if not given and (held := vet_kubernetes(earlier, tree, stack.path, own=True)):

@@ -36,7 +36,7 @@ def review_stack(stack: Stack, settings: Settings, request: Request, given: Past
     planner = Planner(stack, settings, request.arguments, kind)
     planner.options.destroy |= kind == "helm" and not kind_of(tree, stack.path)
     request.folder, request.base = stack.folder.relative_to(stack.home).as_posix(), given.tip.sha if given else ""
-    run = Run.create(stack.home, "review")
+    run = Run.create(stack.home, "review", stack=stack)
     with run.working():
         try:
             return _review(run, planner, request, given, earlier)

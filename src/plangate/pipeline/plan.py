@@ -45,7 +45,7 @@ def plan(
     arguments = allowed(arguments)
     insist_on_source(stack)
     with Workspace(stack, relay=settings.terraform.relay) as workspace:
-        run = Run.create(store or stack.home, "plan")
+        run = Run.create(store or stack.home, "plan", stack=stack)
         with run.working():
             try:
                 _plan(run, Engine(workspace, arguments), settings, neighbours or Neighbours(stack, settings), past)

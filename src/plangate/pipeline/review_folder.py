@@ -65,7 +65,7 @@ def review_folder(
         insist_on_source(stack)
     planted = planted_by(given, stack) if given else []
     with _workspace(stack, settings, request.offline, apart=bool(planted)) as workspace:
-        run = Run.create(stack.home, "review")
+        run = Run.create(stack.home, "review", stack=stack)
         with run.working():
             try:
                 engine, neighbours = Engine(workspace, request.arguments), neighbours or Neighbours(stack, settings)

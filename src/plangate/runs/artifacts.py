@@ -27,6 +27,8 @@ class Started(Struct):
     kind: str
     request: str
     created: str
+    stack: str = ""  # its label, which is known long before a target is
+    sandbox: bool = False
 
 
 class Payload(Struct):

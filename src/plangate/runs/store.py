@@ -15,7 +15,7 @@ import msgspec
 from plangate.changes.errors import InputError, Refused
 from plangate.changes.files import create_file, replace_file
 from plangate.changes.run import RUN_FORMAT, Usage
-from plangate.changes.stack import HOME, home_folder
+from plangate.changes.stack import HOME, Stack, home_folder
 from plangate.runs import audit
 from plangate.runs.artifacts import ENDED, STARTED, Ended, Started
 from plangate.toolchain.cache import cache_folder
@@ -31,14 +31,15 @@ class Run:
         self.folder = repository / HOME / "runs" / id
 
     @classmethod
-    def create(cls, repository: Path, kind: str, request: str = "") -> "Run":
+    def create(cls, repository: Path, kind: str, request: str = "", *, stack: Stack | None = None) -> "Run":
         run = cls(repository, f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}")
         try:
             (home_folder(repository, "runs") / run.id).mkdir(mode=0o700)
         except FileExistsError:
-            return cls.create(repository, kind, request)
+            return cls.create(repository, kind, request, stack=stack)
         run.record("run", kind=kind, request=request)
-        run.store(STARTED, Started(RUN_FORMAT, kind, request, audit.now()))
+        label, sandbox = (stack.label, stack.sandbox) if stack else ("", False)
+        run.store(STARTED, Started(RUN_FORMAT, kind, request, audit.now(), label, sandbox))
         # Lets `plangate apply RUN` find the run from any folder.
         replace_file(cache_folder("runs") / run.id, os.fsencode(repository))
         return run

@@ -105,7 +105,8 @@ class Site:
 
     def diff(self, request: Request) -> Response:
         run = self._run(request)
-        return self._page("artifact.html", id=run.id, name="Source", diff=report(run).diff)
+        template = "edited.html" if "x-part" in request.headers else "artifact.html"
+        return self._page(template, id=run.id, name="Source", title="Source, as edited", diff=self.room.diff(run))
 
     def report(self, request: Request) -> Response:
         run = self._run(request)

@@ -1,35 +1,30 @@
 """Gathers what the pages show of one repository's runs."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from plangate.changes.errors import InputError, PlangateError
+from plangate.changes.errors import InputError
 from plangate.changes.review import Review
 from plangate.changes.run import RunReport, Status
 from plangate.changes.settings import find_root
-from plangate.pipeline.evidence import Request
+from plangate.pipeline.edited import edited_source
 from plangate.runs import artifacts
+from plangate.runs.artifacts import Started
 from plangate.runs.report import recent, report
 from plangate.runs.store import ID, Run
 from plangate.web import story
 from plangate.web.journal import Journal
 from plangate.web.tasks import Task, Tasks
 
+OWN_SOURCE = ("plan", "review")  # the kinds of run that judge the files as they are
 # Only these are masked. Any other artifact, a new kind too, is listed and never served.
 READABLE = (
     *(artifacts.STARTED, artifacts.REVIEW, artifacts.DECISION, artifacts.OUTCOME, artifacts.ENDED, artifacts.FIXED),
     "transcript.json",
 )
-
-
-class _Asked(Struct):
-    """The one part of a run's evidence that is read here."""
-
-    request: Request
 
 
 class Seen(Struct):
@@ -56,7 +51,7 @@ class Seen(Struct):
         """Whether to ask `pipeline.fix` at all. It has the last word."""
         standing = self.run.status in (Status.BLOCKED, Status.WAITING, Status.REVIEWED, Status.EXPIRED)
         findings = self.run.review and self.run.review.findings
-        return bool(findings and standing and not self.fixed and self.run.kind in ("plan", "review"))
+        return bool(findings and standing and not self.fixed and self.run.kind in OWN_SOURCE)
 
 
 class Room:
@@ -65,7 +60,6 @@ class Room:
         self.repository = find_root(self.folder)
         self.journal = Journal(self.repository)
         self.tasks = Tasks(self.folder, self.repository)
-        self._requests: dict[str, Request] = {}
 
     def pulse(self) -> str:
         return f"{self.journal.pulse():x}.{self.tasks.heard}"
@@ -80,14 +74,14 @@ class Room:
         return run.load(artifacts.REVIEW, Review)
 
     def seen(self, run: Run, result: RunReport | None = None) -> Seen:
-        result, request = result or report(run), self._request(run)
+        result = result or report(run)
+        started = run.load(artifacts.STARTED, Started) if result.kind != "damaged" else Started(0, "", "", "")
         if result.status is Status.ANSWERED and not result.answer and run.is_working:
             result = replace(result, status=Status.RUNNING)  # so far it has only noted what the model cost
-        place = request and (request.stack or (self.repository.name if request.folder == "." else request.folder))
         return Seen(
             run=result,
-            place=result.target.name if result.target else place or "",
-            sealed=bool(request and (request.sandbox or request.offline)),
+            place=result.target.name if result.target else started.stack,
+            sealed=result.target.sandbox if result.target else started.sandbox,
             fixed=run.has(artifacts.FIXED),
             task=self.tasks.latest(run.id),
         )
@@ -96,10 +90,11 @@ class Room:
         """A review has no next step in `plangate runs`. Here its edit waits, until a later run replaces it."""
         waiting: list[Seen] = []
         others: list[Seen] = []
-        places = set()
+        places, log = set(), self.journal.log()
         for result in recent(self.repository, most):
             seen = self.seen(Run(self.repository, result.run), result)
-            blocked = result.kind == "review" and seen.is_open and seen.place not in places
+            rejected = any(entry.event == "fix-rejected" for entry in log.by_run.get(result.run, []))
+            blocked = result.kind == "review" and seen.is_open and seen.place not in places and not rejected
             (waiting if result.needs_a_person or blocked or seen.state == "asking" else others).append(seen)
             places.add(seen.place)
         return {"waiting": waiting, "others": others, "has_more": len(Run.all(self.repository)) > most, "most": most}
@@ -124,13 +119,12 @@ class Room:
             "follows": log.fixed_from.get(run.id),
         }
 
+    def diff(self, run: Run) -> str:
+        """A proposal keeps its own, which its digest covers."""
+        result = report(run)
+        return edited_source(run) if result.review and result.kind in OWN_SOURCE else result.diff
+
     def artifact(self, run: Run, name: str) -> Any:
         if name not in READABLE or not run.has(name):
             raise InputError("That artifact is not shown", "The run has none of that name, or it may hold secrets.")
         return run.load(name, object)
-
-    def _request(self, run: Run) -> Request | None:
-        if run.id not in self._requests:
-            with suppress(PlangateError):  # it has none yet, or its report says that it is damaged
-                self._requests[run.id] = run.load(artifacts.EVIDENCE, _Asked).request
-        return self._requests.get(run.id)

@@ -41,6 +41,7 @@ EVENTS = {
     "fixed": "Reviewed the edited source",
     "ended": "The work ended",
 }
+SUBJECTS = ("filename", "address", "module", "type", "question", "summary")
 TOLD_ELSEWHERE = ("artifact", "tool", "tool-result")
 
 
@@ -62,13 +63,15 @@ class Step(Struct):
         return str(next((self.arguments[key] for key in SUBJECTS if key in self.arguments), ""))
 
 
-SUBJECTS = ("filename", "address", "module", "type", "question", "summary")
-
-
 class Event(Struct):
     title: str
     time: str
     data: dict[str, Any]
+
+    @property
+    def gist(self) -> str:
+        said = (self.data.get("summary"), self.data.get("verdict"), "by" in self.data and f"by {self.data['by']}")
+        return " · ".join(filter(None, said))
 
 
 def stages(run: RunReport, entries: list[Entry], busy: bool) -> list[Stage]:

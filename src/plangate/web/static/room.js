@@ -5,7 +5,7 @@ const root = document.documentElement;
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const served = new Map(); // each region's HTML as the server last wrote it
-const LOST = "The Control Room did not answer. Check that plangate ui is still running.";
+const LOST = "There was no answer. Check that plangate is still running in its terminal.";
 
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 

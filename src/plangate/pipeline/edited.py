@@ -1,0 +1,22 @@
+"""What was edited in the source that a run judged, from the run's artifacts alone."""
+
+from plangate.pipeline import evidence
+from plangate.pipeline.proposals import masked_diff
+from plangate.runs import artifacts
+from plangate.runs.store import Run
+from plangate.source.index import SUFFIXES
+from plangate.source.literals import secret_literals
+
+
+def edited_source(run: Run) -> str:
+    """A masked diff from the base, or from the last commit. Var files are left out, as any value may be a secret."""
+    kept = run.load(artifacts.EVIDENCE, evidence.Evidence)
+    if not (kept.base and kept.source):
+        return ""
+    before, after = ({k: v for k, v in side.files.items() if k.endswith(SUFFIXES)} for side in (kept.base, kept.source))
+    if before == after:
+        return ""
+    with evidence.reopened(run) as (case, _):
+        for index in filter(None, (case.base, case.source)):
+            case.plan.secrets.add(secret_literals(index))
+    return masked_diff(before, after, case.plan.secrets)
