@@ -25,7 +25,7 @@ def run_role(role: Role, settings: ServiceSettings, data: Path) -> NoReturn:
     work.mkdir(mode=0o700, parents=True, exist_ok=True)
     cloud.arrange(role, work)
     logs.start(role)
-    logs.info("starting", secrets=sorted(own))
+    logs.info("starting", given=sorted(own))
     metrics.start()
     # The loop is not closed and no thread is joined: a step that has outlasted its grace is left to another worker.
     asyncio.new_event_loop().run_until_complete(_until_stopped(role, settings, own, work))

@@ -119,7 +119,7 @@ def _health(settings: ServiceSettings, role: Role) -> str:
 def _explain(outer: dict[str, str], data: Path, address: str) -> None:
     logs.info("serving", temporal=address, data=str(data))
     if strays := sorted(filter(secrets.is_stray, outer)):
-        logs.warn("these credentials reach no role; to give one, name it PLANGATE_ROLE_ENV_NAME", names=strays)
+        logs.warn("credentials that reach no role", names=strays, remedy="To give one: PLANGATE_<ROLE>_ENV_<NAME>.")
     for role in Role:
         if cloud.is_needed(role) and not cloud.is_given(role, outer) and role in _roles(outer):
             logs.warn(f"the {role} role has no AWS credentials; set PLANGATE_{role.upper()}_ENV_AWS_PROFILE if needed")

@@ -1,0 +1,230 @@
+"""One `plangate serve` on Gitea, with OpenTofu, a Slack server, a scripted model and a real trace collector."""
+
+import hmac
+import json
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+from msgspec.structs import replace
+
+from plangate.changes.service import ChatSettings
+from plangate.connectors.forge import PullRef
+from plangate.jobs.chat import job_id
+from plangate.jobs.records import Cause, Result
+from plangate.jobs.state import MARK, Phase
+from plangate.service.tracing import trace_id
+from plangate.toolchain import packages, wheels
+from plangate.toolchain.temporal import free_port
+from tests.chats import SlackServer
+from tests.model_servers import KEY, OpenAI
+from tests.service.harness import ASK_TOKEN, WEBHOOK_SECRET, Service
+from tests.service.stalls import Author, ForgeRelay, Watched, stacks
+from tests.support import data, plangate
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("serving")]
+CLOUD = {
+    "AWS_SECRET_ACCESS_KEY": "CANARY-of-the-shell",
+    "PLANGATE_PLAN_ENV_AWS_SECRET_ACCESS_KEY": "key-that-reads",
+    "PLANGATE_APPLY_ENV_AWS_SECRET_ACCESS_KEY": "key-that-writes",
+}
+
+
+def collector(folder, exits):
+    """Rotel, which prints each span that it has decoded."""
+    program = next(wheels.install("rotel", "0.0.1a15").glob("lib/*/site-packages/rotel/rotel-agent"))
+    address = f"127.0.0.1:{free_port()}"
+    command = [program, "start", "--otlp-http-endpoint", address, "--otlp-grpc-endpoint", "127.0.0.1:0"]
+    command += ["--exporter", "blackhole", "--debug-log", "traces", "--debug-log-verbosity", "detailed"]
+    with (folder / "spans").open("wb") as spans:
+        exits.callback(exits.enter_context(subprocess.Popen(command, stdout=spans, env={})).kill)
+    return {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}", "OTEL_BSP_SCHEDULE_DELAY": "500"}
+
+
+@pytest.fixture(scope="module")
+def service(gitea, tmp_path_factory):
+    folder, author = tmp_path_factory.mktemp("serving"), Author()
+    site = gitea.site(stacks(folder, "app", "broken"))
+    tofu = Watched(packages.install("opentofu") / "bin" / "tofu", folder / "tofu")
+    with ExitStack() as exits:
+        relay, slack = exits.enter_context(ForgeRelay(gitea.url).serving()), exits.enter_context(SlackServer())
+        with pytest.MonkeyPatch.context() as patch:
+            model = exits.enter_context(OpenAI([author]).serving(patch))
+        environment = model.environment() | slack.environment() | collector(folder, exits) | CLOUD
+        service = Service(
+            site,
+            folder,
+            environment | {"PLANGATE_TERRAFORM": str(tofu.path), "OPENAI_API_KEY": KEY},
+            forge=replace(site.settings.forge, url=relay.url),
+            chat=ChatSettings(channels=("slack:*",), people=("slack:*",)),
+            takeover_seconds=4,
+        )
+        service.relay, service.slack, service.tofu, service.author, service.model = relay, slack, tofu, author, model
+        slack.deliver_to(f"{service.url}/hooks/slack")
+        yield exits.enter_context(service.running())
+
+
+def hook(service, ref, secret=WEBHOOK_SECRET):
+    body = json.dumps({"repository": {"full_name": ref.repository}, "pull_request": {"number": ref.number}}).encode()
+    signature = hmac.new(secret.encode(), body, "sha256").hexdigest()
+    headers = {"X-Gitea-Event": "pull_request", "X-Hub-Signature-256": f"sha256={signature}"}
+    return service.http.post(f"{service.url}/hooks/forge", content=body, headers=headers)
+
+
+def fifty_at_once(send):
+    with ThreadPoolExecutor(50) as senders:
+        return list(senders.map(lambda _: send(), range(50)))
+
+
+def kill_at(service, stall, role):
+    service.until(stall.is_reached)
+    service.kill(role)
+    stall.release()
+
+
+def pulls_from(service, branch):
+    listed = service.desk.forge.api.get(f"/repos/{service.site.name}/pulls", list, state="all")
+    return [each for each in listed if each["head"]["label"] == branch]
+
+
+def test_fifty_of_each_event_at_once_make_one_pull_request_and_one_apply(service):
+    answers = fifty_at_once(lambda: service.order("add thing_many", stack="app", id="5" * 12))
+    assert len({(each.status_code, each.text) for each in answers}) == 1
+    ref, applies = PullRef(service.site.name, answers[0].json()["number"]), service.tofu.count("apply")
+    service.wait(ref, Phase.IN_REVIEW)
+    assert service.tofu.count("apply") == applies
+    service.approve(ref)
+    assert {each.status_code for each in fifty_at_once(lambda: hook(service, ref))} == {200}
+    state = service.wait(ref, Phase.MERGED)
+    assert service.tofu.count("apply") == applies + 1 and len(state.attempts) == 1
+    assert len(pulls_from(service, state.pull.branch)) == 1
+
+
+def test_a_job_outlives_a_worker_killed_at_every_step(service):
+    relay, tofu = service.relay, service.tofu
+    opened, thinking = relay.stall(r"POST .*/pulls$", done=True), service.author.stall()
+    with ThreadPoolExecutor(1) as terminal:
+        terminal.submit(service.order, "add thing_killed", stack="app", id="6" * 12)
+        kill_at(service, opened, "code")
+    ref, applies = service.ask("add thing_killed", stack="app", id="6" * 12), tofu.count("apply")
+    pushed = relay.stall("POST .*/git-receive-pack", done=True)
+    kill_at(service, thinking, "code")
+    service.until(pushed.is_reached)
+    planning = tofu.stall("plan")
+    kill_at(service, pushed, "code")
+    kill_at(service, planning, "plan")
+    service.wait(ref, Phase.IN_REVIEW)
+
+    before, after = relay.stall("POST .*/comments$", done=True), relay.stall("PATCH .*/comments/", done=False)
+    merging = relay.stall("POST .*/merge$", done=False)
+    service.approve(ref)
+    service.until(before.is_reached)
+    assert tofu.count("apply") == applies
+    for stall in (before, after, merging):
+        kill_at(service, stall, "apply")
+    state = service.wait(ref, Phase.MERGED)
+
+    assert tofu.count("apply") == applies + 1 and [each.record.result for each in state.attempts] == [Result.APPLIED]
+    assert len(pulls_from(service, state.pull.branch)) == 1
+    assert sum(f"{MARK}: {Cause.SPEC}" in each.message for each in service.desk.forge.commits(ref)) == 1
+    assert service.site.read("app/thing_killed.tf") == data("thing_killed")
+
+
+def test_an_apply_whose_worker_is_killed_is_reported_and_neither_repeated_nor_merged(service):
+    service.site.push("broken", {"broken/main.tf": data("half")})
+    service.wait(ref := service.site.open("broken"), Phase.IN_REVIEW)
+    applying, applies = service.tofu.stall("apply"), service.tofu.count("apply")
+    service.approve(ref)
+    service.until(applying.is_reached)
+    assert service.metric("apply", "plangate_apply_running_seconds") > 0
+    kill_at(service, applying, "apply")
+    state = service.wait(ref, Phase.APPLY_FAILED)
+    assert state.attempts[-1].record.result is Result.INTERRUPTED and state.pull.open and state.holding
+    service.temporal(lambda client: client.get_workflow_handle(f"pull/{ref}").result())
+    assert service.tofu.count("apply") == applies + 1
+    service.site.close(ref, "engineer")
+
+
+def test_a_job_from_chat_is_one_trace_and_nothing_private_is_kept(service):
+    slack, said = service.slack, "so-private-a-remark"
+    thread = slack.say(f"add thing_traced, {said}").thread
+    slack.wait_for(thread, lambda card: card.buttons)
+    slack.press(thread)
+    job = job_id(thread)
+    ref = service.until(lambda: service.desk.forge.pull_from(service.site.name, f"plangate/{job}"), pause=0.3).ref
+    service.wait(ref, Phase.IN_REVIEW)
+    service.approve(ref)
+    service.wait(ref, Phase.MERGED)
+    slack.wait_for(thread, lambda card: card.tone == "good")
+
+    def spans():
+        found = {}
+        for batch in (service.folder / "spans").read_text().split("ResourceSpans #")[1:]:
+            for span in batch.split("\nSpan #")[1:]:
+                if f"plangate.job: Str({job})" in span:
+                    found[re.search(r"Str\(plangate-(\w+)", batch)[1], re.search(r"Name +: (\w+)", span)[1]] = span
+        return found
+
+    wanted = {("chat", "said"), ("code", "open"), ("code", "write"), ("plan", "answer"), ("plan", "plan")}
+    service.until(lambda: spans().keys() >= {*wanted, ("apply", "apply")}, seconds=30)
+    assert all(f"Trace ID       : {trace_id(job)}" in span for span in spans().values())
+    assert "gen_ai.usage.input_tokens: Int(100)" in spans()["chat", "said"]
+    assert "gen_ai.usage.output_tokens" in spans()["code", "write"]
+    assert service.metric("code", "plangate_model_tokens_total", direction="input") >= 300
+
+    traces = (service.folder / "spans").read_text()
+    kept = traces + service.log.read_text() + service.history().decode(errors="replace")
+    assert "thing_traced" in kept and "thing_traced" not in traces
+    tokens = list(service.secrets.values())
+    assert not [each for each in (*tokens, "CANARY", said, *CLOUD.values()) if each in kept]
+    for command, own, other in (("plan", "reads", "writes"), ("apply", "writes", "reads")):
+        seen = service.tofu.seen_by(command)
+        assert f"\nAWS_SECRET_ACCESS_KEY=key-that-{own}\n" in f"\n{seen}"
+        assert not [each for each in (*tokens, "CANARY", f"key-that-{other}") if each in seen]
+
+
+def test_each_role_was_given_only_its_own_secrets(service):
+    given = {role: service.logged("starting", role=role)[-1]["given"] for role in service.roles}
+    short = {role: {name.removeprefix("PLANGATE_") for name in names} for role, names in given.items()}
+    assert short["web"] == {"ASK_TOKEN", "WEBHOOK_SECRET", "SLACK_SIGNING_SECRET"}
+    assert short["chat"] == {"RECORD_KEY", "CHAT_TOKEN", "OPENAI_API_KEY", "SLACK_BOT_TOKEN", "SLACK_URL"}
+    assert short["code"] == {"RECORD_KEY", "CODE_TOKEN", "OPENAI_API_KEY"}
+    assert (short["plan"], short["apply"]) == ({"RECORD_KEY", "PLAN_TOKEN"}, {"RECORD_KEY", "APPLY_TOKEN"})
+    assert "AWS_SECRET_ACCESS_KEY" in service.logged("credentials that reach no role")[0]["names"]
+
+
+def test_probes_are_public_and_metrics_are_not(service):
+    for role in service.roles:
+        service.until_ready(role)
+        service.until(lambda role=role: service.metric(role, "plangate_ready") == 1)
+        assert [service.http.get(service.health(role) + path).status_code for path in ("/healthz", "/readyz")] == [
+            200
+        ] * 2
+    assert [service.http.get(service.url + path).status_code for path in ("/readyz", "/metrics")] == [200, 404]
+    assert all(json.loads(line) for line in service.log.read_text().splitlines())
+
+
+def test_what_is_unsigned_too_large_or_not_ours_is_turned_down(service):
+    jobs, bearer = f"{service.url}/jobs", {"Authorization": f"Bearer {ASK_TOKEN}"}
+    order = {"id": "7" * 12, "repository": "some/other", "title": "t", "text": "t", "requester": "colleague"}
+    answers = [
+        (401, hook(service, PullRef(service.site.name, 1), "another secret")),
+        (401, service.http.post(f"{service.url}/hooks/slack", json={})),
+        (401, service.http.post(jobs, json=order, headers={"Authorization": "Bearer é".encode()})),
+        (404, service.http.post(jobs, json=order, headers=bearer)),
+        (400, service.http.post(jobs, json=order | {"id": "../main"}, headers=bearer)),
+        (400, service.http.post(jobs, content=b'{"text": "\xff' + b"[" * 5000, headers=bearer)),
+        (413, service.http.post(jobs, content=bytes(200_001), headers=bearer)),
+        (413, service.http.post(jobs, content=iter([bytes(200_001)]), headers=bearer)),
+    ]
+    assert [(answer.status_code, bool(answer.json()["summary"])) for _, answer in answers] == [
+        (status, True) for status, _ in answers
+    ]
+    assert hook(service, PullRef("some/other", 1)).json() == {"taken": False}
+
+
+def test_a_second_service_on_one_folder_is_refused(service):
+    done = plangate("serve", "--settings", service.file, "--data", service.data)
+    assert done.returncode == 1 and "running already" in done.stderr
