@@ -1,6 +1,7 @@
 """One request in plain language, from its first word to the run's report."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from plangate.changes.errors import InputError, PlangateError
 from plangate.changes.person import Person
@@ -16,6 +17,9 @@ from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.source.index import Index
 from plangate.source.tree import Folder
+
+if TYPE_CHECKING:
+    from plangate.agent.work import Work
 
 MAX_REQUEST = 20_000
 
@@ -33,18 +37,20 @@ def ask(
 
     `opened` hears of the run as soon as work on it has begun, for a door that shows it live.
     """
-    request = _usable(request, stack)
+    request = usable(request, stack)
     choice = choose()
     if is_kubernetes(stack) and "dockerfile" not in request.lower():  # which may lie beside the manifests
         from plangate.agent import kubernetes
 
         return kubernetes.ask(choice, request, stack, settings, person, read_only, opened)
-    run = Run.create(stack.home, "ask", request)
+    run = Run.create(stack.home, "ask", request, stack=stack)
     try:
         with Draft(stack, settings, run, person) as draft:
             opened(run)
             if choice.hosted:
-                _converse(choice, request, draft, person, read_only)
+                from plangate.agent.work import Work
+
+                converse(choice, Work(draft, person, request), request, read_only=read_only)
             else:
                 from plangate.agent import embedded
 
@@ -56,7 +62,7 @@ def ask(
     return report(run)
 
 
-def _usable(request: str, stack: Stack) -> str:
+def usable(request: str, stack: Stack) -> str:
     """The request as it may be stored: with no secret that the environment or the source gives away."""
     request = whole(request).strip("\ufeff \t\r\n")
     if not request:
@@ -69,25 +75,24 @@ def _usable(request: str, stack: Stack) -> str:
     return known_secrets(source).scrub(request)
 
 
-def _converse(choice: Choice, request: str, draft: Draft, person: Person, read_only: bool) -> None:
+def converse(choice: Choice, work: "Work", brief: str, *, read_only: bool = False, closing: str = "") -> None:
+    """`brief` is the request as the model reads it, and `closing` names a prompt that ends its instructions."""
     # The model's library takes a second or two to import, which the draft spends starting its providers.
     from plangate.agent.loop import Loop
     from plangate.agent.prompts import prompt
     from plangate.agent.tools import READ_ONLY, Effect, tools_with
     from plangate.agent.tools.reading import list_files
-    from plangate.agent.work import Work
     from plangate.models.chat import Chat
 
-    work = Work(draft, person, request)
-    tools = tools_with(READ_ONLY if read_only else list(Effect))
-    instructions = "\n".join([prompt("role"), prompt("read_only" if read_only else "changing")])
+    draft, tools = work.draft, tools_with(READ_ONLY if read_only else list(Effect))
+    instructions = "\n".join(map(prompt, filter(None, ["role", "read_only" if read_only else "changing", closing])))
     instructions += f"\n{draft.secrets.scrub(work.skills.instructions())}"
     providers = [f"{source} {', '.join(versions)}".strip() for source, versions in draft.index.providers().items()]
     opening = prompt("opening").format(
         place="a sandbox: AWS is emulated, and nothing is real" if draft.stack.sandbox else "real infrastructure",
         providers="; ".join(providers) or "none yet",
         files=list_files(work, {}),
-        request=request,
+        request=brief,
     )
     with Chat(choice, instructions, draft.secrets, [tool.spec for tool in tools.values()]) as chat:
         try:

@@ -15,11 +15,11 @@ MAX_SENT_BACK = 3
 
 
 class Work:
-    def __init__(self, draft: Draft, person: Person, request: str) -> None:
+    def __init__(self, draft: Draft, person: Person, request: str, skills: Skills | None = None) -> None:
         self.draft = draft
         self.person = person
         self.request = request
-        self.skills = Skills(
+        self.skills = skills or Skills(
             draft.stack.home, draft.settings, draft.stack.folder.relative_to(draft.stack.home).as_posix()
         )
         self.answers: list[str] = []  # what the person has said since

@@ -91,6 +91,11 @@ class Secrets:
             done = max(done, end)
         return "".join(pieces) + text[done:]
 
+    def found_in(self, text: str) -> set[str]:
+        """The copies of secrets that the text holds, as it spells them."""
+        self._search = search = self._search or _Search(self._values)
+        return {text[start:end] for start, end in search.spans(text) if not self._is_spared(text, start, end)}
+
     def mask(self, value: Any, marked: Iterable[_Path] = (), at: _Path = ()) -> Any:
         """A JSON-ready copy of the value found at the path `at`, with marked parts and copies of secrets hidden."""
         marks = set(marked)

@@ -9,12 +9,17 @@ from plangate.cli.options import add_format, add_sandbox, add_stack
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("request", nargs="+", metavar="REQUEST", help="what you want, in your own words")
     parser.add_argument("--read-only", action="store_true", help="give the model no tool that writes or applies")
+    parser.add_argument("--pr", action="store_true", help="have the team's service make it a pull request")
     add_sandbox(parser)
     add_stack(parser)
     add_format(parser)
 
 
 def run(options: Namespace) -> int:
+    if options.pr:
+        from plangate.cli.ask_pr import ask_for_pull
+
+        return ask_for_pull(" ".join(options.request), options)
     from plangate.agent.ask import ask
     from plangate.cli.terminal import Terminal, show
     from plangate.pipeline.stacks import locate

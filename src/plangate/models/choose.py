@@ -54,13 +54,13 @@ def variable(name: str) -> str:
 
 def _base_url(provider: str) -> str:
     url = variable("PLANGATE_BASE_URL") or (variable("OPENAI_BASE_URL") if provider == "openai" else "")
-    if url and not _is_web_address(url):
+    if url and not is_web_address(url):
         remedy = "Give its scheme, host and path, such as http://localhost:11434/v1."
         raise InputError("PLANGATE_BASE_URL is not an http or https address", "", remedy)
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
-def _is_web_address(url: str) -> bool:
+def is_web_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

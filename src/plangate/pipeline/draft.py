@@ -2,14 +2,16 @@
 
 import os
 import posixpath
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, Self
 
 from plangate.changes.check import CheckReport
 from plangate.changes.diagnostic import Diagnostic
 from plangate.changes.errors import PlangateError, Refused
+from plangate.changes.masking import Secrets
 from plangate.changes.person import Person
 from plangate.changes.plan import State
 from plangate.changes.review import Review
@@ -31,16 +33,19 @@ from plangate.pipeline.vetting import vetted
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.source.dockerfiles import is_dockerfile
-from plangate.source.index import SUFFIXES
+from plangate.source.index import SUFFIXES, Index
 from plangate.source.literals import file_literals, hide, restore, secret_literals
-from plangate.source.tree import Folder, join
+from plangate.source.tree import Folder, Tree, join
 from plangate.views.check import card_notes
 
 MAX_FILE_BYTES = 1 << 20
 
 
 class Draft:
-    """Names are relative to the stack's folder, and every result is masked."""
+    """Names are relative to the stack's folder, and every result is masked.
+
+    Only the methods from `_open` on run Terraform. A draft that has it run elsewhere replaces those.
+    """
 
     def __init__(self, stack: Stack, settings: Settings, run: Run, person: Person) -> None:
         if stack.is_unit:
@@ -51,12 +56,14 @@ class Draft:
         self.settings = settings
         self.run = run
         self.person = person
+        self.catalog_root = stack.root  # where the team's ready-made modules are described
         self.is_new = not has_source(stack.folder)
         self._exits = ExitStack()
         self._has_read_state = self.is_new
         self._found: dict[str, bytes | None] = {}  # each written file as it was in the user's folder
         self._trusted: set[str] = set()  # a catalog module's own files
-        self._latest: tuple[Planned, Review] | None = None
+        self._overlay: dict[str, bytes | None] = {}  # the written files that the stack uses
+        self._review: Review | None = None  # of the source as it is now
         self._validated: list[Diagnostic] | None = None
         self._destroy, self._requested = False, list[str]()
         self._prechecks = Prechecks(stack.root, settings)
@@ -64,22 +71,12 @@ class Draft:
     def __enter__(self) -> Self:
         with self._exits as exits:
             exits.enter_context(self.run.working())
-            self._workspace = exits.enter_context(Workspace(self.stack, relay=self.settings.terraform.relay))
-            self._engine = Engine(self._workspace)
-            self.reset()
-            self._workspace.insist_on_text()
+            self._open(exits)
             self.original = self.index
-            self.secrets = self._engine.learn_secrets()
-            exits.callback(self._prechecks.close)
             self._exits = exits.pop_all()
-        if not (
-            self.is_new and dockerfiles.dockerfiles_in(self.index.tree, self.stack.path)
-        ):  # no provider may be needed
-            self._engine.warm_up()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._engine.settle()
         self._exits.close()
 
     def reset(self) -> None:
@@ -93,8 +90,8 @@ class Draft:
         real = Folder(self.stack.root)
         self._found = {path: self._found[path] if path in self._found else real.read(path) for path in files}
         self._files = files
-        self.index = self._workspace.index_with(files)
-        self._latest = self._validated = None
+        self.index = self._index_with(files)
+        self._review = self._validated = None
         # A file that the stack neither loads nor names has not been vetted, so it goes nowhere.
         used = {path for path, content in files.items() if content is None or guards.uses(self.index, path)}
         folders = {module.folder for module in self.index.distinct()}
@@ -102,8 +99,8 @@ class Draft:
         edited = {path for path, content in files.items() if content != self._start.get(path, self._found[path])}
         self.only_dockerfiles = bool(edited) and all(map(is_dockerfile, edited)) and used.isdisjoint(edited)
         used = edited if self.only_dockerfiles else used | set(filter(is_dockerfile, files))
-        with self._engine.turn():
-            self._workspace.propose({path: files[path] for path in used})
+        self._overlay = {path: files[path] for path in used}
+        self._propose()
 
     def names(self) -> list[str]:
         images = dockerfiles.dockerfiles_in(self.index.tree, self.stack.path)
@@ -135,10 +132,10 @@ class Draft:
         return secret_literals(self.index) | file_literals(self.index, path) | self.secrets.values()
 
     def diff(self) -> str:
-        after = self._workspace.overlay
+        after = self._overlay
         for path in after:
             self.secrets.add(file_literals(self.original, path) | file_literals(self.index, path))
-        return proposals.masked_diff({path: self._found[path] for path in after}, after, self._engine.learn_secrets())
+        return proposals.masked_diff({path: self._found[path] for path in after}, after, self._learn_secrets())
 
     def write(
         self, files: Mapping[str, str | None], *, removing: Collection[str] = (), trusted: bool = False
@@ -150,13 +147,13 @@ class Draft:
             if text is not None and len(text) > MAX_FILE_BYTES:
                 raise Refused("The file is too large", f"{name} is over 1 MB.", "Split it into several files.")
             new[path] = None if text is None else self._content(path, name, text, trusted)
-        proposed = self._workspace.index_with(self._files | new)
+        proposed = self._index_with(self._files | new)
         guards.insist_on_nothing_dropped(self.original, self.index, proposed, removing)
         guards.insist_on_versions(self.original, proposed)
         if trusted:
             self._trusted |= {path for path in new if join(path, "..") != self.stack.path}
         else:
-            guards.insist_on_vetted(vetted(self._engine, self.index.tree, self._files | new, self.settings.allow))
+            self._vet(self._files | new)
             self._trusted -= new.keys()
         self._adopt(self._files | new)
         return [] if self.only_dockerfiles else self.validate()
@@ -165,7 +162,7 @@ class Draft:
         old = self.index.tree.read(path) or b""
         # Only a secret that this file held comes back, so a placeholder cannot carry one elsewhere.
         text = restore(text, {secret for secret in self._hidden(path) if secret.encode() in old})
-        return text.encode() if trusted else formatted(self._engine, name, text, old)
+        return text.encode() if trusted else self._formatted(name, text, old)
 
     def remove(self, address: str) -> list[Diagnostic]:
         """Take one resource or module call out of the source."""
@@ -175,58 +172,89 @@ class Draft:
 
     def validate(self) -> list[Diagnostic]:
         if self._validated is None:
-            self._validated = self._engine.validate()
-            self.index = self._workspace.index_with(self._files)  # with any modules that were just fetched
+            self._validated = self._validate()
+            self.index = self._index_with(self._files)  # with any modules that were just fetched
             valid = all(each.severity != "error" for each in self._validated)
             self.run.record("validated", valid=valid, edited=len(self._files) > self.is_new)
         return self._validated
 
     def plan(self, *, destroy: bool = False, requested: Collection[str] = (), final: bool = False) -> Review:
         """`requested` are the addresses whose deletion the person asked for."""
-        self._latest, self._destroy, self._requested = None, destroy, list(requested)
+        self._review, self._destroy, self._requested = None, destroy, list(requested)
         real = Folder(self.stack.root)
         if changed := [path for path, content in self._found.items() if real.read(path) != content]:
             raise Refused("A file was edited meanwhile", f"{changed[0]} changed on disk.", "Make the request again.")
         self._adopt(self._files)
         if self.only_dockerfiles and destroy:
             raise Refused("A teardown goes by itself", "A Dockerfile has been edited.", "Ask for each separately.")
-        if self.only_dockerfiles:
-            planned = dockerfiles.empty_plan(self.stack, self._found, self._workspace.overlay, self.secrets)
-            self._case = Case(plan=planned.plan, json=planned.json, settings=self.settings.review)
-            self._latest = planned, self._case.review()
-            return self._latest[1]
-        neighbours = Neighbours(self.stack, self.settings)
-        neighbours.insist_on_own_state(self.stack)
-        planned = self._engine.plan(["-destroy"] if destroy else [], final=final)
-        source = self._workspace.index
-        written = proposals.touched(self.original, source, skipping=self._trusted)
-        self._case = case_for(
-            planned.plan,
-            planned.json,
-            self.stack.home,
-            self.settings,
-            source=source,
-            base=self.original,
-            model_wrote=frozenset(written),
-        )
-        self._case.readers = neighbours.readers(self.stack, planned.plan, source)
-        review = self._case.review()
-        self.run.record("planned", verdict=review.verdict, counts=review.counts)
-        self._latest = planned, review
-        return review
+        self._review = self._plan(final=final)
+        return self._review
 
     @property
     def planned(self) -> bool:
-        return self._latest is not None
+        return self._review is not None
+
+    def _open(self, exits: ExitStack) -> None:
+        self._workspace = exits.enter_context(Workspace(self.stack, relay=self.settings.terraform.relay))
+        self._engine = Engine(self._workspace)
+        self.reset()
+        self._workspace.insist_on_text()
+        self.secrets = self._engine.learn_secrets()
+        exits.callback(self._prechecks.close)
+        exits.callback(self._engine.settle)
+        needs_no_provider = self.is_new and dockerfiles.dockerfiles_in(self.index.tree, self.stack.path)
+        if not needs_no_provider:
+            self._engine.warm_up()
+
+    def _index_with(self, files: Mapping[str, bytes | None]) -> Index:
+        return self._workspace.index_with(files)
+
+    def _propose(self) -> None:
+        with self._engine.turn():
+            self._workspace.propose(self._overlay)
+
+    def _learn_secrets(self) -> Secrets:
+        return self._engine.learn_secrets()
+
+    def _formatted(self, name: str, text: str, like: bytes) -> bytes:
+        return formatted(self._engine, name, text, like)
+
+    def _vet(self, files: dict[str, bytes | None]) -> None:
+        guards.insist_on_vetted(vetted(self._engine, self.index.tree, files, self.settings.allow))
+
+    def _validate(self) -> list[Diagnostic]:
+        return self._engine.validate()
+
+    def _plan(self, *, final: bool) -> Review:
+        if self.only_dockerfiles:
+            self._planned = dockerfiles.empty_plan(self.stack, self._found, self._overlay, self.secrets)
+            self._case = Case(plan=self._planned.plan, json=self._planned.json, settings=self.settings.review)
+            return self._case.review()
+        review = self._judge(self.stack.home, lambda: self._engine.plan(["-destroy"] * self._destroy, final=final))
+        self.run.record("planned", verdict=review.verdict, counts=review.counts)
+        return review
+
+    def _judge(self, rules: Path | Tree, plan: Callable[[], Planned]) -> Review:
+        """`rules` is where the policies are that the settings name."""
+        neighbours = Neighbours(self.stack, self.settings)
+        neighbours.insist_on_own_state(self.stack)
+        self._planned = planned = plan()
+        source = self._workspace.index
+        written = frozenset(proposals.touched(self.original, source, skipping=self._trusted))
+        self._case = case_for(
+            planned.plan, planned.json, rules, self.settings, source=source, base=self.original, model_wrote=written
+        )
+        self._case.readers = neighbours.readers(self.stack, planned.plan, source)
+        return self._case.review()
 
     def start_checks(self) -> Future[CheckReport]:
         """Start the linters and scanners on the proposal as it is now, unless they have seen it."""
-        files = {} if self._destroy else self._workspace.overlay
+        files = {} if self._destroy else self._overlay
         roots = [] if self.only_dockerfiles or not files else [(self._workspace.index, self._workspace.index_with({}))]
         return self._prechecks.start(files, roots)
 
     def change(self, address: str) -> dict[str, Any] | None:
-        for change in self._latest[0].plan.changes if self._latest else ():
+        for change in self._planned.plan.changes if self._review else ():
             if self.secrets.scrub(change.address) == address:
                 before, after = (self.secrets.mask(side, change.sensitive) for side in (change.before, change.after))
                 return {"address": address, "action": change.action.value, "before": before, "after": after}
@@ -248,12 +276,12 @@ class Draft:
 
     def submit(self, model_summary: str, notes: Sequence[str] = ()) -> RunReport:
         """Hand the plan to the gate. `notes` are written by code, for the card."""
-        if self._latest and self._latest[0].target.production and not self._latest[0].stock:
+        if self._review and self._planned.target.production and not self._planned.stock:
             self.plan(destroy=self._destroy, requested=self._requested, final=True)
-        if not self._latest:
+        if not self._review:
             raise Refused("There is no plan to approve", "The source has not been planned as it is now.", "Plan first.")
-        planned, review = self._latest
-        unused = sorted(self._files.keys() - self._workspace.overlay.keys() - self._start.keys())
+        planned, review = self._planned, self._review
+        unused = sorted(self._files.keys() - self._overlay.keys() - self._start.keys())
         checked = self.start_checks().result()
         callouts = [
             "" if self._destroy else proposals.outside_request(self.original, self._workspace.index, review),
@@ -261,7 +289,7 @@ class Draft:
             *notes,
             *card_notes(checked),
         ]
-        only_ours = planned.plan.is_empty and self._workspace.overlay.keys() == self._start.keys()  # the provider file
+        only_ours = planned.plan.is_empty and self._overlay.keys() == self._start.keys()  # the provider file
         save_plan(
             self.run,
             self.stack,

@@ -10,7 +10,7 @@ from plangate.pipeline.saving import is_among
 from plangate.source.edits import remove_block, unified_diff
 from plangate.source.graph import addresses, dependents
 from plangate.source.hcl import Block, render
-from plangate.source.index import Index, split, without_keys
+from plangate.source.index import Index, Module, split, without_keys
 from plangate.source.paths import inputs
 from plangate.source.protected import holds_state
 from plangate.source.vetting import readable
@@ -89,8 +89,23 @@ def without(index: Index, address: str) -> dict[str, str | None]:
         references = attribute.references if attribute and other.kind in ("output", "import", "moved") else ()
         return bool(references) and all(f"{reference}.".startswith(f"{inner}.") for reference in references)
 
+    return _removed(module, [block, *filter(is_about, module.blocks)])
+
+
+def emptied(index: Index) -> dict[str, str | None]:
+    """The files that change when all that the root manages goes, with whatever there reads it."""
+    root = index.root
+    managed = [block for block in root.blocks if block.kind in ("resource", "module")]
+    reading = {address for block in managed for address in dependents(index, block.address)}
+    going = [block for block in root.blocks if block.kind in ("resource", "module", "import", "moved", "check")]
+    going += [block for name, block in root.named.items() if name in reading and block.kind in ("output", "data")]
+    going += [block for block in root.of("locals") if reading & {f"local.{name}" for name in block.attributes}]
+    return _removed(root, [block for block in root.blocks if block in going])
+
+
+def _removed(module: Module, blocks: list[Block]) -> dict[str, str | None]:
     texts: dict[str, str] = {}
-    for each in sorted([block, *filter(is_about, module.blocks)], key=lambda each: -each.start):
+    for each in sorted(blocks, key=lambda each: -each.start):
         texts[each.file] = remove_block(texts.get(each.file, each.source.text), each)
     others_remain = len(module.files) > len(texts)
     return {path: None if others_remain and not text.strip("\ufeff \r\n") else text for path, text in texts.items()}

@@ -6,6 +6,8 @@ import re
 _LOG_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|^( *:):")
 _TOKEN = re.compile(r"(\(?)(`[^`]+`|\S+?)(\)?[.,:;]?)(?= |$)")
 _INERT_WORD = re.compile(r"""[("']?[^\W_](?:[^\W_]|[-/,'%])*[)"']{0,2}[?!]?""")
+_GITHUB_NUMBER = re.compile(r"(?<=\bgh)-(?=\d)", re.IGNORECASE)  # GH-12 is issue 12
+_WIDE = {ord(sign): ord(sign) + 0xFEE0 for sign in "@#!<>[]`*~&\\"}
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])")
 
 
@@ -38,10 +40,26 @@ def markdown(text: str) -> str:
 
 def _token(found: re.Match[str]) -> str:
     start, word, stop = found.groups()
-    if _INERT_WORD.fullmatch(word) and word.lower() != "www":
+    if _INERT_WORD.fullmatch(word) and word.lower() != "www" and not _GITHUB_NUMBER.search(word):
         return found[0]
     quoted = len(word) > 2 and word[0] == word[-1] == "`" and word.count("`") == 2
     return start + code(word[1:-1] if quoted else word) + stop
+
+
+def quoted(text: str, most: int) -> str:
+    """Prose as a Markdown quotation of at most about this many characters. No line of it starts as the text's does."""
+    kept = text = text.strip()
+    # The text is cut before it is escaped, since a cut after that could open a code span.
+    while len(shown := "\n".join(f"> {markdown(line)}".rstrip() for line in kept.splitlines())) > most - 20 and kept:
+        kept = kept[: min(most, len(kept) * 3 // 4) if most > 0 else 0]
+    return shown if kept == text else f"{shown}\n\n(Cut to fit.)"
+
+
+def headline(text: str, most: int) -> str:
+    """For a title or a commit, where nothing can be quoted: each sign that a forge acts on becomes its wide twin."""
+    text = plain(" ".join(text.split())).translate(_WIDE).replace("://", "\uff1a//")
+    text = re.sub(r"(?i)(?<=\bwww)\.", "\uff0e", _GITHUB_NUMBER.sub("\uff0d", text))
+    return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def fenced(text: str, most: int) -> str:

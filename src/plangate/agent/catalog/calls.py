@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import count
 from typing import Any
 
-from plangate.agent.catalog.entry import Entry
+from msgspec.structs import replace
+
+from plangate.agent.catalog.entry import Entry, entries
 from plangate.agent.catalog.schema import faults
 from plangate.changes.diagnostic import Diagnostic
 from plangate.changes.errors import Refused
@@ -18,6 +20,10 @@ from plangate.source.index import Index, is_override, source_names
 from plangate.source.tree import join
 
 Reader = Callable[[str], str]
+
+
+def offered(draft: Draft) -> list[Entry]:
+    return entries(replace(draft.stack, root=draft.catalog_root), draft.settings)
 
 
 def use(draft: Draft, entry: Entry, label: str, values: Mapping[str, Any]) -> list[Diagnostic]:

@@ -23,7 +23,7 @@ _PROTECTIONS = ("deletion_protection", "deletion_protection_enabled", "disable_a
 def run(request: str, draft: Draft, person: Person, *, read_only: bool) -> None:
     """Do the whole request. It ends with a plan at the gate, or with an answer."""
     request = draft.secrets.scrub(request)
-    entries = catalog.entries(draft.stack, draft.settings)
+    entries = catalog.offered(draft)
     existing = things(draft.index, entries)
     model = LocalModel(person)
     try:

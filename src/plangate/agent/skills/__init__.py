@@ -3,6 +3,7 @@
 The built-in ones are the files beside this one. A repository adds its own, and instructions that always apply.
 """
 
+import os
 import posixpath
 import re
 from fnmatch import fnmatchcase
@@ -48,6 +49,11 @@ class Skills:
         self._tree, self._settings, self._folder = Folder(root), settings.agent, folder
         self._own = [_skill(path, _text(self._tree, path)) for path in self._own_paths()]
         self._given: set[int] = set()
+
+    @classmethod
+    def built_in(cls) -> "Skills":
+        """With nothing from any repository."""
+        return cls(Path(os.devnull), Settings())
 
     def instructions(self) -> str:
         usual = (path for at in (".", self._folder) if self._tree.exists(path := join(at, INSTRUCTIONS)))

@@ -67,7 +67,7 @@ def remove_resource(work: Work, address: str) -> str:
 
 
 def entry_named(work: Work, name: str) -> catalog.Entry:
-    entries = {entry.name: entry for entry in catalog.entries(work.draft.stack, work.draft.settings)}
+    entries = {entry.name: entry for entry in catalog.offered(work.draft)}
     if name not in entries:
         raise InputError("No such module", name, f"The modules are: {', '.join(entries)}.")
     return entries[name]
@@ -79,7 +79,7 @@ def show_modules(work: Work, name: str = "") -> Answer:
     if name:
         schema = entry_named(work, name).schema
         return Answer(summaries.as_json(schema), {"name": name, "variables": schema})
-    entries = catalog.entries(work.draft.stack, work.draft.settings)
+    entries = catalog.offered(work.draft)
     listed = [{"name": entry.name, "description": entry.description} for entry in entries]
     return Answer("\n".join(f"{entry.name}: {entry.description}" for entry in entries), {"modules": listed})
 

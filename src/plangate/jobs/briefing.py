@@ -1,0 +1,93 @@
+"""Sets the `ask` agent to work on a pull request. A repository has no say in its instructions."""
+
+from msgspec import Struct
+
+from plangate.agent import wording
+from plangate.agent.ask import converse
+from plangate.agent.prompts import prompt
+from plangate.agent.skills import Skills
+from plangate.agent.work import Work
+from plangate.changes.errors import Refused
+from plangate.changes.person import Nobody
+from plangate.changes.run import Usage
+from plangate.jobs.records import Cause
+from plangate.jobs.remote import RemoteDraft
+from plangate.models.choose import choose
+from plangate.models.local import STRONGER
+from plangate.runs.artifacts import ENDED, Ended
+from plangate.source.index import Index
+from plangate.views.wording import clip
+
+PART_SIZE = 20_000
+
+
+class Brief(Struct, kw_only=True):
+    cause: Cause
+    spec: str
+    earlier: list[str]  # engineers' feedback that has been answered
+    feedback: list[str]
+    problems: str
+    written: bool  # the draft starts from work on the spec
+
+    @property
+    def said(self) -> list[str]:
+        """People's own words, which alone can ask for a removal. A finding's remedy is not among them."""
+        return [self.spec, *self.earlier, *self.feedback]
+
+    def text(self) -> str:
+        parts = [self.spec]
+        if self.earlier:
+            parts += ["Engineers have since asked for the following, which takes precedence:", *self.earlier]
+        if self.written:
+            parts.append("The files already hold the work on all of that.")
+        if self.feedback:
+            parts += ["An engineer has reviewed it. Do as they now ask:", *self.feedback]
+        if self.problems:
+            parts += [prompt("failing").strip(), self.problems]
+        return "\n\n".join(clip(part, PART_SIZE) for part in parts)
+
+
+class Absent(Nobody):
+    """Nobody answers at once, so the questions go on the pull request."""
+
+    def __init__(self) -> None:
+        self.questions: list[str] = []
+
+    def answer(self, question: str) -> None:
+        self.questions.append(question)
+
+
+class _PullWork(Work):
+    """A plan compares with the base, so what an earlier commit removed still counts as removed."""
+
+    def __init__(self, draft: RemoteDraft, brief: Brief, base: Index) -> None:
+        super().__init__(draft, draft.person, "\n".join(brief.said), Skills.built_in())
+        self._base = base
+        blocks = (block for block in base.root.blocks if block.kind in ("resource", "module"))
+        self.removed = {block.address for block in blocks if not draft.original.find(block.address)}
+
+    def removable(self) -> set[str]:
+        return super().removable() | wording.removable(self.said, self._base)
+
+
+def work_on(draft: RemoteDraft, brief: Brief, base: Index) -> None:
+    """It leaves an offer in the draft, or in the draft's run what it said instead."""
+    choice = choose()
+    if choice.hosted:
+        converse(choice, _PullWork(draft, brief, base), brief.text(), closing="pull_request")
+    elif brief.cause is Cause.FIX:
+        raise Refused("The embedded model cannot mend a failing plan or check", "", STRONGER)
+    else:
+        _embedded(draft, brief.said if brief.cause is Cause.CONFLICT else brief.feedback or [brief.spec])
+
+
+def _embedded(draft: RemoteDraft, requests: list[str]) -> None:
+    """It takes one plain sentence at a time."""
+    from plangate.agent import embedded
+
+    spent: list[Usage] = []
+    for request in requests:
+        embedded.run(clip(request, PART_SIZE), draft, draft.person, read_only=False)
+        spent += filter(None, [draft.run.load(ENDED, Ended).usage])
+    counts = (sum(getattr(each, name) for each in spent) for name in ("requests", "input_tokens", "output_tokens"))
+    draft.run.finish(usage=Usage(spent[0].model, *counts, cost=0.0))

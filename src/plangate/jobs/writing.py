@@ -1,0 +1,150 @@
+"""One turn of the code agent: it works on the branch's files, and what it offers becomes one commit."""
+
+import os
+from contextlib import ExitStack
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from plangate.changes.errors import PlangateError, Refused
+from plangate.changes.masking import Secrets, environment_secrets
+from plangate.connectors.forge import ForgeError
+from plangate.engines.terraform import lockfile
+from plangate.jobs import commits, offlimits
+from plangate.jobs.briefing import Absent, Brief, work_on
+from plangate.jobs.checkout import Checkout, checkout, tip
+from plangate.jobs.desk import Desk
+from plangate.jobs.history import History
+from plangate.jobs.observe import from_forge
+from plangate.jobs.opening import title_of
+from plangate.jobs.questions import Envelope, Overtaken, Place, Planner
+from plangate.jobs.records import Cause, Worked
+from plangate.jobs.remote import Line, Offer, RemoteDraft, Unanswered
+from plangate.jobs.scope import settings_at, stack_for
+from plangate.jobs.state import State
+from plangate.jobs.turns import Turns
+from plangate.runs.artifacts import ENDED, Ended
+from plangate.source.index import Index
+from plangate.source.tree import Commit, join
+from plangate.views.escape import code, fenced, markdown, quoted
+from plangate.views.run import usage_line
+
+SUBJECTS = {Cause.REVIEW: "Revise after review", Cause.FIX: "Mend what the gate found"}
+DONE = {
+    Cause.SPEC: "The agent wrote the spec as {}.",
+    Cause.REVIEW: "The agent revised this after review, in {}.",
+    Cause.FIX: "The agent tried to mend what the gate found, in {}.",
+    Cause.CONFLICT: "The base had changed the same files, so the agent wrote the change again on it, in {}.",
+}
+HOW_TO_ANSWER = "An engineer can answer or direct it with a comment that starts `/plangate revise`, then the words."
+
+
+class _Turn(Struct):
+    person: Absent = field(default_factory=Absent)
+    draft: RemoteDraft | None = None
+    commit: str = ""
+    error: str = ""
+    overtaken: str = ""
+
+
+def write(desk: Desk, state: State, planner: Planner) -> None:
+    assert state.cause
+    turn = _Turn()
+    try:
+        _take(desk, state, planner, turn)
+    except Unanswered as trouble:
+        raise trouble.__cause__ or trouble from None
+    except Overtaken as reason:
+        turn.overtaken = str(reason)
+    except ForgeError:
+        raise
+    except PlangateError as error:
+        turn.error = str(error)
+    ended = (turn.draft.run.load_if_any(ENDED, Ended) if turn.draft else None) or Ended()
+    # Feedback on a head that moved is given to the agent again.
+    answers = [] if turn.overtaken else [each.id for each in state.feedback]
+    record = Worked(
+        head=state.pull.head, cause=state.cause, answers=answers, edited=bool(turn.commit), usage=ended.usage
+    )
+    secrets = turn.draft.secrets if turn.draft else environment_secrets()
+    desk.say(state.pull.ref, _comment(state.cause, turn, ended, secrets), record)
+
+
+def _take(desk: Desk, state: State, planner: Planner, turn: _Turn) -> None:
+    assert state.job
+    pull, name = state.pull, state.pull.ref.repository
+    base = tip(desk, name, pull.base)
+    start = base if state.cause is Cause.CONFLICT else pull.head
+    with ExitStack() as exits:
+        copy = exits.enter_context(checkout(desk, name, start))
+        rules = Commit(copy.folder, base)
+        settings = settings_at(rules)
+        stack = stack_for(copy.folder, settings, state.job.spec.stack)
+        place = Place(ref=pull.ref, head=pull.head, start=start, stack=state.job.spec.stack)
+        turn.draft = draft = RemoteDraft(stack, settings, turn.person, Line(planner, Envelope(desk.signer), place))
+        if settings.agent.catalog and start != base:
+            draft.catalog_root = exits.enter_context(checkout(desk, name, base)).folder
+        exits.enter_context(draft)
+        work_on(draft, _brief(desk, state), Index(rules, stack.path, "tofu"))
+        if draft.offer and (draft.offer.files or start != pull.head):
+            turn.commit = _push(copy, state, draft, draft.offer, start)
+
+
+def _brief(desk: Desk, state: State) -> Brief:
+    assert state.job and state.cause
+    earlier, written = [], False
+    if state.cause is not Cause.SPEC:
+        facts = from_forge(desk, state.pull)
+        written = state.cause is not Cause.CONFLICT and Turns(History(facts)).written
+        unanswered = Turns(History(replace(facts, commits=[], records={})))  # as if the agent had done nothing yet
+        earlier = [each.text for each in unanswered.feedback() if each.id not in {now.id for now in state.feedback}]
+    return Brief(
+        cause=state.cause,
+        spec=state.job.spec.text,
+        earlier=earlier,
+        feedback=[each.text for each in state.feedback],
+        problems=state.gate.record.problems if state.gate and state.cause is Cause.FIX else "",
+        written=written,
+    )
+
+
+def _push(copy: Checkout, state: State, draft: RemoteDraft, offer: Offer, start: str) -> str:
+    assert state.job and state.cause
+    subject = SUBJECTS.get(state.cause) or title_of(state.job)
+    text = commits.message(subject, state.cause, [each.id for each in state.feedback])
+    new = commits.commit(copy, offer.files, text, list(dict.fromkeys([state.pull.head, start])))
+    _insist_on_diff(draft, Commit(copy.folder, start), Commit(copy.folder, new))
+    if refusal := commits.push(copy, state, new):
+        raise Refused("The push was refused", refusal, "Let the code account push to plangate/* branches.")
+    return new
+
+
+def _insist_on_diff(draft: RemoteDraft, before: Commit, after: Commit) -> None:
+    """Each edit was checked as it was made. This reads the commit itself."""
+    listed = after.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", before.sha, after.sha)
+    files = {path: after.read(path) for path in map(os.fsdecode, listed.split(b"\0")) if path}
+    files.pop(join(draft.stack.path, lockfile.FILE), None)  # the plan role made it, and no tool can write it
+    offlimits.insist_on_paths(draft.stack, draft.settings, list(files))
+    offlimits.insist_on_backends(before, files)
+
+
+def _comment(cause: Cause, turn: _Turn, ended: Ended, secrets: Secrets) -> str:
+    scrub, offer = secrets.scrub, turn.draft.offer if turn.draft else None
+    parts = [DONE[cause].format(code(turn.commit[:10])) if turn.commit else "The agent committed nothing."]
+    if turn.overtaken:
+        parts[0] += f" {turn.overtaken}"
+    if error := turn.error or ended.error:
+        parts.append(fenced(scrub(error), 6000))
+    parts += [f"- {markdown(scrub(note)[:500])}" for note in (offer.notes[:10] if offer and turn.commit else [])]
+    if ended.answer and not ended.by_model:
+        parts.append(quoted(scrub(ended.answer), 8000))
+    words = [offer.summary if offer else "", ended.answer if ended.by_model else ""]
+    if said := "\n".join(filter(None, words)):
+        parts += ["A model's words, which nothing has checked:", quoted(scrub(said), 12_000)]
+    if asked := "\n".join(turn.person.questions):
+        parts += ["The model's question, which nobody was there to answer:", quoted(scrub(asked), 6000)]
+    if not turn.overtaken and (asked or not turn.commit):
+        parts.append(HOW_TO_ANSWER + " `/plangate retry` starts it again." * bool(error))
+    if ended.usage:
+        parts.append(code(usage_line(ended.usage)))
+    return "\n\n".join(parts)
