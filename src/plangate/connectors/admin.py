@@ -19,18 +19,13 @@ class Point(Struct):
     mend: Callable[[], object] | None = None
 
 
-class GuardedForge(Forge, Protocol):
-    def weaknesses(self, repository: str, branch: str) -> list[str]:
-        """A sentence for each way in which the branch's protection falls short, as far as this account can see."""
-
-
 class Admin(Protocol):
     """A person's own view, with a token that administers the repository. Only a `mend` changes anything.
 
     A `mend` keeps whatever is stricter than we need.
     """
 
-    forge: GuardedForge  # as that person
+    forge: Forge  # as that person
 
     def access(self, repository: str) -> list[Point]:
         """The engineers team, and each of our accounts. Raises Refused if the token is not an administrator's."""

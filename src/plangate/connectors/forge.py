@@ -134,6 +134,9 @@ class Forge(Protocol):
     def is_engineer(self, repository: str, login: str) -> bool:
         """Whether they are an active member of the engineers team. It raises if that cannot be told."""
 
+    def weaknesses(self, repository: str, branch: str) -> list[str]:
+        """A sentence for each way in which the branch's protection falls short, as far as this account can see."""
+
     def remote(self, repository: str) -> Remote: ...
 
     def pull(self, ref: PullRef) -> Pull: ...
@@ -158,7 +161,7 @@ class Forge(Protocol):
         """Whether the base branch, as it is now, has a commit that the head lacks."""
 
     def open_pull(self, repository: str, *, branch: str, base: str, title: str, body: str) -> Pull:
-        """Raises Conflict if the branch has an open one."""
+        """Raises Conflict if the branch has an open one. Gitea lets through several that are asked for at once."""
 
     def comment(self, ref: PullRef, body: str) -> Comment: ...
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from plangate.changes.errors import InputError
 from plangate.changes.service import ForgeSettings
-from plangate.connectors.admin import Admin, GuardedForge
+from plangate.connectors.admin import Admin
+from plangate.connectors.forge import Forge
 
 
-def connect(settings: ForgeSettings, secrets: Mapping[str, str]) -> GuardedForge:
+def connect(settings: ForgeSettings, secrets: Mapping[str, str]) -> Forge:
     """`secrets` has a `token`, or on GitHub an `app_id` and an `app_key`."""
     if settings.kind == "github":
         from plangate.connectors.github import GitHub

@@ -4,7 +4,9 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
-from itertools import takewhile
+from itertools import chain, islice, takewhile
+from typing import Any
+from urllib.parse import quote
 
 from msgspec.structs import astuple
 
@@ -50,11 +52,7 @@ class Gitea:
         return self.api.get(f"/repos/{repository}", replies.Repository).default_branch
 
     def tip(self, repository: str, branch: str) -> str | None:
-        # It answers with every branch that starts so, and without a list if there is only the one.
-        kind: type[list[replies.Reference] | replies.Reference] = list[replies.Reference] | replies.Reference  # type: ignore[assignment]
-        found = self.api.find(f"/repos/{repository}/git/refs/heads/{quoted(branch)}", kind) or []
-        listed = found if isinstance(found, list) else [found]
-        return next((each.object.sha for each in listed if each.ref == f"refs/heads/{branch}"), None)
+        return self._commit_at(repository, f"refs/heads/{branch}")
 
     def read_file(self, repository: str, ref: str, path: str) -> bytes | None:
         return self.api.find(f"/repos/{repository}/raw/{quoted(path)}", bytes, ref=ref)
@@ -92,20 +90,23 @@ class Gitea:
         return git_remote(f"{self.settings.url.rstrip('/')}/{repository}.git", "plangate", self._token)
 
     def pull(self, ref: PullRef) -> Pull:
-        return self.api.get(_pull(ref), replies.Pull).read(ref.repository)
+        return self._read(ref.repository, self.api.get(_pull(ref), replies.Pull))
 
     def open_pulls(self, repository: str) -> list[Pull]:
         return [each.read(repository) for each in self._pulls(repository, "open", "oldest")]
 
     def closed_pulls(self, repository: str, since: datetime) -> Iterator[Pull]:
         recent = takewhile(lambda each: each.updated_at > since, self._pulls(repository, "closed", "recentupdate"))
-        return (each.read(repository) for each in recent)
+        return (self._read(repository, each) for each in recent)
 
     def pull_from(self, repository: str, branch: str) -> Pull | None:
-        # Gitea can look up only by both branches, and the base can be changed.
-        pulls = (each.read(repository) for each in self._pulls(repository, "all", "oldest"))
-        first = next((each for each in pulls if each.branch == branch and not each.fork), None)
-        return first and self.pull(first.ref)
+        # Gitea looks up only by both branches. One that was given another base is sought among the open and the latest.
+        base = quote(self.default_branch(repository), safe="")
+        found = self.api.find(f"/repos/{repository}/pulls/{base}/{quoted(branch)}", replies.Pull)
+        latest = () if found else islice(self._pulls(repository, "closed", "recentupdate"), 50)
+        listed = chain(filter(None, [found]), self._pulls(repository, "open", "oldest"), latest)
+        own = [each for each in listed if each.head.label == branch and not each.read(repository).fork]
+        return self._read(repository, min(own, key=lambda each: each.number)) if own else None
 
     def comments(self, ref: PullRef) -> list[Comment]:
         listed = self.api.get(f"{_issue(ref)}/comments", list[replies.Comment])  # this list has no pages
@@ -169,6 +170,20 @@ class Gitea:
 
     def release(self) -> None:
         self.api.close()
+
+    def _commit_at(self, repository: str, name: str) -> str | None:
+        # It answers with every reference that starts so, and without a list if there is only the one.
+        kind: Any = list[replies.Reference] | replies.Reference
+        found = self.api.find(f"/repos/{repository}/git/{quoted(name)}", kind) or []
+        listed = found if isinstance(found, list) else [found]
+        return next((each.object.sha for each in listed if each.ref == name), None)
+
+    def _read(self, repository: str, reply: replies.Pull) -> Pull:
+        """Gitea gives the branch's tip as the head, even if that was pushed after the merge."""
+        pull = reply.read(repository)
+        if not pull.open:
+            pull.head = self._commit_at(repository, f"refs/pull/{reply.number}/head") or pull.head
+        return pull
 
     def _pulls(self, repository: str, state: str, order: str) -> Iterator[replies.Pull]:
         return self.api.pages(f"/repos/{repository}/pulls", replies.Pull, state=state, sort=order)

@@ -8,21 +8,20 @@ from msgspec.structs import asdict
 from plangate.changes.errors import Refused
 from plangate.changes.service import ForgeSettings
 from plangate.connectors import gitea_replies as replies
-from plangate.connectors.admin import GATE, GuardedForge, Point
+from plangate.connectors.admin import GATE, Point
+from plangate.connectors.forge import Forge
 from plangate.connectors.gitea import Gitea
 from plangate.connectors.http import quoted
 
 Table = dict[str, Any]
 
 EVENTS = ("push", "status", "pull_request", "pull_request_sync", "pull_request_comment", "pull_request_review")
-# Gitea takes that last name, and lists it as three.
-LISTED_EVENTS = {*EVENTS[:-1], *(f"pull_request_review_{each}" for each in ("approved", "rejected", "comment"))}
 
 
 class GiteaAdmin:
     def __init__(self, settings: ForgeSettings, token: str) -> None:
         self._gitea = Gitea(settings, token)
-        self.forge: GuardedForge = self._gitea
+        self.forge: Forge = self._gitea
         self._api = self._gitea.api
         self._settings = settings
 
@@ -66,10 +65,10 @@ class GiteaAdmin:
         wanted = {"type": "gitea", "active": True, "events": EVENTS, "branch_filter": "*", "config": config}
         if not hook:
             if not secret:
-                return Point("Webhook", f"None goes to {url}.", "Set the webhook's secret, and run this again.")
+                return Point("Webhook", f"None goes to {url}.", "Set PLANGATE_WEBHOOK_SECRET, and run this again.")
             mend = self._mend("POST", repository, "/hooks", wanted | {"config": config | {"secret": secret}})
             return Point("Webhook", f"None goes to {url}.", "Add it.", mend)
-        whole = set(hook["events"]) >= LISTED_EVENTS and hook["branch_filter"] in ("", "*")
+        whole = set(hook["events"]) >= set(EVENTS) and hook["branch_filter"] in ("", "*")
         if hook["active"] and whole and hook["config"]["content_type"] == "json":
             return Point("Webhook")
         mend = self._mend("PATCH", repository, f"/hooks/{hook['id']}", wanted)

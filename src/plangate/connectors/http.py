@@ -1,6 +1,7 @@
 """The client that both forges share. Its errors never hold a credential."""
 
 import base64
+import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -48,6 +49,8 @@ class Api:
         page_size: tuple[str, int] = ("per_page", 100),
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
+        if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w./~%-]*)?", url):
+            raise ForgeError("That is not a forge's address", "", "Give `forge.url` as https://HOST, with no login.")
         self._client = httpx2.Client(base_url=url, headers=headers, timeout=60, trust_env=not is_loopback(url))
         self._authorization = authorization
         self._page_size = page_size
@@ -99,7 +102,7 @@ class Api:
         try:
             return _decoded(self._send(method, path, {"Content-Type": "application/json"}, content=content), kind)
         except Rejected as error:
-            if error.status in conflicts:
+            if error.status in conflicts and not error.passing:
                 raise Conflict("The forge turned that down", error.detail) from None
             raise
 

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from plangate.changes.errors import InputError
 from plangate.changes.service import AtlantisSettings, ForgeSettings
-from plangate.changes.settings import FILE, MAX_BYTES, Profile, parse_settings
-from plangate.connectors.admin import GuardedForge
+from plangate.changes.settings import FILE, Profile, parse_settings
 from plangate.jobs.desk import Desk
+from plangate.source.yaml import read_documents
 
 Read = Callable[[str], bytes | None]
 
@@ -49,7 +49,7 @@ def profile_of(desk: Desk, repository: str) -> Profile:
 def _faults(desk: Desk, repository: str) -> list[str]:
     if not (listed := desk.settings.repository(repository)):
         return [f"{repository} is not among the service's repositories."]
-    forge, settings = cast(GuardedForge, desk.forge), desk.settings.forge
+    forge, settings = desk.forge, desk.settings.forge
     branch = forge.default_branch(repository)
 
     def read(path: str) -> bytes | None:
@@ -90,16 +90,12 @@ def autoplan_fault(read: Read, atlantis: AtlantisSettings | None) -> str:
     """Atlantis would run a pull request's code before it is vetted."""
     if not atlantis or atlantis.autoplan_disabled:
         return ""
-    import yaml
-
-    content = read(ATLANTIS_FILE) or b"{}"
-    if len(content) > MAX_BYTES:
-        return f"{ATLANTIS_FILE} is over 1 MB."
     try:
-        config: Any = yaml.safe_load(content) or {}
+        documents = read_documents(read(ATLANTIS_FILE) or b"", ATLANTIS_FILE)
+        config: Any = documents[0].value or {} if documents else {}
         projects = config.get("projects") or []
         finds = not projects or (config.get("autodiscover") or {}).get("mode") == "enabled"
         plans = any((each.get("autoplan") or {}).get("enabled") is not False for each in projects)
-    except (yaml.YAMLError, AttributeError, TypeError, ValueError, RecursionError):
+    except (InputError, AttributeError, TypeError):
         return f"{ATLANTIS_FILE} is not a valid Atlantis configuration."
     return f"Atlantis's autoplan is not turned off for every project in {ATLANTIS_FILE}." if finds or plans else ""

@@ -1,0 +1,68 @@
+"""What the service needs of each root module: a state that outlives the checkout, and pinned providers."""
+
+import re
+from pathlib import Path
+
+from plangate.changes.errors import ProgramError
+from plangate.changes.stack import Stack, home_folder
+from plangate.engines.terraform import lockfile
+from plangate.engines.terraform.commands import environment
+from plangate.engines.terraform.maker import program_for
+from plangate.engines.terragrunt import units
+from plangate.pipeline.discovery import index_of
+from plangate.pipeline.links import Links
+from plangate.source.backends import location
+from plangate.source.tree import Folder
+from plangate.toolchain import process
+
+NO_PROVIDERS = b"# This root needs no provider.\n"
+
+
+def loses_state(stack: Stack) -> bool:
+    """Whether its state would be written inside the checkout, which is thrown away."""
+    links = Links([stack])
+    if stack not in links.indexes:
+        return False  # its own plan says what is wrong
+    kind, config = links.backend(stack)
+    if kind != "local":
+        return False
+    if stack.is_unit and not config and _generates_backend(stack):
+        return False
+    place = location(kind, config, stack.workspace, ".")
+    # Each worker has its checkout elsewhere, so no relative path leads to a place that lasts.
+    return not place or not Path(place[1]).is_absolute() or Path(place[1]).is_relative_to(stack.root)
+
+
+def _generates_backend(stack: Stack) -> bool:
+    effects = units.read(Folder(stack.root), stack.path).effects
+    texts = (text for each in effects if each.name == "generate" for text in units.words(each.value))
+    return any(re.search(r'\bbackend\s+"(?!local")|\bcloud\s*\{', text) for text in texts)
+
+
+def lacks_lock(stack: Stack) -> bool:
+    """Source that is not at hand is taken to need a provider."""
+    index = index_of(stack)
+    return not (stack.folder / lockfile.FILE).exists() and bool(
+        index.providers() or index.missing or not index.root.files
+    )
+
+
+def unlocked(stack: Stack) -> list[str]:
+    """The providers that its lock file leaves out."""
+    pinned = [each.address for each in lockfile.read_lock(stack.folder / lockfile.FILE)]
+    return sorted(
+        name for name in index_of(stack).providers() if not any(f"/{at}".endswith(f"/{name}") for at in pinned)
+    )
+
+
+def new_lock(stack: Stack) -> bytes:
+    """`providers lock` asks each provider's own registry, whatever mirror this machine installs from."""
+    program = program_for(stack, home_folder(stack.home, "stacks", stack.key))
+    for arguments in (["get"], ["providers", "lock", "-platform=linux_amd64"]):
+        command = [program.path, *arguments, "-no-color"]
+        done = process.run(command, cwd=stack.folder, env=environment(stack), terminal=True)
+        if done.code:
+            remedy = f"Commit the {lockfile.FILE} that this writes in {stack.path}:\n{program.name} init"
+            raise ProgramError(f"No lock file could be made for {stack.label}", done.err.strip()[-2000:], remedy)
+    file = stack.folder / lockfile.FILE
+    return file.read_bytes() if file.exists() else NO_PROVIDERS

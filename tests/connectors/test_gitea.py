@@ -1,0 +1,113 @@
+import queue
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from plangate.changes.errors import InputError
+from plangate.connectors.admin import GATE
+from plangate.connectors.forge import ForgeError, Light, Stance
+from plangate.connectors.forges import connect
+from plangate.connectors.hooks import Hook, receive
+from tests.connectors.contract import ForgeContract, git, proposed
+from tests.gitea import until
+
+pytestmark = pytest.mark.slow
+
+
+class TestContract(ForgeContract):
+    @pytest.fixture
+    def host(self, gitea):
+        return gitea
+
+
+@pytest.fixture
+def site(gitea):
+    return gitea.site({"main.tf": "one\n"})
+
+
+@pytest.fixture
+def deliveries():
+    """A webhook's address, and what arrives there."""
+    arrived = queue.Queue()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            arrived.put((dict(self.headers), self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response_only(204)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield f"http://127.0.0.1:{server.server_port}/hooks/forge", arrived
+        server.shutdown()
+
+
+def test_everything_that_moves_a_pull_request_sends_a_webhook_that_is_read(site, deliveries):
+    url, arrived = deliveries
+    site.add_hook(url, "sécret")
+
+    def expect(event, hook):
+        while True:
+            headers, body = arrived.get(timeout=60)
+            if headers["X-Gitea-Event"] == event and receive("gitea", "sécret", headers, body) == hook:
+                return
+
+    ref, _ = proposed(site)
+    about = Hook(site.name, ref.number)
+    expect("pull_request", about)
+    head = site.push("change", {"change.tf": "two\n"})
+    expect("pull_request", about)
+    site.say(ref, "engineer", "/plangate retry")
+    expect("issue_comment", about)
+    for stance, event in ((Stance.COMMENTED, "comment"), (Stance.CHANGES, "rejected"), (Stance.APPROVED, "approved")):
+        site.review(ref, "engineer", stance, "Words")
+        expect(f"pull_request_{event}", about)
+    site.forge("plan").set_status(site.name, head, GATE, Light.SUCCESS, "", "")
+    expect("status", Hook(site.name, None, head))
+    site.forge("apply").merge(ref, head)
+    expect("push", Hook(site.name, None))
+    site.call("administrator", "DELETE", "")
+
+
+def test_what_an_outsider_can_open_counts_as_a_fork(site, tmp_path):
+    outsider, forge = site.forge("outsider"), site.forge("plan")
+    remote = outsider.remote(site.name)
+    git(remote, tmp_path, "clone", remote.url, ".")
+    git(remote, tmp_path, "commit", "--allow-empty", "-m", "A change")
+    assert git(remote, tmp_path, "push", remote.url, "HEAD:refs/for/main/topic").returncode == 0
+    site.call("outsider", "POST", "/forks", {})
+    fork = outsider.remote(site.name.replace("team/", "outsider/"))
+    assert git(fork, tmp_path, "push", fork.url, "HEAD:refs/heads/topic").returncode == 0
+    site.open("outsider:topic", "outsider")
+
+    pulls = forge.open_pulls(site.name)
+    assert [each.fork for each in pulls] == [forge.pull(each.ref).fork for each in pulls] == [True, True]
+    assert [len(forge.commits(each.ref)) for each in pulls] == [1, 1]
+    assert forge.pull_from(site.name, "topic") is forge.pull_from(site.name, "outsider/topic") is None
+
+
+def test_a_pull_request_is_found_after_its_base_changes_and_its_branch_is_deleted(site):
+    ref, head = proposed(site)
+    forge = site.forge("code")
+    posted = forge.comment(ref, "A plan")
+    site.call("colleague", "POST", f"/issues/comments/{posted.id}/reactions", {"content": "+1"})
+    site.call("engineer", "POST", f"/pulls/{ref.number}/reviews", {"event": "PENDING", "body": "Not sent yet"})
+    assert forge.comments(ref) == [posted] and site.forge("engineer").reviews(ref) == []
+    site.call("colleague", "POST", "/branches", {"new_branch_name": "release"})
+    site.call("colleague", "PATCH", f"/pulls/{ref.number}", {"base": "release"})
+    assert forge.pull_from(site.name, "change").base == "release"
+    site.call("colleague", "DELETE", "/branches/change")
+    until(lambda: not forge.pull(ref).open)
+    found = forge.pull_from(site.name, "change")
+    assert (found.ref, found.head, found.fork) == (ref, head, False)
+
+
+def test_an_account_that_cannot_see_the_team_does_not_guess(site):
+    with pytest.raises(ForgeError):
+        site.forge("colleague").is_engineer(site.name, "engineer")
+
+
+def test_an_app_is_refused(site):
+    with pytest.raises(InputError, match="Gitea has no Apps"):
+        connect(site.settings.forge, {"app_id": "1", "app_key": "key"})
