@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -177,6 +178,16 @@ def test_an_approval_outlives_a_push_that_keeps_the_diff_but_names_its_own_commi
     assert [(each.stance, each.commit) for each in site.forge("plan").reviews(ref)] == [(Stance.APPROVED, old)]
     site.push("work/größer", {"main.tf": "three\n"})
     assert [each.stance for each in site.forge("plan").reviews(ref)] == [Stance.DISMISSED]
+
+
+def test_a_pull_request_that_lags_behind_a_push_is_waited_for(site, ref, monkeypatch):
+    pull, forge, pauses = site.repository.pulls[ref.number], site.forge("plan"), []
+    old, new = pull.head, site.push("work/größer", {"main.tf": "three\n"})
+    pull.head = old
+    monkeypatch.setattr("plangate.connectors.github.time", SimpleNamespace(sleep=pauses.append))
+    assert forge.pull(ref).head == new and pauses
+    monkeypatch.setattr("plangate.connectors.github.time", SimpleNamespace(sleep=lambda _: pull.move(new, "colleague")))
+    assert forge.pull(ref).head == forge.commits(ref)[-1].sha == new
 
 
 def test_odd_reviews(site, ref):

@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from itertools import count, takewhile
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from plangate.changes.service import ForgeSettings
 from plangate.connectors import github_replies as replies
@@ -34,6 +35,7 @@ LISTED_COMMITS = 250  # a pull request's own list stops there
 MAX_TITLE = 256
 MAX_DESCRIPTION = 140
 MERGE_TRIES = 5
+CATCHING_UP = (0.25, 0.5, 1, 2, 4)  # seconds
 
 
 class GitHub:
@@ -110,7 +112,14 @@ class GitHub:
         return git_remote(url, "x-access-token", self.api.token(repository))
 
     def pull(self, ref: PullRef) -> Pull:
-        return self.api.get(_pull(ref), replies.Pull).read(ref.repository)
+        """GitHub shows a push on its pull request only after a while, and an old head must not pass for the head."""
+        for pause in (*CATCHING_UP, None):
+            pull = self.api.get(_pull(ref), replies.Pull).read(ref.repository)
+            tip = (pull.open and not pull.fork and self.tip(ref.repository, pull.branch)) or pull.head
+            if tip == pull.head or pause is None:
+                break
+            time.sleep(pause)
+        return replace(pull, head=tip)
 
     def open_pulls(self, repository: str) -> list[Pull]:
         return [each.read(repository) for each in self._pulls(repository, state="open", direction="asc")]

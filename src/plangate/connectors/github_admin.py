@@ -15,7 +15,8 @@ from plangate.changes.errors import Refused
 from plangate.changes.service import ForgeSettings
 from plangate.connectors import github_replies as replies
 from plangate.connectors import github_rules as rules
-from plangate.connectors.admin import GATE, GuardedForge, Point
+from plangate.connectors.admin import GATE, Point
+from plangate.connectors.forge import Forge
 from plangate.connectors.github import GitHub
 from plangate.connectors.github_tokens import BOT, PERMISSIONS
 from plangate.connectors.http import Rejected, quoted
@@ -43,7 +44,7 @@ class Installations(Struct):
 class GitHubAdmin:
     def __init__(self, settings: ForgeSettings, token: str) -> None:
         self._github = GitHub(settings, {"token": token})
-        self.forge: GuardedForge = self._github
+        self.forge: Forge = self._github
         self._api = self._github.api
         self._settings = settings
 
@@ -163,7 +164,7 @@ class GitHubAdmin:
         kept = self._api.get(f"{path}/{ids[REVIEW]}", Table).get("rules", []) if REVIEW in ids else []
         bypass = to_builtins(applier) | {"bypass_mode": "pull_request"}
         for name, actors, listed in ((REVIEW, [], _review_rules(kept, app)), (MERGING, [bypass], [{"type": "update"}])):
-            ruleset = {"name": name, "target": "branch", "enforcement": "active", "bypass_actors": actors}
+            ruleset: Table = {"name": name, "target": "branch", "enforcement": "active", "bypass_actors": actors}
             ruleset |= {
                 "rules": listed,
                 "conditions": {"ref_name": {"include": [f"refs/heads/{branch}"], "exclude": []}},
