@@ -44,7 +44,8 @@ class GitHub(BaseHTTPRequestHandler):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))["body"]
         server.writes += 1
         if server.refusal:
-            return self.reply(403, {"message": server.refusal})
+            wait = {"Retry-After": "3600"} if "rate limit" in server.refusal else {}
+            return self.reply(403, {"message": server.refusal}, **wait)
         if len(body) > 65_536:
             return self.reply(422, {"message": "Validation Failed"})
         if (self.command, self.path) == ("POST", f"{ISSUES}/7/comments"):
