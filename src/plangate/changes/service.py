@@ -99,6 +99,12 @@ class ServiceSettings(Section, kw_only=True):
     def repository(self, name: str) -> Repository | None:
         return next((each for each in self.repositories if each.name.lower() == name.lower()), None)
 
+    def served(self, name: str) -> Repository:
+        if (repository := self.repository(name)) is None:
+            remedy = f"List it in {SERVICE_FILE}, and run:\nplangate onboard {name}"
+            raise InputError("That repository is not onboarded", name, remedy)
+        return repository
+
 
 def load_service(path: Path | None = None) -> ServiceSettings:
     """From that file. With none named: from the variable that holds the whole text, else from the current folder."""

@@ -30,6 +30,7 @@ COMMANDS = {
     "mcp": "serve the tools to a coding agent over MCP, with no way to approve",
     "serve": "run the service that takes requests from chat to a merged pull request",
     "onboard": "check that a repository is fit for the service, and with your approval set it up",
+    "metrics": "measure the service from its pull requests, beside earlier hand-written ones",
     "eval": "score your model on a file of requests, in a throwaway sandbox",
     "doctor": "say what was found on this machine, and what to do about the rest",
     "demo": "run the main job in a throwaway sandbox",

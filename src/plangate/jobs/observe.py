@@ -3,8 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
-from plangate.changes.errors import Refused
-from plangate.changes.service import SERVICE_FILE
 from plangate.connectors.forge import Pull, PullRef
 from plangate.jobs import conformance, holds
 from plangate.jobs.commands import commands_in
@@ -42,9 +40,7 @@ def is_lifted(desk: Desk, hold: Hold) -> bool:
 
 def from_forge(desk: Desk, pull: Pull) -> Facts:
     forge, ref, name = desk.forge, pull.ref, pull.ref.repository
-    if (repository := desk.settings.repository(name)) is None:
-        remedy = f"Run `plangate onboard {name}`, and list it in {SERVICE_FILE}."
-        raise Refused("That repository is not onboarded", name, remedy)
+    repository = desk.settings.served(name)
     with ThreadPoolExecutor(5) as pool:
         reviews, commits = pool.submit(forge.reviews, ref), pool.submit(forge.commits, ref)
         statuses, default = pool.submit(forge.statuses, name, pull.head), pool.submit(forge.default_branch, name)

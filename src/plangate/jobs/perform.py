@@ -86,8 +86,8 @@ def _post(desk: Desk, state: State, step: Step) -> None:
     elif step.act is Act.CLOSE:
         _once(desk, state, CANCELLED, "The requester has cancelled this. Nothing was applied.")
         desk.forge.close(ref)
-    elif (repository := desk.settings.repository(ref.repository)) and repository.atlantis:
-        desk.forge.comment(ref, atlantis.command(repository.atlantis, "plan"))
+    elif settings := desk.settings.served(ref.repository).atlantis:
+        desk.forge.comment(ref, atlantis.command(settings, "plan"))
 
 
 def _once(desk: Desk, state: State, key: str, text: str) -> None:

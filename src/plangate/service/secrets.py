@@ -125,5 +125,12 @@ def kept(name: str, data: Path) -> str:
     return file.read_text("utf-8-sig").strip()
 
 
+def existing(name: str, data: Path) -> str:
+    """As `kept`, for a reader: a new key would make every record look forged."""
+    if not os.environ.get(name, "").strip() and not (data / GENERATED[name]).exists():
+        raise InputError(f"{name} is not known", f"It is not set, nor kept in {data}.", "Set it, or give --data DIR.")
+    return kept(name, data)
+
+
 def webhook_secret(settings: Path | None, data: Path | None = None) -> str:
     return kept(WEBHOOK_SECRET, data_folder(settings, data))
