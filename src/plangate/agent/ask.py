@@ -99,4 +99,5 @@ def converse(choice: Choice, work: "Work", brief: str, *, read_only: bool = Fals
             Loop(work, chat, tools).run(opening)
         except PlangateError as error:
             draft.run.finish(error=str(error))
-    draft.run.finish(usage=chat.usage)
+        finally:
+            draft.run.finish(usage=chat.usage)

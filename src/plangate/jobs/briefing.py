@@ -1,5 +1,7 @@
 """Sets the `ask` agent to work on a pull request. A repository has no say in its instructions."""
 
+import re
+
 from msgspec import Struct
 
 from plangate.agent import wording
@@ -19,6 +21,7 @@ from plangate.source.index import Index
 from plangate.views.wording import clip
 
 PART_SIZE = 20_000
+_PLACE = re.compile(r"^\S+:\d+: ", re.MULTILINE)  # of a review's comment on one line
 
 
 class Brief(Struct, kw_only=True):
@@ -28,6 +31,7 @@ class Brief(Struct, kw_only=True):
     feedback: list[str]
     problems: str
     written: bool  # the draft starts from work on the spec
+    tried: bool  # an earlier turn had the spec, and this one carries on from it
 
     @property
     def said(self) -> list[str]:
@@ -78,7 +82,7 @@ def work_on(draft: RemoteDraft, brief: Brief, base: Index) -> None:
     elif brief.cause is Cause.FIX:
         raise Refused("The embedded model cannot mend a failing plan or check", "", STRONGER)
     else:
-        _embedded(draft, brief.said if brief.cause is Cause.CONFLICT else brief.feedback or [brief.spec])
+        _embedded(draft, brief.feedback if brief.tried else brief.said)
 
 
 def _embedded(draft: RemoteDraft, requests: list[str]) -> None:
@@ -87,7 +91,7 @@ def _embedded(draft: RemoteDraft, requests: list[str]) -> None:
 
     spent: list[Usage] = []
     for request in requests:
-        embedded.run(clip(request, PART_SIZE), draft, draft.person, read_only=False)
+        embedded.run(clip(_PLACE.sub("", request), PART_SIZE), draft, draft.person, read_only=False)
         spent += filter(None, [draft.run.load(ENDED, Ended).usage])
     counts = (sum(getattr(each, name) for each in spent) for name in ("requests", "input_tokens", "output_tokens"))
     draft.run.finish(usage=Usage(spent[0].model, *counts, cost=0.0))

@@ -1,14 +1,20 @@
 """The code account's commits. No model's words go into them."""
 
+import re
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from urllib.parse import urlsplit
 
+from plangate.connectors.forge import ForgeError
 from plangate.jobs.checkout import Checkout
 from plangate.jobs.desk import Desk
 from plangate.jobs.observe import state_of
 from plangate.jobs.questions import Overtaken
 from plangate.jobs.records import Cause, Result
 from plangate.jobs.state import ANSWERS, MARK, State
+
+LISTING_SECONDS = 10
 
 
 def message(subject: str, cause: Cause, answers: Sequence[str] = (), body: str = "") -> str:
@@ -19,7 +25,9 @@ def message(subject: str, cause: Cause, answers: Sequence[str] = (), body: str =
 def author(desk: Desk) -> dict[str, str]:
     """The address by which the forge knows an account that keeps its own private."""
     forge = desk.settings.forge
-    login, host = forge.accounts.code, urlsplit(forge.url).hostname
+    login, host = forge.accounts.code, urlsplit(forge.url).hostname or ""
+    if re.fullmatch(r"[\d.]+|.*:.*", host):  # Gitea takes no IP address for its domain
+        host = "localhost"
     email = f"{login}@{'users.' * (forge.kind == 'github')}noreply.{host}"
     parts = {"NAME": login, "EMAIL": email}
     return {f"GIT_{who}_{part}": value for who in ("AUTHOR", "COMMITTER") for part, value in parts.items()}
@@ -45,7 +53,17 @@ def push(checkout: Checkout, state: State, new: str) -> str:
     _insist_on_same(checkout.desk, state)
     if refusal := checkout.push(new, state.pull.branch):
         _insist_on_same(checkout.desk, state)
+    else:
+        _wait_until_listed(checkout.desk, state, new)
     return refusal
+
+
+def _wait_until_listed(desk: Desk, state: State, new: str) -> None:
+    """A forge lists a pull request's new commit a moment late, and a look before that would find no work done."""
+    deadline = time.monotonic() + LISTING_SECONDS
+    with suppress(ForgeError):
+        while new not in (each.sha for each in desk.forge.commits(state.pull.ref)) and time.monotonic() < deadline:
+            time.sleep(0.1)
 
 
 def _insist_on_same(desk: Desk, then: State) -> None:

@@ -73,7 +73,7 @@ def _masked(job: Job) -> Job:
 
 
 def _description(job: Job, room: int) -> str:
-    stack = f" for the stack {escape.code(job.spec.stack[:200])}" if job.spec.stack else ""
+    stack = f" for the stack {escape.code(job.spec.stack[:200])}" if job.spec.stack.strip(".") else ""
     opening = f"{escape.code(job.requester[:200])} confirmed this spec{stack}:"
     closing = (
         "A model writes the change. An engineer's review comments go back to it. "

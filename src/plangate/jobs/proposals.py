@@ -34,6 +34,8 @@ def answer(desk: Desk, question: bytes) -> bytes:
     try:
         base = _base(desk, asked.place)
         with _bench(desk, asked.place) as bench:
+            if isinstance(asked.asked, questions.Look) and asked.asked.first:
+                bench.ready_for = None
             try:
                 return envelope.seal(Answer(_result(bench.at(asked.place, base), asked)), question)
             finally:
@@ -150,6 +152,10 @@ def _bench(desk: Desk, place: Place) -> Iterator[_Bench]:
         _take(bench)
     try:
         yield bench
+    except BaseException as error:
+        if not isinstance(error, PlangateError):  # it was cut off at any line
+            bench.ready_for = None
+        raise
     finally:
         atexit.unregister(release)
         atexit.register(release)

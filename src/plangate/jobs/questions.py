@@ -28,6 +28,7 @@ class Look(Struct, tag=True):
     """Before the model reads these files: what in them is a copy of a secret that the code role cannot know?"""
 
     paths: list[str]
+    first: bool = False  # of a turn, so the state is read again
 
 
 class Looked(Struct):

@@ -25,7 +25,7 @@ from plangate.jobs.questions import Answer, Envelope, Overtaken, Place, Planner,
 from plangate.pipeline import guards, proposals
 from plangate.pipeline.draft import Draft
 from plangate.runs.unkept import Unkept
-from plangate.source.index import Index
+from plangate.source.index import SUFFIXES, Index
 from plangate.source.tree import Folder, join
 
 Files = dict[str, bytes | None]
@@ -77,12 +77,15 @@ class RemoteDraft(Draft):
 
     def _open(self, exits: ExitStack) -> None:
         self.reset()
-        self._look([join(self.stack.path, name) for name in self.names()])
+        # What a tool can show without `read`: the source, its values and the team's modules.
+        paths = [*(join(self.stack.path, name) for name in self.names()), *(file.name for file in self.index.values)]
+        catalog = (path for folder in self.settings.agent.catalog for path in self.index.tree.walk(join(folder)))
+        self._look([*paths, *(path for path in catalog if path.endswith((*SUFFIXES, ".md")))], first=True)
         self.reset()
         self._learn_secrets()
 
-    def _look(self, paths: list[str]) -> None:
-        looked: questions.Looked = self._line.ask(questions.Look(paths), questions.Looked)
+    def _look(self, paths: list[str], *, first: bool = False) -> None:
+        looked: questions.Looked = self._line.ask(questions.Look(paths, first), questions.Looked)
         self._program = looked.program
         self.secrets.add(looked.secrets)
         self._looked.update(paths)

@@ -92,10 +92,11 @@ def _take(desk: Desk, state: State, planner: Planner, turn: _Turn) -> None:
 
 def _brief(desk: Desk, state: State) -> Brief:
     assert state.job and state.cause
-    earlier, written = [], False
+    earlier, written, tried = [], False, False
     if state.cause is not Cause.SPEC:
         facts = from_forge(desk, state.pull)
-        written = state.cause is not Cause.CONFLICT and Turns(History(facts)).written
+        turns, afresh = Turns(History(facts)), state.cause is Cause.CONFLICT
+        written, tried = turns.written and not afresh, (turns.written or turns.tried) and not afresh
         unanswered = Turns(History(replace(facts, commits=[], records={})))  # as if the agent had done nothing yet
         earlier = [each.text for each in unanswered.feedback() if each.id not in {now.id for now in state.feedback}]
     return Brief(
@@ -105,6 +106,7 @@ def _brief(desk: Desk, state: State) -> Brief:
         feedback=[each.text for each in state.feedback],
         problems=state.gate.record.problems if state.gate and state.cause is Cause.FIX else "",
         written=written,
+        tried=tried,
     )
 
 
