@@ -83,7 +83,7 @@ def render(value: Any, indent: str = "") -> str:
         return as_text(value)
     inner = indent + "  "
     if isinstance(value, Mapping):
-        return "{\n" + "".join(_entries(value, inner)) + indent + "}" if value else "{}"
+        return "{\n" + "".join(render_entries(value, inner)) + indent + "}" if value else "{}"
     if not isinstance(value, list | tuple):
         raise TypeError(f"a {type(value).__name__} cannot be written as HCL")
     items = [render(item, inner) for item in value]
@@ -92,7 +92,7 @@ def render(value: Any, indent: str = "") -> str:
     return f"[{', '.join(items)}]"
 
 
-def _entries(mapping: Mapping[Any, Any], indent: str) -> list[str]:
+def render_entries(mapping: Mapping[Any, Any], indent: str) -> list[str]:
     pairs = [(render_key(as_text(key)), render(item, indent)) for key, item in mapping.items()]
     lines = []
     for spans_lines, group in groupby(pairs, key=lambda pair: "\n" in pair[1]):

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from plangate.agent.catalog import entries
@@ -73,6 +75,12 @@ def test_a_team_module_replaces_the_built_in_one_and_is_called_where_it_is(tmp_p
     write(tmp_path, {"team/bucket/main.tf": CACHE, "live/providers.tf": ""})
     files = add(tmp_path, catalog(tmp_path, "team/bucket")["bucket"], "a", {"name": "a"}, "live")
     assert files == {"main.tf": 'module "a" {\n  source = "../team/bucket"\n\n  name = "a"\n}\n'}
+
+
+def test_a_call_is_laid_out_as_fmt_would(tmp_path, tofu):
+    values = {"name": "logs", "expire_after_days": 30, "tags": {"a": "b", "owner": "c"}, "region": "eu-west-1"}
+    text = add(tmp_path, catalog(tmp_path)["bucket"], "logs", values)["main.tf"]
+    assert subprocess.check_output([tofu, "fmt", "-"], input=text, text=True) == text
 
 
 def test_a_guide_reads_alike_with_crlf_and_a_byte_order_mark(tmp_path):

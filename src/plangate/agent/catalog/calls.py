@@ -15,7 +15,7 @@ from plangate.changes.diagnostic import Diagnostic
 from plangate.changes.errors import Refused
 from plangate.pipeline.draft import Draft
 from plangate.source.edits import append_block
-from plangate.source.hcl import Block, render
+from plangate.source.hcl import Block, render, render_entries
 from plangate.source.index import Index, is_override, source_names
 from plangate.source.tree import join
 
@@ -39,7 +39,7 @@ def new_files(index: Index, entry: Entry, label: str, values: Mapping[str, Any],
         raise Refused(f"The values do not fit the {entry.name} module", "\n".join(wrong), "Correct those values.")
     folder, files = _copy(index, entry) if entry.is_built_in else (_team_folder(index, entry), {})
     source = folder if folder.startswith("../") else f"./{folder}"
-    lines = [f"  {name} = {render(values[name], '  ')}\n" for name in entry.variables if name in values]
+    lines = render_entries({name: values[name] for name in entry.variables if name in values}, "  ")
     body = f"  source = {render(source)}\n" + ("\n" if lines else "") + "".join(lines)
     home = _home(index, entry)
     before = read(home) if index.tree.exists(join(index.folder, home)) else ""
