@@ -32,6 +32,7 @@ COMMANDS = {
     "onboard": "check that a repository is fit for the service, and with your approval set it up",
     "metrics": "measure the service from its pull requests, beside earlier hand-written ones",
     "eval": "score your model on a file of requests, in a throwaway sandbox",
+    "completion": "print the script that completes commands, options and runs in your shell",
     "doctor": "say what was found on this machine, and what to do about the rest",
     "demo": "run the main job in a throwaway sandbox",
 }
@@ -81,6 +82,8 @@ def dispatch(words: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    if "_ARGCOMPLETE" in os.environ:
+        import_module("plangate.cli.completion").answer(parser_for)
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
