@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ("loop", "review", "monorepo", "check", "explain", "hook", "mcp")
+ALL = ("loop", "review", "monorepo", "check", "explain", "hook", "mcp", "service")
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ It inherits this process's environment, so the `tofu` fixture chooses its progra
 """
 
 import asyncio
+import hmac
 import json
 import os
 import signal
@@ -23,11 +24,11 @@ import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 from temporalio.client import Client
 
-from plangate.changes.service import Role
+from plangate.changes.service import SERVICE_VARIABLE, Role
 from plangate.connectors.forge import PullRef, Stance
 from plangate.jobs.observe import state_of
 from plangate.service.connection import CONVERTER
-from plangate.service.secrets import WORKERS, forge_variables
+from plangate.service.secrets import WORKERS, environment_for, forge_variables
 from plangate.toolchain.temporal import free_port
 from tests.gitea import RECORD_KEY
 from tests.support import COMMAND
@@ -114,6 +115,14 @@ class Service:
         time.sleep(max(0, self.state(ref).shown.timestamp() + 1.02 - time.time()))
         self.site.review(ref, by, Stance.APPROVED)
 
+    def hook(self, ref, secret=WEBHOOK_SECRET):
+        body = json.dumps(
+            {"repository": {"full_name": ref.repository}, "pull_request": {"number": ref.number}}
+        ).encode()
+        signature = hmac.new(secret.encode(), body, "sha256").hexdigest()
+        headers = {"X-Gitea-Event": "pull_request", "X-Hub-Signature-256": f"sha256={signature}"}
+        return self.http.post(f"{self.url}/hooks/forge", content=body, headers=headers)
+
     # What can be seen
 
     def state(self, ref):
@@ -121,13 +130,16 @@ class Service:
 
     def wait(self, ref, *phases):
         """The state, once it is in one of the phases."""
-        seen = []
+        seen, last = [], None
 
         def arrived():
-            seen[:] = [self.state(ref)]
+            nonlocal last
+            # A look costs the forge a dozen requests, and little changes without a line in the log.
+            if last != (last := (self.log.stat().st_size, time.monotonic() // 3)):
+                seen[:] = [self.state(ref)]
             return seen[0].phase in phases and seen[0]
 
-        return self.until(arrived, pause=0.4, describe=lambda: f"{seen[0].phase}\n{self.comments(ref)}")
+        return self.until(arrived, 300, describe=lambda: f"{seen[0].phase}\n{self.comments(ref)}")
 
     def until(self, condition, seconds=180, pause=0.05, describe=str):
         deadline = time.monotonic() + seconds
@@ -186,6 +198,12 @@ class Service:
         """A role, or Temporal. It is started again."""
         os.kill(pid := self.pid(child), signal.SIGKILL)
         self.until(lambda: self.pid(child) != pid)
+
+    def worker(self, role):
+        """The command and the environment for one more worker, as on another machine."""
+        flags = ["--temporal", self.logged("serving")[-1]["temporal"], "--store", self.data / "store"]
+        environment = environment_for(Role(role), self.environment) | {SERVICE_VARIABLE: self.file.read_text()}
+        return [*COMMAND, "serve", "--role", role, "--data", self.folder / uuid.uuid4().hex, *flags], environment
 
     def wipe_temporal(self):
         os.kill(self.pid("temporal"), signal.SIGSTOP)

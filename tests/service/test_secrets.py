@@ -113,7 +113,12 @@ print(subprocess.getoutput("env; cat /proc/%d/environ" % os.getpid()))
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the flag")
 def test_a_role_cannot_be_dumped(tmp_path):
-    assert started("plan", {}, "import ctypes; print(ctypes.CDLL(None).prctl(3, 0, 0, 0, 0))", tmp_path).stdout == "0\n"
+    assert (
+        started(
+            "plan", {}, "import ctypes; secrets.shield(); print(ctypes.CDLL(None).prctl(3, 0, 0, 0, 0))", tmp_path
+        ).stdout
+        == "0\n"
+    )
 
 
 def test_bedrock_keeps_the_tasks_credentials(tmp_path):

@@ -1,6 +1,5 @@
 """One `plangate serve` on Gitea, with OpenTofu, a Slack server, a scripted model and a real trace collector."""
 
-import hmac
 import json
 import re
 import subprocess
@@ -20,11 +19,12 @@ from plangate.toolchain import packages, wheels
 from plangate.toolchain.temporal import free_port
 from tests.chats import SlackServer
 from tests.model_servers import KEY, OpenAI
-from tests.service.harness import ASK_TOKEN, WEBHOOK_SECRET, Service
+from tests.service.harness import ASK_TOKEN, Service
 from tests.service.stalls import Author, ForgeRelay, Watched, stacks
 from tests.support import data, plangate
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("serving")]
+REMARK = "so-private-a-remark"
 CLOUD = {
     "AWS_SECRET_ACCESS_KEY": "CANARY-of-the-shell",
     "PLANGATE_PLAN_ENV_AWS_SECRET_ACCESS_KEY": "key-that-reads",
@@ -58,19 +58,12 @@ def service(gitea, tmp_path_factory):
             folder,
             environment | {"PLANGATE_TERRAFORM": str(tofu.path), "OPENAI_API_KEY": KEY},
             forge=replace(site.settings.forge, url=relay.url),
-            chat=ChatSettings(channels=("slack:*",), people=("slack:*",)),
+            chat=ChatSettings(channels=("slack:*",), people=("slack:*",), drift_channel=f"slack:{slack.channel}"),
             takeover_seconds=4,
         )
         service.relay, service.slack, service.tofu, service.author, service.model = relay, slack, tofu, author, model
         slack.deliver_to(f"{service.url}/hooks/slack")
         yield exits.enter_context(service.running())
-
-
-def hook(service, ref, secret=WEBHOOK_SECRET):
-    body = json.dumps({"repository": {"full_name": ref.repository}, "pull_request": {"number": ref.number}}).encode()
-    signature = hmac.new(secret.encode(), body, "sha256").hexdigest()
-    headers = {"X-Gitea-Event": "pull_request", "X-Hub-Signature-256": f"sha256={signature}"}
-    return service.http.post(f"{service.url}/hooks/forge", content=body, headers=headers)
 
 
 def fifty_at_once(send):
@@ -89,26 +82,14 @@ def pulls_from(service, branch):
     return [each for each in listed if each["head"]["label"] == branch]
 
 
-def test_fifty_of_each_event_at_once_make_one_pull_request_and_one_apply(service):
-    answers = fifty_at_once(lambda: service.order("add thing_many", stack="app", id="5" * 12))
-    assert len({(each.status_code, each.text) for each in answers}) == 1
-    ref, applies = PullRef(service.site.name, answers[0].json()["number"]), service.tofu.count("apply")
-    service.wait(ref, Phase.IN_REVIEW)
-    assert service.tofu.count("apply") == applies
-    service.approve(ref)
-    assert {each.status_code for each in fifty_at_once(lambda: hook(service, ref))} == {200}
-    state = service.wait(ref, Phase.MERGED)
-    assert service.tofu.count("apply") == applies + 1 and len(state.attempts) == 1
-    assert len(pulls_from(service, state.pull.branch)) == 1
-
-
-def test_a_job_outlives_a_worker_killed_at_every_step(service):
+def test_a_job_that_is_ordered_fifty_times_outlives_a_worker_killed_at_every_step(service):
     relay, tofu = service.relay, service.tofu
     opened, thinking = relay.stall(r"POST .*/pulls$", done=True), service.author.stall()
     with ThreadPoolExecutor(1) as terminal:
         terminal.submit(service.order, "add thing_killed", stack="app", id="6" * 12)
         kill_at(service, opened, "code")
-    ref, applies = service.ask("add thing_killed", stack="app", id="6" * 12), tofu.count("apply")
+        (ref,) = set(fifty_at_once(lambda: service.ask("add thing_killed", stack="app", id="6" * 12)))
+    applies = tofu.count("apply")
     pushed = relay.stall("POST .*/git-receive-pack", done=True)
     kill_at(service, thinking, "code")
     service.until(pushed.is_reached)
@@ -147,17 +128,39 @@ def test_an_apply_whose_worker_is_killed_is_reported_and_neither_repeated_nor_me
     service.site.close(ref, "engineer")
 
 
-def test_a_job_from_chat_is_one_trace_and_nothing_private_is_kept(service):
-    slack, said = service.slack, "so-private-a-remark"
-    thread = slack.say(f"add thing_traced, {said}").thread
+@pytest.fixture(scope="module")
+def merged(service):
+    """A job from chat, each of whose events came fifty times at once."""
+    slack, applies = service.slack, service.tofu.count("apply")
+
+    def again():
+        headers, body = slack.deliveries[-1]
+        return service.http.post(f"{service.url}/hooks/slack", headers=headers, content=body)
+
+    thread = slack.say(f"add thing_traced, {REMARK}").thread
+    answers = fifty_at_once(again)
     slack.wait_for(thread, lambda card: card.buttons)
     slack.press(thread)
-    job = job_id(thread)
-    ref = service.until(lambda: service.desk.forge.pull_from(service.site.name, f"plangate/{job}"), pause=0.3).ref
+    answers += fifty_at_once(again)
+    branch = f"plangate/{job_id(thread)}"
+    ref = service.until(lambda: service.desk.forge.pull_from(service.site.name, branch), pause=0.3).ref
     service.wait(ref, Phase.IN_REVIEW)
+    assert service.tofu.count("apply") == applies
     service.approve(ref)
-    service.wait(ref, Phase.MERGED)
+    answers += fifty_at_once(lambda: service.hook(ref))
+    state = service.wait(ref, Phase.MERGED)
     slack.wait_for(thread, lambda card: card.tone == "good")
+    return state, {each.status_code for each in answers}, service.tofu.count("apply") - applies
+
+
+def test_each_event_fifty_times_makes_one_spec_one_pull_request_and_one_apply(service, merged):
+    state, statuses, applies = merged
+    assert (statuses, applies, len(state.attempts), len(pulls_from(service, state.pull.branch))) == ({200}, 1, 1, 1)
+    assert sum(REMARK in json.dumps(each) for each in service.model.requests) == 1
+
+
+def test_a_job_is_one_trace_across_the_roles(service, merged):
+    job = merged[0].job.id
 
     def spans():
         found = {}
@@ -174,15 +177,28 @@ def test_a_job_from_chat_is_one_trace_and_nothing_private_is_kept(service):
     assert "gen_ai.usage.output_tokens" in spans()["code", "write"]
     assert service.metric("code", "plangate_model_tokens_total", direction="input") >= 300
 
+
+def test_no_secret_and_no_chat_is_kept_or_shown_to_terraform(service, merged):
     traces = (service.folder / "spans").read_text()
     kept = traces + service.log.read_text() + service.history().decode(errors="replace")
     assert "thing_traced" in kept and "thing_traced" not in traces
     tokens = list(service.secrets.values())
-    assert not [each for each in (*tokens, "CANARY", said, *CLOUD.values()) if each in kept]
+    assert not [each for each in (*tokens, "CANARY", REMARK, *CLOUD.values()) if each in kept]
     for command, own, other in (("plan", "reads", "writes"), ("apply", "writes", "reads")):
         seen = service.tofu.seen_by(command)
         assert f"\nAWS_SECRET_ACCESS_KEY=key-that-{own}\n" in f"\n{seen}"
         assert not [each for each in (*tokens, "CANARY", f"key-that-{other}") if each in seen]
+
+
+def test_the_scan_and_the_drift_report_run_and_say_nothing_when_all_is_well(service):
+    def done(role, task):
+        return service.metric(role, "plangate_task_seconds_count", task=task, outcome="done")
+
+    sweeps, cards = done("plan", "sweep"), len(service.slack.cards())
+    service.trigger("plangate-scan")
+    service.trigger("plangate-drift")
+    service.until(lambda: done("plan", "sweep") > sweeps and done("chat", "report_drift"), pause=0.5)
+    assert done("plan", "drift") and len(service.slack.cards()) == cards
 
 
 def test_each_role_was_given_only_its_own_secrets(service):
@@ -210,7 +226,7 @@ def test_what_is_unsigned_too_large_or_not_ours_is_turned_down(service):
     jobs, bearer = f"{service.url}/jobs", {"Authorization": f"Bearer {ASK_TOKEN}"}
     order = {"id": "7" * 12, "repository": "some/other", "title": "t", "text": "t", "requester": "colleague"}
     answers = [
-        (401, hook(service, PullRef(service.site.name, 1), "another secret")),
+        (401, service.hook(PullRef(service.site.name, 1), "another secret")),
         (401, service.http.post(f"{service.url}/hooks/slack", json={})),
         (401, service.http.post(jobs, json=order, headers={"Authorization": "Bearer é".encode()})),
         (404, service.http.post(jobs, json=order, headers=bearer)),
@@ -222,7 +238,7 @@ def test_what_is_unsigned_too_large_or_not_ours_is_turned_down(service):
     assert [(answer.status_code, bool(answer.json()["summary"])) for _, answer in answers] == [
         (status, True) for status, _ in answers
     ]
-    assert hook(service, PullRef("some/other", 1)).json() == {"taken": False}
+    assert service.hook(PullRef("some/other", 1)).json() == {"taken": False}
 
 
 def test_a_second_service_on_one_folder_is_refused(service):

@@ -1,15 +1,17 @@
 """The workflows on a real Temporal, with scripted tasks in place of the steps."""
 
 import asyncio
+import ssl
 import subprocess
 import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
-from datetime import UTC, datetime
+from contextlib import AsyncExitStack, suppress
+from datetime import UTC, datetime, timedelta
 
 import pytest
+import trustme
 from temporalio.client import WorkflowFailureError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
@@ -132,6 +134,7 @@ def running(tmp_path_factory):
                 activity_executor=stack.enter_context(ThreadPoolExecutor(lane.slots)),
                 max_concurrent_activities=lane.slots,
                 workflows=WORKFLOWS.get(lane, []),
+                max_heartbeat_throttle_interval=timedelta(seconds=1),
                 workflow_runner=UnsandboxedWorkflowRunner(),
                 interceptors=[CountFailures()],
             )
@@ -172,9 +175,9 @@ def test_events_during_a_step_cost_no_look_of_their_own(script):
 
 
 def test_no_event_is_lost_as_the_workflow_ends(script):
-    for turn in range(25):
+    for turn in range(12):
         script.nudge()
-        time.sleep(turn * 0.004)
+        time.sleep(turn * 0.008)
         looks = len(script.calls)
         script.nudge()
         script.ended()
@@ -183,7 +186,7 @@ def test_no_event_is_lost_as_the_workflow_ends(script):
 
 def test_a_cancel_waits_for_the_running_step_and_comes_before_the_next(script):
     script.ahead = [at(Phase.WRITING, Act.WRITE), at(Phase.PLANNING, Act.PLAN)]
-    script.during = lambda step: script.nudge(Event.CANCEL) or time.sleep(0.3) or True
+    script.during = lambda step: script.nudge(Event.CANCEL) or time.sleep(3) or True
     script.nudge()
     script.ended()
     steps = [each for each in script.calls if each[0] != "look"]
@@ -256,7 +259,7 @@ def test_an_overdue_apply_is_told_of_while_it_runs(script):
     assert [phase for phase, _ in script.of("show")] == [Phase.APPROVED, Phase.APPLYING, Phase.MERGED]
 
 
-def test_looks_and_questions_go_on_while_every_plan_slot_is_taken(script):
+def test_looks_questions_and_cancels_go_on_while_every_plan_slot_is_taken(script):
     script.ahead = [at(Phase.PLANNING, Act.PLAN)]
     release = threading.Event()
     script.during = lambda step: not release.wait(60)
@@ -268,6 +271,13 @@ def test_looks_and_questions_go_on_while_every_plan_slot_is_taken(script):
     script.nudge()
     script.ended()
     assert script.dispatch.wait(script.dispatch.ask(b"\xff\x00ab", "job")) == b"ba\x00\xff"
+    script.ahead = [at(Phase.PLANNING, Act.PLAN)]
+    script.nudge()
+    until(lambda: len(script.of("look")) == len(busy) + 2)
+    until(lambda: script.dispatch.wait(script.handle.describe()).raw_description.pending_activities)
+    script.nudge(Event.CANCEL)
+    script.ended()
+    assert script.of("perform")[Lane.PLAN.slots :] == [(Act.CLOSE,)] and not script.of("report")
     release.set()
     for ref in busy:
         script.dispatch.wait(script.dispatch.client.get_workflow_handle(f"pull/{ref}").result())
@@ -310,3 +320,34 @@ def test_drift_that_could_not_be_checked_is_reported(script):
     client = script.dispatch.client
     script.dispatch.wait(client.execute_workflow("drift", ["a/b", "a/c"], id="drift", task_queue=Lane.LOOK.queue))
     assert script.of("drift") == [("a/b", "The repository is gone"), ("a/c", "The repository is gone")]
+
+
+def test_a_server_behind_mutual_tls_is_reached_with_the_certificates_in_the_variables(script):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.configure_trust(context)
+    context.verify_mode = ssl.CERT_REQUIRED
+    context.set_alpn_protocols(["h2"])
+    ours, writers = authority.issue_cert("worker.example.test"), []
+    pems = {"CA": authority.cert_pem, "CERT": ours.cert_chain_pems[0], "KEY": ours.private_key_pem}
+    secrets = {f"PLANGATE_TEMPORAL_{name}": pem.bytes().decode().strip() for name, pem in pems.items()}
+
+    async def copy(reader, writer):
+        writers.append(writer)
+        with suppress(OSError):
+            while data := await reader.read(65536):
+                writer.write(data)
+
+    async def unwrap(reader, writer):
+        inner = await asyncio.open_connection(*script.dispatch.client.service_client.config.target_host.split(":"))
+        await asyncio.gather(copy(reader, inner[1]), copy(inner[0], writer))
+
+    async def ask():
+        async with await asyncio.start_server(unwrap, "127.0.0.1", 0, ssl=context) as front:
+            settings = ServiceSettings(forge=FORGE, temporal=f"127.0.0.1:{front.sockets[0].getsockname()[1]}")
+            answer = await Dispatch(await connect(settings, secrets), settings).ask(b"ab", "job")
+            for each in writers:
+                each.transport.abort()
+        return answer
+
+    assert script.dispatch.wait(asyncio.wait_for(ask(), 60)) == b"ba"

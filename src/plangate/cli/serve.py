@@ -42,8 +42,9 @@ def insist_on_extra() -> None:
 
 def run(options: Namespace) -> int:
     insist_on_extra()
-    from plangate.service.secrets import data_folder
+    from plangate.service.secrets import data_folder, shield
 
+    shield()
     settings = load_service(options.settings)
     if settings.store and options.settings:
         settings = replace(settings, store=str(options.settings.parent / settings.store))

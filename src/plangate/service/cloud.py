@@ -62,8 +62,8 @@ def arrange(role: Role, work: Path) -> None:
 
 def _assume(arn: str, role: Role, work: Path) -> None:
     """As a profile, so that each program assumes the role itself, and again whenever its session nears its end."""
-    known = {name: each for name, each in profiles(os.environ).items() if not name.startswith("sso-session ")}
-    sections = {name: each for name, each in profiles(os.environ).items() if name not in known}
+    known = profiles(os.environ)
+    sections = {name: known.pop(name) for name in list(known) if name.startswith(("sso-session ", "services "))}
     source = _source(known)
     known[PROFILE] = {"role_arn": arn, "role_session_name": f"plangate-{role}", **source}
     if region := known.get(source.get("source_profile", ""), {}).get("region"):

@@ -10,7 +10,7 @@ from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, ApplicationError, TimeoutType
+from temporalio.exceptions import ActivityError, ApplicationError, CancelledError, TimeoutType
 from temporalio.exceptions import TimeoutError as TimedOut
 
 from plangate.changes.errors import PlangateError
@@ -52,7 +52,7 @@ def lane_of(act: Act) -> Lane:
 
 
 async def call(lane: Lane, task: str, *arguments: Any, result: Any = None) -> Any:
-    """Run a method of `Tasks` on a worker of the lane's role."""
+    """Run a method of `Tasks` on a worker of the lane's role. None if it was cancelled before any took it."""
     try:
         return await workflow.execute_activity(
             task,
@@ -63,8 +63,11 @@ async def call(lane: Lane, task: str, *arguments: Any, result: Any = None) -> An
             start_to_close_timeout=lane.longest,
             heartbeat_timeout=workflow.info().task_timeout,  # which is `takeover_seconds`
             retry_policy=RETRIES,
+            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
     except ActivityError as error:
+        if isinstance(error.cause, CancelledError):
+            return None
         failure = _explain(error.cause, lane)
     count_given_up(task, str(failure))
     raise failure

@@ -27,7 +27,11 @@ _applies: list[float] = []
 def start() -> None:
     for kind in WATCHED:
         NOTICES.labels(kind)
-    APPLYING.set_function(lambda: time.monotonic() - min(_applies, default=time.monotonic()) if _applies else 0)
+    APPLYING.set_function(lambda: max((time.monotonic() - started for started in list(_applies)), default=0))
+
+
+def count_notice(key: str) -> None:
+    NOTICES.labels(key.partition(":")[0]).inc()
 
 
 @contextmanager

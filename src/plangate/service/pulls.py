@@ -73,7 +73,7 @@ class PullFlow:
         self._show(progress, failing=step is not None and self._tries[step] >= MOST_TRIES)
         if step is None:
             await self._rest(progress, event)
-        elif event != Event.CANCEL and Event.CANCEL in self._events:
+        elif self._is_outranked(event):
             self._events.add(event)
         elif (early := self._due.get(step, 0) - workflow.time()) > 0:
             await self._pause(early, then=event)
@@ -82,6 +82,9 @@ class PullFlow:
                 count_given_up("perform", NO_EFFECT)
                 await self._report(step, progress, NO_EFFECT)
             await self._try(step, event, progress)
+
+    def _is_outranked(self, event: Event) -> bool:
+        return event != Event.CANCEL and Event.CANCEL in self._events
 
     async def _look(self, event: Event) -> Progress:
         self._progress = progress = await call(Lane.LOOK, "look", self._ref, event, result=Progress)
@@ -93,10 +96,11 @@ class PullFlow:
             await self._perform(step, event, progress.job)
         except GaveUp as error:
             await self._report(step, progress, str(error))
-            # The poll or a person's word brings the next try. The rest keeps a step's own webhooks from racing it.
+            if event == Event.CANCEL:
+                await self._pause(QUEUED_PAUSE, then=event)
+            # The poll or a person's word brings the next try. The wait keeps a step's own webhooks from driving it.
             with suppress(TimeoutError):
-                await workflow.wait_condition(lambda: Event.CANCEL in self._events, timeout=AFTER_FAILURE)
-            self._events |= {event} & {Event.CANCEL}
+                await workflow.wait_condition(lambda: self._is_outranked(event), timeout=AFTER_FAILURE)
             return
         self._tries[step] += 1
         self._due[step] = workflow.time() + min(2 ** min(self._tries[step], 20) / 4, LONGEST_PAUSE)
@@ -109,12 +113,21 @@ class PullFlow:
 
     async def _perform(self, step: Step, event: Event, job: str) -> None:
         running = asyncio.create_task(call(lane_of(step.act), "perform", self._ref, step, event, job))
+        withdrawing = asyncio.create_task(self._withdraw(running, event))
         pause = 2
-        while step.act == Act.APPLY and not (await workflow.wait([running], timeout=pause))[0]:
-            pause = min(pause * 4, 300)
-            with suppress(GaveUp):
-                await self._watch()
-        await running
+        try:
+            while step.act == Act.APPLY and not (await workflow.wait([running], timeout=pause))[0]:
+                pause = min(pause * 4, 300)
+                with suppress(GaveUp):
+                    await self._watch()
+            await running
+        finally:
+            withdrawing.cancel()
+
+    async def _withdraw(self, running: asyncio.Task[None], event: Event) -> None:
+        """A cancel takes back a step that still waits for a worker. One that has begun runs to its end."""
+        await workflow.wait_condition(lambda: self._is_outranked(event))
+        running.cancel()
 
     async def _watch(self) -> None:
         """An apply may take hours, and people are told meanwhile. Nothing but a notice goes on beside it."""

@@ -77,7 +77,6 @@ def is_stray(name: str) -> bool:
 
 def take(role: Role) -> dict[str, str]:
     """Check this process's environment, and move the service's secrets out of it."""
-    shield()
     holders = _holders()
     for name in list(os.environ):
         if (own := _OWN.fullmatch(name)) and own[2] and own[1] == role.upper():
@@ -94,6 +93,14 @@ def take(role: Role) -> dict[str, str]:
     # An app's id is no secret, and masking it would hide every equal number.
     WITHHELD.update({name: value for name, value in taken.items() if not name.endswith(("_ID", "_URL", "_DOMAIN"))})
     return taken
+
+
+def take_all() -> dict[str, str]:
+    """The whole environment, of which only what every role may see stays in place."""
+    outer = dict(os.environ)
+    for name in outer.keys() - environment_for(Role.WEB, outer).keys() | outer.keys() & _holders().keys():
+        _remove(name)
+    return outer
 
 
 def _remove(name: str) -> str:

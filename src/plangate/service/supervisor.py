@@ -16,7 +16,7 @@ from plangate.changes.service import Role, ServiceSettings
 from plangate.changes.withheld import WITHHELD
 from plangate.connectors.platforms import CHAT_VARIABLES
 from plangate.service import cloud, logs, secrets
-from plangate.toolchain import temporal
+from plangate.toolchain import nearby, temporal
 
 LONGEST_PAUSE = 30  # seconds between starts of a process that keeps dying
 STOPS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -62,10 +62,11 @@ class Child:
 
 def supervise(settings: ServiceSettings, data: Path, flags: Sequence[str]) -> None:
     """`flags` are given to every role."""
-    secrets.shield()
+    has_ask_token = bool(os.environ.get(secrets.ASK_TOKEN, "").strip())
     generated = {name: secrets.kept(name, data) for name in secrets.GENERATED}
     WITHHELD.update(generated)
     logs.start("serve")
+    outer = secrets.take_all() | generated
     stop = threading.Event()
     for number in stop_signals():
         signal.signal(number, lambda *_: stop.set())
@@ -78,8 +79,9 @@ def supervise(settings: ServiceSettings, data: Path, flags: Sequence[str]) -> No
         servers: list[Child] = []
         roles: list[Child] = []
         try:
+            if not has_ask_token:
+                nearby.announce(settings.listen, data / secrets.GENERATED[secrets.ASK_TOKEN])
             address = settings.temporal or _start_temporal(settings, data, servers)
-            outer = {**os.environ, **generated}
             for role in _roles(outer):
                 command = [sys.executable, "-P", "-m", "plangate", "serve", *flags, "--role", role]
                 command += ["--data", str(data), "--temporal", address, "--health", _health(settings, role)]

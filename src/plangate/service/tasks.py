@@ -59,7 +59,7 @@ class Tasks:
             taken = perform.perform(self._desk, ref, step, event, planner)
         logs.info("step", act=step.act, taken=taken, **about)
         if taken and step.act == Act.TELL:
-            metrics.NOTICES.labels(step.key.partition(":")[0]).inc()
+            metrics.count_notice(step.key)
 
     def report_failure(self, ref: PullRef, step: Step, error: str) -> None:
         perform.report_failure(self._desk, ref, step, error)
