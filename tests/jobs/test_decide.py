@@ -116,6 +116,15 @@ def test_nothing_happens_in_a_repository_that_stopped_conforming():
     assert story.told("The branch is not protected.") == 1
 
 
+def test_nothing_is_applied_that_the_forge_would_not_merge():
+    story = approved()
+    story.facts.obstacles = ["A second approval is required."]
+    assert (story.next(), story.state.may_apply) == (None, False)
+    assert story.told("A second approval is required.") == 1
+    story.facts.obstacles = []
+    assert story.next() is Act.APPLY
+
+
 def test_another_pull_requests_hold_is_waited_for():
     story = approved()
     story.hold(3)

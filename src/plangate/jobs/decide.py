@@ -16,7 +16,7 @@ _ACTS = {
 }
 _NEEDS_AN_ENGINEER = (
     *(Phase.UNWRITTEN, Phase.CONFLICTED, Phase.HELD, Phase.FAILING, Phase.BLOCKED, Phase.CHANGES_REQUESTED),
-    *(Phase.IN_REVIEW, Phase.REFUSED, Phase.APPLY_FAILED, Phase.UNMERGED),
+    *(Phase.IN_REVIEW, Phase.OBSTRUCTED, Phase.REFUSED, Phase.APPLY_FAILED, Phase.UNMERGED),
 )
 
 

@@ -137,6 +137,8 @@ def _at_the_gate(history: History, turns: Turns, state: State) -> Phase:
         return Phase.FAILING if state.atlantis else Phase.PLANNING
     if state.approval is None:
         return Phase.CHANGES_REQUESTED if approvals.objections(history) else Phase.IN_REVIEW
+    if history.facts.obstacles:
+        return Phase.OBSTRUCTED
     return Phase.QUEUED if state.waits_for else Phase.APPROVED
 
 

@@ -39,4 +39,5 @@ class Facts(Struct, kw_only=True):
     behind: bool = False
     holds: list[Hold] = []  # its own, and those of others on its stacks
     faults: list[str] = []  # how the repository has stopped conforming
+    obstacles: list[str] = []  # what else the forge would refuse the merge for; read once there is an approval
     remind_hours: int = 24

@@ -28,7 +28,7 @@ STATUSES = {
     Phase.REFUSED: (Light.FAILURE, "The gate keeps refusing the plan"),
     Phase.APPLY_FAILED: (Light.FAILURE, "The apply did not finish"),
     **dict.fromkeys(
-        (Phase.CHANGES_REQUESTED, Phase.IN_REVIEW, Phase.QUEUED, Phase.APPROVED),
+        (Phase.CHANGES_REQUESTED, Phase.IN_REVIEW, Phase.OBSTRUCTED, Phase.QUEUED, Phase.APPROVED),
         (Light.SUCCESS, "Planned. An engineer's approval applies and merges it"),
     ),
 }
@@ -80,6 +80,10 @@ def _of_phase(history: History, state: State) -> Remarks:
     elif phase is Phase.REFUSED:
         text = f"The gate refused each fresh plan, and nothing was applied. Correct the cause above, then say {RETRY}."
         yield f"refused:{state.attempts[-1].comment.id}", text
+    elif phase is Phase.OBSTRUCTED:
+        for each in history.facts.obstacles:
+            text = f"Approved, and waiting, since what is applied must then be merged. {markdown(each)}"
+            yield f"obstacle:{head}:{each}", text
     elif phase is Phase.QUEUED:
         for hold in state.waits_for:
             until = "until that is merged, or an engineer releases it there"

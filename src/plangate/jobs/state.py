@@ -36,6 +36,7 @@ class Phase(StrEnum):
     CHANGES_REQUESTED = "changes-requested"
     IN_REVIEW = "in-review"
     QUEUED = "queued"  # approved, and another pull request holds a stack
+    OBSTRUCTED = "obstructed"  # approved, and the forge would refuse the merge
     APPROVED = "approved"
     REFUSED = "refused"  # the gate keeps turning down fresh plans
     APPLYING = "applying"
