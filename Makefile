@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test quick lint bench lock
+.PHONY: demo test quick scenarios lint bench lock
 
 demo: $(READY)
 	$(BIN)/plangate demo
@@ -12,6 +12,9 @@ test: lint
 
 quick: $(READY)
 	$(BIN)/pytest -n 2 -m "not slow"
+
+scenarios: $(READY)
+	$(BIN)/python -m tests.scenarios $(ONLY)
 
 lint: $(READY)
 	$(BIN)/ruff format --check .

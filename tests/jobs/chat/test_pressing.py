@@ -183,4 +183,25 @@ def test_it_is_too_late_to_cancel_once_the_apply_has_started(room):
 
     assert [button.value for button in room.show(Phase.APPLYING).buttons] == [""]
     assert room.bot.on_pressed(pressed) is None and said(room, "too_late")
+    room.show(Phase.APPLY_FAILED)
+    room.show(Phase.IN_REVIEW)  # an engineer released it
     assert room.say("stop!", decision("cancel")).text == text("en", "reply.too_late")
+
+
+def test_a_request_that_could_not_be_opened_can_be_changed_or_cancelled(room):
+    room.offered()
+    room.press()
+    assert room.press("Cancel request") is None and said(room, "opening")
+    room.bot.failed(room.thread, "Timed out", "press", opening=True)
+
+    assert room.offered("Create a topic.").text == "Create a topic."
+    assert room.press("Cancel request") is None and said(room, "withdrawn")
+    assert room.status.text == text("en", "reply.withdrawn")
+
+
+def test_a_press_on_a_card_that_cannot_be_read_is_answered(room):
+    card = room.offered()
+    pressed = room.chat.press(room.thread, "Confirm")
+    room.chat.platform().update(room.thread, pressed.message, replace(card, tag="damaged"))
+
+    assert room.bot.on_pressed(pressed) is None and said(room, "old_card")

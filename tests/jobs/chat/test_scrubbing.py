@@ -47,6 +47,8 @@ def test_a_secret_is_hidden_however_it_is_pasted(text, secret):
         "Create a secret named db-password-2 in eu-west-1.",
         "a generated 32-character password, kept in Secrets Manager",
         "The password is generated and stored in Secrets Manager.",
+        "Store the API token in team/infra-2b, and the password for app2-prod",
+        "密码保存在 db-main-01",
         "Keep the GitHub token in us-east-1",
         "a table with partition key user_id2 and sort key is createdAt",
         "a table whose partition key is orderId",

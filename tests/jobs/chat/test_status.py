@@ -47,6 +47,7 @@ def test_every_failure_is_said_once_with_a_next_step(room):
     assert replies(room) == [(text("en", f"state.{each}"), room.chat.requester) for each in states]
     assert [card.fields[-1][1] for card in room.cards[2:]] == [text("en", f"next.{each}") for each in states]
     assert (room.status.tone, room.status.fields[1]) == ("bad", ("Status", "Failed"))
+    assert room.show(Phase.PLANNING, overdue=True).text == text("en", "state.stuck")  # nothing has been applied
 
 
 @pytest.mark.parametrize("room", [LarkServer], indirect=True)

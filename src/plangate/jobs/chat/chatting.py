@@ -20,7 +20,7 @@ from plangate.jobs.chat.pressing import Pressing, job_on
 from plangate.jobs.chat.rate import Rate
 from plangate.jobs.chat.requests import job_in
 from plangate.jobs.chat.scrubbing import Scrubber
-from plangate.jobs.chat.texts import language_of, text
+from plangate.jobs.chat.texts import FALLBACK, language_of, text
 from plangate.jobs.desk import Desk
 from plangate.jobs.records import Job
 from plangate.jobs.state import Progress
@@ -65,7 +65,10 @@ class Chatting:
     def on_pressed(self, pressed: Pressed) -> Order | None:
         with self._reading(pressed.channel) as conversation:
             card = next((each for each in conversation.ours if each.id == pressed.message), None)
-            if not card:
+            if not card:  # its hidden copy is damaged
+                language = conversation.ours[-1].mark.language if conversation.ours else FALLBACK
+                mark = Mark(Kind.NOTE, key_of("unknown", pressed.message), pressed.person, language)
+                conversation.reply(Card(text=text(language, "reply.old_card")), mark)
                 return None
             return Pressing(desk=self._desk, conversation=conversation, pressed=pressed, card=card).judge()
 

@@ -1,5 +1,6 @@
 """The model's one decision, as a function of plain data. Nothing that it returns is an action."""
 
+import threading
 import time
 from enum import StrEnum
 from pathlib import Path
@@ -17,6 +18,7 @@ from plangate.models.choose import Choice
 MAX_TITLE = 100
 MAX_TEXT = 2500
 SECONDS = 120
+_ONE_EMBEDDED = threading.Lock()  # each copy of that model takes gigabytes
 
 Words = Annotated[str, Meta(pattern=r"\S", max_length=1000)]
 
@@ -100,7 +102,7 @@ def decide(situation: Situation, choice: Choice, secrets: Secrets) -> tuple[Deci
         from plangate.jobs.chat import embedded
         from plangate.models.local import LocalModel
 
-        with LocalModel(Nobody()) as model:
+        with _ONE_EMBEDDED, LocalModel(Nobody()) as model:
             return embedded.decide(situation, model), model.usage
     from plangate.models.chat import Chat
 

@@ -42,7 +42,7 @@ class Hearing(Struct, kw_only=True):
         written = language_of(self.message.text)
         self.language = theirs[-1] if theirs and written == "en" else written
 
-    def note(self, key: str, buttons: Sequence[Button] = (), **values: object) -> None:
+    def note(self, key: str, buttons: Sequence[Button] = (), /, **values: object) -> None:
         self._reply(Card(text=text(self.language, key, **values), buttons=list(buttons)))
 
     def note_if_asked(self, key: str, **values: object) -> None:
@@ -103,7 +103,9 @@ class Hearing(Struct, kw_only=True):
 
         def turn(message: Message) -> Turn:
             if card := message.card:
-                return Turn("bot", scrub.scrub("\n".join([card.title, card.text, *map(": ".join, card.fields)])))
+                return Turn(
+                    "bot", scrub.secrets.scrub("\n".join([card.title, card.text, *map(": ".join, card.fields)]))
+                )
             return Turn("requester" if message.person == requester else "colleague", scrub.scrub(message.text))
 
         earlier = [each for each in map(turn, readable) if each.text]

@@ -70,6 +70,9 @@ class Pressing(Struct, kw_only=True):
         else:
             self._note("reply.withdrawn", Kind.WITHDRAWN)
             spend(conversation, "spec.withdrawn")
+            if status := conversation.status:  # it says to press Confirm again
+                words = text(status.mark.language, "reply.withdrawn")
+                conversation.edit(status, Card(title=status.card.title, text=words), status.mark)
         return None
 
     def _note(self, key: str, kind: Kind = Kind.NOTE, **values: object) -> None:

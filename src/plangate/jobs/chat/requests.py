@@ -1,14 +1,14 @@
 """The request that a thread holds: where it has got to, and what its requester may still do."""
 
 from plangate.connectors.forge import Pull
-from plangate.jobs.chat.conversation import OPENING, Conversation, Kind
+from plangate.jobs.chat.conversation import OPENING, UNOPENED, Conversation, Kind, key_of
 from plangate.jobs.chat.orders import job_id
 from plangate.jobs.chat.specs import shown_on
 from plangate.jobs.desk import Desk
 from plangate.jobs.records import BRANCHES, Job
 from plangate.jobs.state import Phase
 
-STARTED = (Phase.APPLYING, Phase.APPLY_FAILED, Phase.MERGING, Phase.UNMERGED, "overdue")
+STARTED = (Phase.APPLYING, Phase.APPLY_FAILED, Phase.MERGING, Phase.UNMERGED)
 
 
 def pull_of(desk: Desk, conversation: Conversation, *also: str) -> Pull | None:
@@ -34,9 +34,16 @@ def requester_of(desk: Desk, conversation: Conversation, pull: Pull | None) -> s
     return person_of(job) if job else conversation.requester
 
 
+def can_cancel(conversation: Conversation, phase: Phase) -> bool:
+    """After a failed apply an engineer can send it back to review, and it is still too late."""
+    return phase not in STARTED and not any(conversation.has_said(key_of("ended", each)) for each in STARTED)
+
+
 def why_not_cancel(conversation: Conversation, pull: Pull | None) -> str:
     """The key of the reason, or empty. The card may lag, so the step that closes the pull request judges again."""
-    state = conversation.status.mark.key if conversation.status else ""
+    status = conversation.status
+    state = status.mark.key if status else ""
     if pull:
-        return "reply.ended" if not pull.open else "reply.too_late" if state in STARTED else ""
+        started = status and state not in (OPENING, UNOPENED) and not any(each.value for each in status.card.buttons)
+        return "reply.ended" if not pull.open else "reply.too_late" if started else ""
     return "reply.opening" if state == OPENING else "" if conversation.requester else "reply.nothing"

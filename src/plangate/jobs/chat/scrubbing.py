@@ -17,6 +17,7 @@ _SECRET_WORD = re.compile(
 _NO_LONGER = re.compile(r"[,;.!?](?:\s|$)|\u3002|\b(?:named|called)\b|名[为為叫称稱]|叫", re.IGNORECASE)
 _VALUE = re.compile(r"""["'`\u201c\u300c]([^"'`\u201d\u300d\n]{4,200})["'`\u201d\u300d]|([!-~]{6,})""")
 _STATED = re.compile(r"(?:\b(?:is|be|to)|[:=是为為成])\s*\Z", re.IGNORECASE)
+_A_PLACE = re.compile(r"(?:\b(?:in|into|for|of|on|at|from|under)(?: the)?|[在到给])\s*\Z", re.IGNORECASE)
 _NO_PLAIN_WORD = re.compile(r"\d|\w[!@#$%^&*+=]|[a-z][A-Z]")
 # A region, a length, a product, or a word that says how a secret is to be made.
 _A_SETTING = re.compile(
@@ -81,7 +82,7 @@ def _value_after(rest: str) -> str:
         last_word = re.match(r"[.,;]?$|[.,;]\s", rest[found.start() + len(value) :], re.MULTILINE)
         if (unusual and not before.strip()) or (_STATED.search(before) and (unusual or last_word)):
             return value
-        near = near or (value if unusual and not found[1] else "")
+        near = near or (value if unusual and not found[1] and not _A_PLACE.search(before) else "")
     return "" if _HIDDEN in rest[: _BETWEEN + len(MASK)] else near
 
 

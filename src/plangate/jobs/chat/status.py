@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from plangate.connectors.chat import Button, Card
 from plangate.jobs.chat.conversation import OPENING, UNOPENED, Conversation, Kind, Mark, key_of
-from plangate.jobs.chat.requests import STARTED, person_of
+from plangate.jobs.chat.requests import can_cancel, person_of
 from plangate.jobs.chat.specs import cancel_button, spend
 from plangate.jobs.chat.texts import text
 from plangate.jobs.records import Job
@@ -38,7 +38,8 @@ ENDED = (Phase.MERGED, Phase.BYPASSED, Phase.CLOSED)
 
 
 def state_of(progress: Progress, *, failing: bool = False) -> str:
-    flags = {OVERDUE: progress.overdue, STUCK: failing, CAPPED: progress.capped}
+    applying = progress.phase is Phase.APPLYING  # a plan by Atlantis can be overdue too, and has changed nothing
+    flags = {OVERDUE: progress.overdue and applying, STUCK: failing or progress.overdue, CAPPED: progress.capped}
     raised = [] if progress.phase in ENDED else [state for state, holds in flags.items() if holds]
     return raised[0] if raised else progress.phase.value
 
@@ -61,9 +62,9 @@ def status_card(job: Job, state: str, url: str = "") -> Card:
     )
 
 
-def keep_status(conversation: Conversation, job: Job, state: str, url: str = "", *, can_cancel: bool = False) -> None:
+def keep_status(conversation: Conversation, job: Job, state: str, url: str = "", *, cancel: bool = False) -> None:
     card, status = status_card(job, state, url), conversation.status
-    card.buttons += [cancel_button(job.language)] * can_cancel
+    card.buttons += [cancel_button(job.language)] * cancel
     if status and replace(status.card, tag="") == card:
         return
     mark = Mark(Kind.STATUS, state, person_of(job), job.language, since=int(time.time()))
@@ -73,7 +74,8 @@ def keep_status(conversation: Conversation, job: Job, state: str, url: str = "",
 
 def show(conversation: Conversation, job: Job, progress: Progress, *, failing: bool) -> None:
     state = state_of(progress, failing=failing)
-    keep_status(conversation, job, state, progress.url, can_cancel=progress.phase not in (*STARTED, *ENDED))
+    cancel = progress.phase not in ENDED and can_cancel(conversation, progress.phase)
+    keep_status(conversation, job, state, progress.url, cancel=cancel)
     spend(conversation, "spec.confirmed")
     if OUTCOMES[state] not in ("working", "waiting"):  # an edit notifies nobody
         mark = Mark(Kind.NOTE, key_of("ended", state), person_of(job), job.language)
