@@ -10,7 +10,8 @@ from plangate.changes.run import Decision, RunReport, Status
 from plangate.changes.settings import find_root
 from plangate.gate.approval import insist_on_digest, undecided
 from plangate.pipeline.decide import decide, stack_of
-from plangate.pipeline.many import in_apply_order, insist_state_survives, plan_many
+from plangate.pipeline.lasting import insist_state_survives
+from plangate.pipeline.many import in_apply_order, plan_many
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.views import escape

@@ -78,7 +78,7 @@ class _Step:
         )
         began, by_atlantis = earlier.began if earlier else state.last_comment, bool(self.atlantis and stacks)
         entry = Entry(attempt=attempt, stacks=stacks, began=began, by_atlantis=by_atlantis)
-        if not self._is_stored(state):
+        if not self.ledger.has_plan(state.gate.comment):
             self._end(entry, Result.REFUSED, "The plan's comment is not the one that the plan worker stored.")
         elif stacks and bool(record.digests) == by_atlantis:
             self._end(entry, Result.REFUSED, "Atlantis was turned on or off after this was planned.")
@@ -87,12 +87,10 @@ class _Step:
         else:
             self.ledger.progress.unlink(missing_ok=True)
             self._tell(entry)
-            self._ask_atlantis(entry) if by_atlantis else self._apply(entry, state)
-
-    def _is_stored(self, state: State) -> bool:
-        """The signature is not enough: every role has its key."""
-        shown, gate = self.ledger.shown(), state.gate
-        return bool(shown and gate and shown.record == gate.record and shown.body.split() == gate.comment.body.split())
+            if by_atlantis:
+                self._ask_atlantis(entry)
+            else:
+                self._apply(entry, state)
 
     def _apply(self, entry: Entry, state: State) -> None:
         try:

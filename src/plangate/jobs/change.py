@@ -1,39 +1,27 @@
 """A pull request's head, read against its base. The base makes the rules."""
 
-import posixpath
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from plangate.changes.errors import PlangateError
 from plangate.changes.settings import FILE, Settings, StackSettings
 from plangate.changes.stack import Stack
 from plangate.checks.paths import own_folder
 from plangate.engines.terraform.engine import Engine
 from plangate.engines.terraform.workspace import Workspace
+from plangate.jobs.offlimits import other_backends, reserved
 from plangate.pipeline.discovery import root_folders
 from plangate.pipeline.past import Past
 from plangate.pipeline.review_folder import planted_by
 from plangate.pipeline.stacks import ATLANTIS, covers, is_glob, is_kubernetes, stacks_in
 from plangate.pipeline.vetting import vetted
 from plangate.source.changed import changed_paths
-from plangate.source.difference import shape
 from plangate.source.held import Held
-from plangate.source.index import SUFFIXES, Index
+from plangate.source.index import SUFFIXES
 from plangate.source.kubernetes import vet_kubernetes
-from plangate.source.tree import Folder, Tree, is_within, join
-
-_NOT_THE_AGENTS = {
-    "a workflow": r"\.(github|gitea|forgejo|circleci|buildkite)/.*|\.gitlab-ci\.ya?ml|action\.ya?ml",
-    "a list of code owners": r"codeowners",
-    "plangate's or Atlantis's settings": r"plangate(-service)?\.toml|atlantis\.ya?ml",
-    "a policy": r"[^/]*\.rego",
-    "a backend's settings": r"[^/]*\.tfbackend",
-}
+from plangate.source.tree import Folder, is_within, join
 
 
 class Change:
@@ -100,18 +88,11 @@ class Change:
         policies = [join(each) for each in self.settings.review.policies]
         backends = {join(each.path, name) for each in stacks for name in each.backend_config if "=" not in name}
         for path in sorted(self.paths):
-            kinds = [kind for kind, names in _NOT_THE_AGENTS.items() if re.fullmatch(f"(?si)(.*/)?({names})", path)]
+            kinds = [kind] if (kind := reserved(path)) else []
             kinds += ["a policy"] * any(is_within(path, each) for each in policies if each != ".")
             kinds += ["a backend's settings"] * (path in backends)
             yield from (f"{path} is {kind}." for kind in kinds[:1])
-        for folder in sorted({posixpath.dirname(path) or "." for path in self.paths if path.endswith(SUFFIXES)}):
-            if _backends(self.past.start, folder) != _backends(self.tree, folder):
-                yield f"The backend in {folder} differs from the base's."
-
-
-def _backends(tree: Tree, folder: str) -> list[object]:
-    """As either program reads them."""
-    with suppress(PlangateError):
-        modules = [Index(tree, folder, program).root for program in ("terraform", "tofu")]
-        return [shape(block) for each in modules for kind in ("backend", "cloud") for block in each.settings(kind)]
-    return []
+        for path in other_backends(
+            self.past.start, {path: self.tree.read(path) for path in sorted(self.paths) if path.endswith(SUFFIXES)}
+        ):
+            yield f"The backend in {path} differs from the base's."

@@ -18,13 +18,15 @@ from plangate.jobs.state import Reason
 from plangate.pipeline.check import check
 from plangate.pipeline.evidence import Request
 from plangate.pipeline.held import RULE
-from plangate.pipeline.many import Sweep, in_apply_order, insist_state_survives, of_review, of_run
+from plangate.pipeline.lasting import insist_state_survives
+from plangate.pipeline.many import Sweep, in_apply_order, of_review, of_run
 from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.parallel import each_stack
 from plangate.pipeline.plan import plan
 from plangate.pipeline.review_folder import review_folder
 from plangate.pipeline.stacks import is_kubernetes
 from plangate.runs import artifacts
+from plangate.runs.demands import COULD_NOT_CHECK
 from plangate.runs.store import Run
 from plangate.source.held import Held
 from plangate.views import wording
@@ -126,7 +128,7 @@ class MergeGate(Struct, kw_only=True):
         assert self.runs
         card = plan(stack, self.change.settings, (), neighbours, past=self.change.past, store=self.runs)
         if not (card.target and card.demands and card.digest):
-            raise Refused("The plan failed", card.error)
+            raise Refused("It could not be planned", card.error)
         run, target, result = Run(self.runs, card.run), card.target, of_run(stack, card)
         insist_state_survives(stack, target)
         if judged.held and self.cleared:
@@ -146,12 +148,14 @@ class MergeGate(Struct, kw_only=True):
         return result, saved, card.demands.accept
 
     def _predict(self, stack: Stack, neighbours: Neighbours, _: Judged) -> tuple[StackResult, StackPlan, list[str]]:
+        if is_kubernetes(stack):
+            detail = f"{stack.label} is a Kubernetes stack, and Atlantis is this repository's only way to apply."
+            raise Refused("Nothing would apply this", detail, "Keep the stack in a repository without Atlantis.")
+        insist_state_survives(stack)
         reason = self.cleared.reason if self.cleared else ""
         request = Request(stack=stack.name, base=self.change.past.tip.sha, offline=True, clear_held=reason)
         review = review_folder(stack.folder, request, neighbours=neighbours, settings=self.change.settings)
-        place = None if is_kubernetes(stack) else neighbours.links.locations.get(stack)
-        if not place or place[0] == "local":
-            place = (self.repository, stack.path, stack.workspace)
+        place = neighbours.links.locations.get(stack) or (self.repository, stack.path, stack.workspace)
         keys = list(dict.fromkeys(finding.key for finding in review.blocking))
         return of_review(stack, review), StackPlan(stack=stack.label, state=without_login(" ".join(place))), keys
 
@@ -184,5 +188,5 @@ def _to_fix(result: StackResult) -> list[str]:
     return [
         f"{result.stack}: {each.summary} {each.meaning} {each.remedy} ({wording.source(each)})"
         for each in found
-        if each.address
+        if each.rule != COULD_NOT_CHECK
     ]

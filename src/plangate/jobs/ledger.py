@@ -14,9 +14,9 @@ from msgspec import Struct
 
 from plangate.changes.errors import InputError, Refused
 from plangate.changes.files import replace_durably
-from plangate.connectors.forge import PullRef
+from plangate.connectors.forge import Comment, PullRef
 from plangate.jobs.desk import Desk
-from plangate.jobs.records import Attempt, Planned, StackPlan
+from plangate.jobs.records import Attempt, StackPlan
 from plangate.runs.store import Run
 from plangate.toolchain.cache import locked
 
@@ -27,11 +27,6 @@ STORE_FORMAT = 1
 class _Stored(Struct):
     version: int
     content: Any
-
-
-class Shown(Struct):
-    record: Planned
-    body: str  # the whole comment
 
 
 class Entry(Struct, kw_only=True):
@@ -63,11 +58,12 @@ class Ledger:
     def run(self, stack: StackPlan) -> Run:
         return Run(self.runs, stack.run)
 
-    def shown(self) -> Shown | None:
-        return load(self.folder / "plan.json", Shown)
+    def keep_plan(self, body: str) -> None:
+        store_as(self.folder / "plan.json", body)
 
-    def show(self, shown: Shown) -> None:
-        store_as(self.folder / "plan.json", shown)
+    def has_plan(self, comment: Comment) -> bool:
+        """Whether this is the plan's comment, with its record. Its signature is not enough: every role has the key."""
+        return (load(self.folder / "plan.json", str) or "").split() == comment.body.split()
 
     def entry(self) -> Entry | None:
         return load(self.folder / "apply.json", Entry)

@@ -64,9 +64,13 @@ def _kinds(stack: Stack, settings: Settings, path: str) -> Iterator[str]:
 
 def insist_on_backends(before: Tree, files: Files) -> None:
     """Whatever an engineer has cleared, the agent does not move the state."""
-    for path in (path for path in files if path.endswith(SUFFIXES)):
-        if _backends(path, before.read(path)) != _backends(path, files[path]):
-            raise Refused("The agent may not touch a backend", f"That would change the one in {path}.", BY_HAND)
+    for path in other_backends(before, files):
+        raise Refused("The agent may not touch a backend", f"That would change the one in {path}.", BY_HAND)
+
+
+def other_backends(before: Tree, files: Files) -> list[str]:
+    source = (path for path in files if path.endswith(SUFFIXES))
+    return [path for path in source if _backends(path, before.read(path)) != _backends(path, files[path])]
 
 
 def _backends(path: str, content: bytes | None) -> list[object]:

@@ -16,6 +16,7 @@ from plangate.jobs import conformance
 from plangate.jobs import onboarding_roots as roots
 from plangate.jobs.conformance import Read
 from plangate.pipeline.discovery import all_stacks
+from plangate.pipeline.lasting import loses_state
 from plangate.source.tree import Folder, join
 from plangate.source.writing import write_files
 
@@ -72,7 +73,7 @@ def profile_text(profile: Profile) -> str:
 
 def _state(stack: Stack) -> Point:
     subject = f"State of {stack.label}"
-    if not roots.loses_state(stack):
+    if not loses_state(stack):
         return Point(subject)
     remedy = "Give it a remote backend, and move the state there with `init -migrate-state`."
     return Point(subject, "It is kept in the checkout, and would be lost after each apply.", remedy)

@@ -1,42 +1,14 @@
-"""What the service needs of each root module: a state that outlives the checkout, and pinned providers."""
-
-import re
-from pathlib import Path
+"""What the service needs of each root module: pinned providers."""
 
 from plangate.changes.errors import ProgramError
 from plangate.changes.stack import Stack, home_folder
 from plangate.engines.terraform import lockfile
 from plangate.engines.terraform.commands import environment
 from plangate.engines.terraform.maker import program_for
-from plangate.engines.terragrunt import units
 from plangate.pipeline.discovery import index_of
-from plangate.pipeline.links import Links
-from plangate.source.backends import location
-from plangate.source.tree import Folder
 from plangate.toolchain import process
 
 NO_PROVIDERS = b"# This root needs no provider.\n"
-
-
-def loses_state(stack: Stack) -> bool:
-    """Whether its state would be written inside the checkout, which is thrown away."""
-    links = Links([stack])
-    if stack not in links.indexes:
-        return False  # its own plan says what is wrong
-    kind, config = links.backend(stack)
-    if kind != "local":
-        return False
-    if stack.is_unit and not config and _generates_backend(stack):
-        return False
-    place = location(kind, config, stack.workspace, ".")
-    # Each worker has its checkout elsewhere, so no relative path leads to a place that lasts.
-    return not place or not Path(place[1]).is_absolute() or Path(place[1]).is_relative_to(stack.root)
-
-
-def _generates_backend(stack: Stack) -> bool:
-    effects = units.read(Folder(stack.root), stack.path).effects
-    texts = (text for each in effects if each.name == "generate" for text in units.words(each.value))
-    return any(re.search(r'\bbackend\s+"(?!local")|\bcloud\s*\{', text) for text in texts)
 
 
 def lacks_lock(stack: Stack) -> bool:

@@ -10,7 +10,7 @@ from plangate.jobs.change import Change
 from plangate.jobs.checkout import checkout, tip
 from plangate.jobs.desk import Desk
 from plangate.jobs.gating import Judged, MergeGate
-from plangate.jobs.ledger import Ledger, Shown
+from plangate.jobs.ledger import Ledger
 from plangate.jobs.privacy import public
 from plangate.jobs.records import Gate, Planned
 from plangate.jobs.state import State
@@ -22,15 +22,15 @@ TOO_MUCH = "This change has more stacks and findings than one comment can record
 def plan(desk: Desk, state: State) -> None:
     ref, ledger = state.pull.ref, Ledger(desk, state.pull.ref)
     judged = _judge(desk, state, ledger)
-    record = _record(desk, state, judged)
+    record = _record(desk, state, judged, ledger)
     if desk.signer.room(record) < MAX_BODY // 4:
         judged = Judged(error=TOO_MUCH)
-        record = _record(desk, state, judged)
+        record = _record(desk, state, judged, ledger)
     text = public(desk, comments.of_plan(judged, record, state, desk.signer.room(record) - 500))
     with ledger.turn("plan"):
         now = desk.forge.comments(ref)
         if not _was_overtaken(desk, state, now):
-            ledger.show(Shown(record, desk.signer.sign(ref, text, record)))
+            ledger.keep_plan(desk.signer.sign(ref, text, record))
             old = state.gate_comment
             desk.say(ref, text, record, next((each for each in now if old and each.id == old.id), None))
 
@@ -56,7 +56,7 @@ def _judge(desk: Desk, state: State, ledger: Ledger) -> Judged:
         return Judged(error=str(error))
 
 
-def _record(desk: Desk, state: State, judged: Judged) -> Planned:
+def _record(desk: Desk, state: State, judged: Judged, ledger: Ledger) -> Planned:
     record = Planned(
         head=state.pull.head,
         gate=judged.gate,
@@ -65,11 +65,10 @@ def _record(desk: Desk, state: State, judged: Judged) -> Planned:
         problems=public(desk, "\n".join(judged.problems))[:MOST_PROBLEMS],
         after=state.last_comment,
     )
-    if state.may_carry and state.gate and _is_the_same(record, state.gate.record):
-        # Only what this worker's own store vouches for can hand an approval on.
-        shown = Ledger(desk, state.pull.ref).shown()
-        if shown and shown.record == state.gate.record:
-            record.since, record.earlier = state.shown, [*shown.record.earlier, *shown.record.digests]
+    old = state.gate
+    # An approval of a comment that was not ours is no approval of these changes.
+    if state.may_carry and old and _is_the_same(record, old.record) and ledger.has_plan(old.comment):
+        record.since, record.earlier = state.shown, [*old.record.earlier, *old.record.digests]
     return record
 
 

@@ -1,24 +1,23 @@
 """Plans or reviews many stacks at once. Each stays a run of its own; only the report is shared."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import astuple, replace
 
-from plangate.changes.errors import Expired, InputError, NotChecked, PlangateError, Refused
+from plangate.changes.errors import Expired, InputError, NotChecked, PlangateError
 from plangate.changes.many import Group, ManyReport, Result, StackResult
 from plangate.changes.plan import Action, Counts
 from plangate.changes.review import Review, Verdict
 from plangate.changes.run import RunReport, Status
 from plangate.changes.settings import Settings, find_root
-from plangate.changes.stack import Stack, Target
+from plangate.changes.stack import Stack
 from plangate.engines.terraform.arguments import allowed
 from plangate.engines.terraform.target import looks_like_production
 from plangate.pipeline.discovery import all_stacks, index_of, reached, select, with_declared
 from plangate.pipeline.evidence import Request
-from plangate.pipeline.links import Link, Links
+from plangate.pipeline.links import Link
 from plangate.pipeline.neighbours import Neighbours
 from plangate.pipeline.parallel import each_stack, logins
 from plangate.pipeline.past import Past
@@ -130,19 +129,6 @@ def review_many(folder: Path, request: Request, tell: Tell) -> ManyReport | None
 def in_apply_order(report: ManyReport) -> list[StackResult]:
     rank = {name: number for number, step in enumerate(report.order) for name in step}
     return sorted(report.stacks, key=lambda each: (rank.get(each.stack, len(rank)), each.stack))
-
-
-def insist_state_survives(stack: Stack, target: Target) -> None:
-    """For a checkout that is thrown away. A portable stack's is also somewhere else each time."""
-    if not (local := re.fullmatch(r"local(?: \((.*)\))?", target.backend)):
-        return
-    file = Path(local[1] or ".")
-    if stack.workspace != "default":  # then the backend's `path` is not used
-        folder = Links([stack]).backend(stack)[1].get("workspace_dir")
-        file = Path(folder if isinstance(folder, str) else ".")
-    if (stack.folder / file).resolve().is_relative_to(stack.root) or (stack.portable and not file.is_absolute()):
-        detail = f"{stack.label} keeps its state in the checkout, which is thrown away when the job ends."
-        raise Refused("The state would be lost", detail, "Give the stack a remote backend, such as s3.")
 
 
 def is_unchanged(review: Review | None) -> bool:

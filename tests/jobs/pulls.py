@@ -1,0 +1,81 @@
+"""A repository on Gitea whose stacks keep their state outside it, and one pull request's way through the steps."""
+
+import json
+
+from plangate.changes.service import Role
+from plangate.connectors.forge import Stance
+from plangate.jobs import holds
+from plangate.jobs.state import Act
+from tests.gitea import until
+from tests.jobs.driving import Driver
+from tests.support import data
+
+
+class Killed(BaseException):
+    """No handler in a step catches it, as none runs when a worker is killed."""
+
+
+def backend(states, name):
+    return f'terraform {{\n  backend "local" {{\n    path = "{states}/{name}.tfstate"\n  }}\n}}\n'
+
+
+def running(name, command):
+    return (
+        f'resource "terraform_data" "{name}" {{\n  provisioner "local-exec" {{\n    command = "{command}"\n  }}\n}}\n'
+    )
+
+
+class Team(Driver):
+    def __init__(self, gitea, folder, stacks=("app",), files=None, atlantis=None):
+        self.states = folder / "states"
+        self.states.mkdir()
+        own = {f"{name}/backend.tf": backend(self.states, name) for name in stacks}
+        super().__init__(gitea.site(own | (files or {}), atlantis=atlantis), folder)
+        self.planning, self.applying = self.desks[Role.PLAN], self.desks[Role.APPLY]
+
+    def propose(self, files=None, branch="change"):
+        self.site.push(branch, files or {"app/main.tf": data("a")})
+        ref = self.site.open(branch)
+        self.settle(ref)
+        return ref
+
+    def push(self, ref, files, branch="change"):
+        head = self.site.push(branch, files)
+        until(lambda: self.planning.forge.pull(ref).head == head)
+
+    def record(self, ref):
+        return self.state(ref).gate.record
+
+    def plan_text(self, ref):
+        return self.state(ref).gate.comment.body.rpartition("<!--")[0]
+
+    def apply_text(self, ref):
+        return self.state(ref).attempts[-1].comment.body.rpartition("<!--")[0]
+
+    def command(self, ref, words):
+        self.site.say(ref, "engineer", f"/plangate {words}")
+        return self.settle(ref, before=Act.APPLY)
+
+    def approve(self, ref):
+        """Gives the step that is then due."""
+        self.after_the_plan(ref)
+        self.site.review(ref, "engineer", Stance.APPROVED)
+        return self.settle(ref, before=Act.APPLY).step
+
+    def ship(self, ref):
+        self.approve(ref)
+        return self.settle(ref).phase
+
+    def results(self, ref):
+        return [each.record.result for each in self.state(ref).attempts]
+
+    def held(self):
+        return [(each.stack, each.number) for each in holds.all_holds(self.applying.store)]
+
+    def exists(self, stack="app"):
+        file = self.states / f"{stack}.tfstate"
+        return sorted(each["name"] for each in json.loads(file.read_text())["resources"]) if file.exists() else []
+
+    def delete_comments(self, ref):
+        for each in self.planning.forge.comments(ref):
+            self.site.call("administrator", "DELETE", f"/issues/comments/{each.id}")

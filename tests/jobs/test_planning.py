@@ -1,0 +1,148 @@
+"""The merge gate, with a real Gitea and OpenTofu."""
+
+from datetime import UTC, datetime
+
+import pytest
+from msgspec.structs import replace
+
+from plangate.jobs import planning
+from plangate.jobs.drifting import drift_of
+from plangate.jobs.ledger import Ledger
+from plangate.jobs.records import Gate, Job, Spec
+from plangate.jobs.state import Phase
+from plangate.runs import audit
+from tests.jobs.pulls import Team, backend, running
+from tests.support import data
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tofu")]
+
+POLICY = """package main
+import rego.v1
+deny contains "No resource may be called b." if input.resource_changes[_].name == "b"
+"""
+WITH_POLICY = {"plangate.toml": '[review]\npolicies = ["policy"]\n', "policy/names.rego": POLICY}
+
+
+def test_one_comment_follows_the_head_and_tells_no_secret(gitea, tmp_path):
+    secret = 'variable "word" {\n  default   = "correct-horse-battery"\n  sensitive = true\n}\n'
+    team = Team(gitea, tmp_path, ("app", "other"), {"app/variables.tf": secret})
+    ref = team.propose({"app/main.tf": data("a", "a ${var.word}")})
+    first = team.state(ref).gate
+    assert (first.record.gate, first.record.problems) == (Gate.PASSED, "")
+    assert [(each.stack, each.state) for each in first.record.stacks] == [
+        ("app", f"local ({team.states}/app.tfstate) default")
+    ]
+    text = team.plan_text(ref)
+    assert "terraform_data.a" in text and first.record.digests[0] in text
+    assert not any(each in text for each in ("horse", "plangate apply", "work-plan", str(team.planning.store)))
+
+    team.push(ref, {"app/main.tf": data("a", "${tonumber(var.word)}${var.missing}")})
+    assert team.settle(ref).phase is Phase.FAILING
+    second = team.state(ref).gate
+    assert second.comment.id == first.comment.id and len(team.comments(ref)) == 1
+    assert "app/main.tf:2" in second.record.problems and "missing" in second.record.problems
+    assert "horse" not in second.record.problems + second.comment.body
+
+
+def test_a_plan_made_again_keeps_an_approval_only_for_the_same_hidden_values(gitea, tmp_path, monkeypatch):
+    monkeypatch.setenv("TF_VAR_word", "first-hidden-value")
+    team = Team(gitea, tmp_path, files={"app/variables.tf": 'variable "word" {\n  sensitive = true\n}\n'})
+    ref = team.propose({"app/main.tf": data("a", "a ${var.word}")})
+    team.approve(ref)
+    first = team.state(ref)
+    team.desks["plan"] = replace(team.planning, work=tmp_path / "elsewhere")
+    assert team.command(ref, "retry").phase is Phase.APPROVED
+    again = team.record(ref)
+    assert (again.since, again.earlier) == (first.shown, first.gate.record.digests)
+    assert again.digests != again.earlier
+
+    monkeypatch.setenv("TF_VAR_word", "second-hidden-value")
+    assert team.command(ref, "retry").phase is Phase.IN_REVIEW
+    assert team.record(ref).since is None
+
+
+def test_a_planner_that_was_overtaken_posts_nothing(gitea, tmp_path):
+    team = Team(gitea, tmp_path)
+    team.site.push("change", {"notes.txt": "Nothing to plan.\n"})
+    ref = team.site.open("change")
+    before = team.state(ref)
+    planning.plan(team.planning, before)
+    posted = team.comments(ref)
+    planning.plan(team.planning, replace(before, last_comment=1))
+    assert team.comments(ref) == posted
+
+
+def test_a_new_root_is_held_then_cleared_and_lands_where_it_declares(gitea, tmp_path):
+    team = Team(gitea, tmp_path)
+    declared = f'[profile]\n[[stacks]]\npath = "new"\nbackend_config = ["path={team.states}/new.tfstate"]\n'
+    source = 'terraform {\n  backend "local" {}\n}\n' + running("a", f"echo >> {tmp_path}/ran")
+    ref = team.propose({"new/main.tf": source, "plangate.toml": declared})
+    record, text = team.record(ref), team.plan_text(ref)
+    assert (record.gate, record.stacks, record.problems) == (Gate.HELD, [], "")
+    assert f"/plangate clear {record.head} REASON" in text and "new/main.tf:2" in text and "plangate.toml:1" in text
+
+    assert team.command(ref, f"clear {record.head[:8]} I have read it").phase is Phase.IN_REVIEW
+    assert "I have read it" in team.plan_text(ref)
+    assert team.ship(ref) is Phase.MERGED
+    assert team.exists("new") == ["a"]
+    cleared = [each.data for each in audit.entries(Ledger(team.applying, ref).runs) if each.event == "cleared"]
+    assert {(each["by"], each["reason"]) for each in cleared} == {("engineer", "I have read it")}
+
+
+def test_a_change_to_the_policy_is_judged_by_the_old_one_and_can_merge(gitea, tmp_path):
+    team = Team(gitea, tmp_path, ("app", "other"), WITH_POLICY)
+    files = {"plangate.toml": "[profile]\n", "policy/names.rego": "package main\n", "app/main.tf": data("b")}
+    ref = team.propose(files)
+    (name,) = team.record(ref).accept
+    assert name.startswith("app rego-policy:") and f"/plangate accept {name} REASON" in team.plan_text(ref)
+    assert "No resource may be called b" in team.record(ref).problems
+    assert team.approve(ref) is None
+    team.command(ref, f"accept {name} The rule is being dropped")
+    assert team.settle(ref).phase is Phase.MERGED
+    (decision,) = (each.data for each in audit.entries(Ledger(team.applying, ref).runs) if each.event == "decision")
+    assert (decision["by"], [*decision["accepted"].values()]) == ("engineer", ["The rule is being dropped (engineer)"])
+
+
+def test_what_a_job_may_not_touch(gitea, tmp_path):
+    team = Team(gitea, tmp_path, files={"plangate.toml": '[review]\npolicies = ["rules"]\n'})
+    paths = (".github/workflows/ci.yml", "docs/CODEOWNERS", "Atlantis.yaml", "rules/data.json", "app/a.tfbackend")
+    files = dict.fromkeys(paths, "{}\n") | {"app/backend.tf": backend(tmp_path, "moved"), "plangate.toml": "\n"}
+    team.site.push("change", files)
+    ref = team.site.open("change")
+    spec = Spec(title="A", text="A")
+    job = Job(id="0" * 12, repository=ref.repository, spec=spec, requester="terminal:a", requested=datetime.now(UTC))
+    planning.plan(team.planning, replace(team.state(ref), job=job))
+    record = team.record(ref)
+    assert record.gate is Gate.FAILED
+    assert all(each in record.problems for each in (*paths, "plangate.toml", "The backend in app"))
+
+
+def test_what_must_not_merge_as_if_nothing_changed(gitea, tmp_path):
+    relative = backend("../..", "near")
+    team = Team(gitea, tmp_path, files={"lost/main.tf": data("a"), "near/backend.tf": relative, "near/a.tf": ""})
+    cases = {
+        "The state would be lost": {"lost/main.tf": data("a", "two")},
+        "near keeps its state in the checkout": {"near/a.tf": data("a")},
+        "has an unknown key": {"plangate.toml": "[reveiw]\n"},
+        "Take it out of git": {"app/.terraform/modules/modules.json": "{}"},
+        "git rm -r .plangate": {".plangate/stacks/a": "a"},
+    }
+    for number, (said, files) in enumerate(cases.items()):
+        ref = team.propose(files, f"change-{number}")
+        assert (team.record(ref).gate, team.record(ref).problems) == (Gate.FAILED, ""), said
+        assert said in team.plan_text(ref)
+
+    ref = team.propose({"app/backend.tf": None})
+    assert team.state(ref).phase is Phase.BLOCKED
+    assert (team.record(ref).accept, team.record(ref).problems) == (["removed-root:app"], "")
+
+
+def test_the_default_branchs_drift(gitea, tmp_path):
+    file = tmp_path / "made.txt"
+    source = f'resource "local_file" "a" {{\n  filename = "{file}"\n  content  = "private words"\n}}\n'
+    team = Team(gitea, tmp_path, files={"app/main.tf": source})
+    assert team.ship(team.propose({"app/more.tf": data("a")})) is Phase.MERGED
+    assert drift_of(team.planning, team.site.name).exit_code == 0
+    file.unlink()
+    (stack,) = drift_of(team.planning, team.site.name).stacks
+    assert [(each.address, each.deleted) for each in stack.drift] == [("local_file.a", True)]
