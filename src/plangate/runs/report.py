@@ -54,7 +54,7 @@ def report(run: Run) -> RunReport:
         result.status = _undecided(result, saved)
     elif result.review:
         result.status = Status.REVIEWED if result.review.verdict is Verdict.SAFE_TO_SHIP else Status.BLOCKED
-    elif ended:
+    elif ended and (ended.error or ended.answer):  # what the model cost is noted before the work ends
         result.status = Status.FAILED if ended.error else Status.ANSWERED
     elif not working:
         result.status, result.error = Status.FAILED, "It stopped before it had a plan. Nothing was changed."

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from plangate.changes.errors import InputError
 from plangate.changes.review import Review
@@ -76,8 +75,6 @@ class Room:
     def seen(self, run: Run, result: RunReport | None = None) -> Seen:
         result = result or report(run)
         started = run.load(artifacts.STARTED, Started) if result.kind != "damaged" else Started(0, "", "", "")
-        if result.status is Status.ANSWERED and not result.answer and run.is_working:
-            result = replace(result, status=Status.RUNNING)  # so far it has only noted what the model cost
         return Seen(
             run=result,
             place=result.target.name if result.target else started.stack,
