@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from plangate.changes.errors import InputError
 from plangate.changes.service import Accounts, AtlantisSettings, ForgeSettings
 from plangate.changes.settings import LIMITS
+from plangate.connectors.admin import MORE_APPROVALS
 from plangate.jobs import conformance
 
 ATLANTIS = AtlantisSettings(account="atlantis")
@@ -38,6 +39,11 @@ def test_a_weakened_rule_is_noticed_and_onboarding_mends_it(gitea, tmp_path):
     profile = conformance.profile_of(site.desk("chat", tmp_path), site.name)
     assert (profile.account, profile.cannot) == ("1", LIMITS)
 
+    site.call("administrator", "PATCH", "/branch_protections/main", {"required_approvals": 2})
+    assert conformance.faults(desks["plan"], site.name) == [MORE_APPROVALS]
+    assert gitea.admin.protection(site.name, "main").mend is None
+    site.call("administrator", "PATCH", "/branch_protections/main", {"required_approvals": 1})
+
     site.push("main", {"plangate.toml": None, "CODEOWNERS": None})
     faults = conformance.faults(desks["apply"], site.name)
     assert faults == ["plangate.toml has no [profile].", "There is no CODEOWNERS file."]
@@ -57,7 +63,7 @@ def test_a_weakened_rule_is_noticed_and_onboarding_mends_it(gitea, tmp_path):
         (f"projects:\n{OFF}  - dir: b\n", "not turned off"),
         (f"autodiscover: {{mode: enabled}}\nprojects:\n{OFF}", "not turned off"),
         ("projects: [a]", "not a valid"),
-        ("projects: [", "not a valid"),
+        ("projects: [", "atlantis.yaml"),
     ],
 )
 def test_autoplan_must_be_off_for_every_project(text, words):

@@ -17,8 +17,8 @@ from plangate.connectors.forges import administer
 from plangate.jobs import conformance
 from plangate.jobs.onboarding import survey
 from plangate.jobs.onboarding_files import profile_text
-from plangate.jobs.onboarding_roots import loses_state
 from plangate.pipeline.discovery import all_stacks
+from plangate.pipeline.lasting import loses_state
 from tests.support import at_terminal, commit, data, finished, plangate, plangate_json, write
 
 slow = pytest.mark.slow
@@ -94,6 +94,8 @@ def test_a_repository_is_set_up_only_with_approval_and_only_once(kind, request, 
         "plangate.toml": "\ufeff# Größe\r\n[gate]\r\nplan_hours = 2",
     }
     site = request.getfixturevalue(kind).site(files, onboarded=False)
+    if kind == "gitea":
+        site.call("administrator", "PATCH", "", {"private": True})
     folder, forge = settings_file(site, registry.url, tmp_path / "service"), site.forge("administrator")
     monkeypatch.setenv("PLANGATE_ADMIN_TOKEN", site.admin_token + "\n")
     before = forge.tip(site.name, "main")
@@ -144,7 +146,7 @@ def test_protection_waits_for_what_only_a_person_can_put_right(gitea):
 @slow
 def test_a_protected_branch_gets_one_pull_request_and_keeps_its_stricter_rules(gitea):
     site = gitea.site({"main.tf": REMOTE}, onboarded=False)
-    theirs = {"required_approvals": 2, "enable_status_check": True, "status_check_contexts": ["lint"]}
+    theirs = {"required_approvals": 1, "enable_status_check": True, "status_check_contexts": ["lint"]}
     theirs |= {"rule_name": "m*", "block_on_outdated_branch": True, "block_on_rejected_reviews": True}
     site.call("administrator", "POST", "/branch_protections", theirs)
     for _ in range(2):
@@ -162,7 +164,7 @@ def test_a_protected_branch_gets_one_pull_request_and_keeps_its_stricter_rules(g
         assert faulty(found) == {}
     name = forge.api.get(f"/repos/{site.name}/branches/main", dict)["effective_branch_protection_name"]
     rule = forge.api.get(f"/repos/{site.name}/branch_protections/{name}", dict)
-    assert (name, rule["required_approvals"], rule["status_check_contexts"]) == ("main", 2, ["lint", GATE])
+    assert (name, rule["required_approvals"], rule["status_check_contexts"]) == ("main", 1, ["lint", GATE])
     assert rule["block_on_rejected_reviews"] and rule["ignore_stale_approvals"] and not rule["block_on_outdated_branch"]
 
 

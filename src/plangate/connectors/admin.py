@@ -9,6 +9,9 @@ from plangate.connectors.forge import Forge
 
 GATE = "plangate/gate"  # the commit status that a merge needs
 
+# Lowering that number is for a person to decide.
+MORE_APPROVALS = "A merge needs more than one approval, but plangate would apply after the first."
+
 
 class Point(Struct):
     """One thing that a repository needs. It conforms when there is no fault."""

@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 
 from plangate.changes.service import ForgeSettings
 from plangate.connectors import gitea_replies as replies
-from plangate.connectors.admin import GATE
+from plangate.connectors.admin import GATE, MORE_APPROVALS
 from plangate.connectors.forge import (
     Comment,
     CommitStatus,
@@ -79,6 +79,7 @@ class Gitea:
         gated = seen.enable_status_check and GATE in (seen.status_check_contexts or ())
         faults = {
             f"A merge into {branch} needs no approval.": seen.required_approvals < 1,
+            MORE_APPROVALS: seen.required_approvals > 1,
             f"A merge into {branch} does not need the status {GATE}.": not gated,
             f"{me} can push straight to {branch}.": seen.user_can_push,
             f"{me} can merge into {branch}, which only the apply account may.": seen.user_can_merge and not merges,

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from plangate.changes.errors import Refused
 from plangate.changes.service import ForgeSettings
 from plangate.connectors import gitea_replies as replies
-from plangate.connectors.admin import GATE, Point
+from plangate.connectors.admin import GATE, MORE_APPROVALS, Point
 from plangate.connectors.forge import Forge
 from plangate.connectors.gitea import Gitea
 from plangate.connectors.http import quoted
@@ -47,6 +47,8 @@ class GiteaAdmin:
         rule = next((each for each in rules if each["rule_name"] == branch), {})
         # A rule for a pattern comes first only until the branch has one of its own, which must keep what it asked.
         ruling = next((each for each in rules if each["rule_name"] == seen["effective_branch_protection_name"]), rule)
+        if ruling.get("required_approvals", 0) > 1:
+            return Point(subject, MORE_APPROVALS, "Require one approval, if that is enough for this repository.")
         needs = self._needs(ruling)
         wrong = [fault for fault, keys in needs.items() if any(_differs(ruling.get(k), v) for k, v in keys.items())]
         if not wrong:
@@ -78,7 +80,7 @@ class GiteaAdmin:
         """The rule's keys, under the fault of not having them."""
         contexts = (rule.get("status_check_contexts") or []) if rule.get("enable_status_check") else []
         return {
-            "No approval is needed.": {"required_approvals": max(rule.get("required_approvals", 0), 1)},
+            "No approval is needed.": {"required_approvals": 1},
             "Others than the engineers can approve.": {
                 "enable_approvals_whitelist": True,
                 "approvals_whitelist_teams": [self._settings.engineers],

@@ -77,7 +77,7 @@ class Api:
         seen = 0
         for page in range(1, MAX_PAGES):
             reply = self.read(path, **query, **{name: size}, page=page)
-            items = _decoded(reply, list[kind] | None) or []  # type: ignore[valid-type,arg-type,var-annotated]
+            items = _decoded(reply, list[kind] | None) or []  # type: ignore[valid-type,arg-type]
             yield from items
             seen += len(items)
             total = int(reply.headers.get("x-total-count", 0))

@@ -96,6 +96,8 @@ def autoplan_fault(read: Read, atlantis: AtlantisSettings | None) -> str:
         projects = config.get("projects") or []
         finds = not projects or (config.get("autodiscover") or {}).get("mode") == "enabled"
         plans = any((each.get("autoplan") or {}).get("enabled") is not False for each in projects)
-    except (InputError, AttributeError, TypeError):
-        return f"{ATLANTIS_FILE} is not a valid Atlantis configuration."
+    except InputError as error:
+        return f"{error.summary}: {error.detail}"
+    except (AttributeError, TypeError):
+        return f"{ATLANTIS_FILE} is not a valid Atlantis configuration: a key has a value of the wrong type."
     return f"Atlantis's autoplan is not turned off for every project in {ATLANTIS_FILE}." if finds or plans else ""

@@ -3,6 +3,7 @@
 import os
 import pwd
 import secrets
+import shlex
 import shutil
 import socket
 import subprocess
@@ -54,7 +55,22 @@ ALLOWED_HOST_LIST = loopback
 ENABLED = false
 [log]
 LEVEL = warn
+[git.config]
+core.hooksPath = {folder}/hooks
+receive.autogc = false
+maintenance.auto = false
 """
+# Starting Gitea is most of what a push costs, and its own hooks do so even where it then has nothing to do.
+HOOK = """\
+#!/bin/sh
+[ "$GITEA_INTERNAL_PUSH" = true ] && exit 0
+case "$0 $1" in
+  */update\\ refs/pull/*) exit 1 ;;
+  */update\\ *) exit 0 ;;
+esac
+exec {command} hook "${{0##*/}}"
+"""
+HOOKS = ("pre-receive", "update", "proc-receive", "post-receive")
 
 
 class Server(Struct, frozen=True):
@@ -74,7 +90,10 @@ def running() -> Iterator[Server]:
         folder, port = Path(made), _free_port()
         (folder / "app.ini").write_text(SETTINGS.format(user=user.pw_name, folder=folder, port=port))
         path = os.pathsep.join([os.defpath, os.environ.get("PATH", "")])
-        options: dict[str, Any] = {"cwd": folder, "env": {"HOME": made, "USER": user.pw_name, "PATH": path}}
+        options: dict[str, Any] = {
+            "cwd": folder,
+            "env": {"HOME": made, "USER": user.pw_name, "PATH": path, "GOGC": "400"},
+        }
         program = prefix / "bin" / "gitea"
         if as_root:
             program = Path(shutil.copy(program, folder / "gitea"))
@@ -84,7 +103,8 @@ def running() -> Iterator[Server]:
         server = Server(f"http://127.0.0.1:{port}", secrets.token_hex(12), folder)
         with (folder / "output.log").open("ab") as log:
             options |= {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, "start_new_session": True}
-            command = [program, "-c", folder / "app.ini"]
+            command = [str(program), "-c", str(folder / "app.ini")]
+            _write_hooks(folder / "hooks", command)
             _prepare(server, command, options)
             with subprocess.Popen([*command, "web"], **options) as process:
                 try:
@@ -99,14 +119,22 @@ def _free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _prepare(server: Server, command: list[Path | str], options: dict[str, Any]) -> None:
+def _write_hooks(folder: Path, command: list[str]) -> None:
+    folder.mkdir()
+    for name in HOOKS:
+        (folder / name).write_text(HOOK.format(command=shlex.join(command)))
+    for each in (folder, *folder.iterdir()):
+        each.chmod(0o755)  # whatever our umask, since Gitea may run as another user
+
+
+def _prepare(server: Server, command: list[str], options: dict[str, Any]) -> None:
     account = ["--username", ADMIN, "--password", server.password, "--email", f"{ADMIN}@example.test"]
     for arguments in (["migrate"], ["admin", "user", "create", "--admin", "--must-change-password=false", *account]):
         if subprocess.run([*command, *arguments], **options).returncode:
             raise _failed(server)
 
 
-def _wait(server: Server, process: subprocess.Popen[bytes], port: int) -> None:
+def _wait(server: Server, process: subprocess.Popen[Any], port: int) -> None:
     deadline = time.monotonic() + START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         with socket.socket() as probe:
