@@ -4,12 +4,13 @@ import pytest
 
 from plangate.connectors.forge import ForgeError, Stance
 from plangate.jobs import proposals, updating, writing
+from plangate.jobs.checkout import checkout
 from plangate.jobs.records import Attempt, Cause, Gate, Planned, Result
 from plangate.jobs.state import Phase
 from tests.agent.scripts import APPLY, PLAN, put
 from tests.jobs.coding import Coding, backend, deploy
 from tests.model_servers import KEY, Failure, OpenAI, call
-from tests.support import data
+from tests.support import data, write
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("coding")]
 
@@ -195,6 +196,21 @@ def test_a_branch_is_updated_or_else_written_again_with_its_feedback(coding):
     assert "Put it in main.tf." in model.heard[0]
     assert job.git("show", "-s", "--format=%P", job.job.branch).split() == [state.pull.head, base]
     assert job.read("main.tf") == "\n".join(map(data, "acb")) and job.now().phase is Phase.PLANNING
+
+
+def test_the_branch_gives_the_model_no_catalog_and_no_file_of_the_workers(coding, tmp_path):
+    module = {"team/box/main.tf": 'variable "name" {}\n', "team/box/README.md": "From the base.\n"}
+    job = coding(module | {"plangate.toml": '[agent]\ncatalog = ["team"]\n'})
+    outside = write(tmp_path, {"own.tf": 'locals {\n  x = "THE-WORKERS-OWN"\n}\n'}) / "own.tf"
+    with checkout(job.code, job.site.name, job.now().pull.head) as copy:
+        (write(copy.folder, {"team/box/README.md": "PLANTED.\n"}) / "link.tf").symlink_to(outside)
+        copy.git("add", "-A")
+        copy.git("commit", "-m", "Link")
+        copy.push("HEAD", job.job.branch)
+    job.site.say(job.ref, "engineer", "/plangate revise What is there?")
+    model = job.work([call("show_modules"), call("explain", address="local.x")], "Little.")
+    assert model.requests and "box: From the base." in model.heard[1], job.said
+    assert b"PLANTED" not in model.received and b"THE-WORKERS-OWN" not in model.received
 
 
 def test_a_stack_that_cannot_be_told_is_said(coding):

@@ -3,6 +3,7 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plangate.agent import wording
 from plangate.agent.ask import converse
@@ -93,5 +94,5 @@ def _embedded(draft: RemoteDraft, requests: list[str]) -> None:
     for request in requests:
         embedded.run(clip(_PLACE.sub("", request), PART_SIZE), draft, draft.person, read_only=False)
         spent += filter(None, [draft.run.load(ENDED, Ended).usage])
-    counts = (sum(getattr(each, name) for each in spent) for name in ("requests", "input_tokens", "output_tokens"))
-    draft.run.finish(usage=Usage(spent[0].model, *counts, cost=0.0))
+    counted = ("requests", "input_tokens", "output_tokens")
+    draft.run.finish(usage=replace(spent[0], **{name: sum(getattr(each, name) for each in spent) for name in counted}))

@@ -15,6 +15,7 @@ from plangate.jobs.records import Cause, Result
 from plangate.jobs.state import ANSWERS, MARK, State
 
 LISTING_SECONDS = 10
+PLAIN, PROGRAM, LINK = "100644", "100755", "120000"
 
 
 def message(subject: str, cause: Cause, answers: Sequence[str] = (), body: str = "") -> str:
@@ -33,14 +34,17 @@ def author(desk: Desk) -> dict[str, str]:
     return {f"GIT_{who}_{part}": value for who in ("AUTHOR", "COMMITTER") for part, value in parts.items()}
 
 
+def with_mode(checkout: Checkout, mode: str) -> set[str]:
+    listed = checkout.git("ls-files", "-z", "--stage").split("\0")
+    return {entry.partition("\t")[2] for entry in listed if entry.startswith(mode)}
+
+
 def commit(checkout: Checkout, files: Mapping[str, bytes | None], text: str, parents: Sequence[str]) -> str:
     """The checked-out commit's files with these laid over them, and nothing else that is in the folder."""
-    listed = checkout.git("ls-files", "-z", "--stage").split("\0")
-    programs = {entry.partition("\t")[2] for entry in listed if entry.startswith("100755")}
-    entries = []
+    programs, entries = with_mode(checkout, PROGRAM), []
     for path, content in files.items():
         blob = "0" * 40 if content is None else checkout.git("hash-object", "-w", "--stdin", stdin=content)
-        mode = "0" if content is None else "100755" if path in programs else "100644"
+        mode = "0" if content is None else PROGRAM if path in programs else PLAIN
         entries.append(f"{mode} {blob}\t{path}\0")
     checkout.git("update-index", "-z", "--index-info", stdin="".join(entries).encode())
     options = [word for parent in parents for word in ("-p", parent)]

@@ -13,7 +13,7 @@ from plangate.source.difference import shape
 from plangate.source.hcl import parse
 from plangate.source.index import SUFFIXES
 from plangate.source.protected import is_var_file, readable
-from plangate.source.tree import Tree, is_within, join
+from plangate.source.tree import Layered, Tree, is_within, join
 
 Files = Mapping[str, bytes | None]
 
@@ -51,10 +51,12 @@ def _kinds(stack: Stack, settings: Settings, path: str) -> Iterator[str]:
         "a backend's settings": [join(stack.path, name) for name in stack.backend_config],
         "a var file": [join(stack.path, name) for name in stack.var_files],
     }
+    # A folder of policies may be the repository itself, and only data files in it are read with them.
+    is_data = path.lower().endswith((".json", ".yaml", ".yml")) and not path.endswith(SUFFIXES)
     for kind, places in named.items():
-        # A folder of policies may be the repository itself, and only data files in it are read with them.
-        is_read = kind != "among the policies" or not path.endswith(SUFFIXES)
-        if is_read and any(is_within(path.casefold(), join(place).casefold()) for place in places):
+        if (is_data or kind != "among the policies") and any(
+            is_within(path.casefold(), join(place).casefold()) for place in places
+        ):
             yield kind
     if any(fnmatchcase(path, each) for each in settings.check.refused):
         yield "listed in `check.refused`"
@@ -69,12 +71,18 @@ def insist_on_backends(before: Tree, files: Files) -> None:
 
 
 def other_backends(before: Tree, files: Files) -> list[str]:
-    source = (path for path in files if path.endswith(SUFFIXES))
-    return [path for path in source if _backends(path, before.read(path)) != _backends(path, files[path])]
+    after, source = Layered(before, files), (path for path in files if path.endswith(SUFFIXES))
+    return [path for path in source if _backends(before, path) != _backends(after, path)]
 
 
-def _backends(path: str, content: bytes | None) -> list[object]:
-    blocks = (inner for outer in parse(path, content or b"").nested("terraform") for inner in outer.blocks)
+def _backends(tree: Tree, path: str) -> list[list[object]]:
+    """As each program reads them: OpenTofu loads a .tofu file in place of the .tf file of its name."""
+    plain, own = (re.sub(r"\.(?:tf|tofu)(?=(?:\.json)?\Z)", suffix, path) for suffix in (".tf", ".tofu"))
+    return [_written(tree, name) for name in (plain, own if tree.exists(own) else plain)]
+
+
+def _written(tree: Tree, path: str) -> list[object]:
+    blocks = (inner for outer in parse(path, tree.read(path) or b"").nested("terraform") for inner in outer.blocks)
     return [(each.labels, shape(each)) for each in blocks if each.kind in ("backend", "cloud", "state_store")]
 
 

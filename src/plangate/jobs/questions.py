@@ -18,6 +18,7 @@ from plangate.jobs.signing import Signer
 from plangate.runs.cipher import Cipher
 
 T = TypeVar("T")
+Files = dict[str, bytes | None]  # None deletes
 Planner = Callable[[bytes], bytes]  # a sealed question in, a sealed answer out
 FORMAT = b"plangate question 1\n"
 MAX_BYTES = 1_500_000  # Temporal takes no payload over 2 MB
@@ -92,7 +93,7 @@ class Question(Struct):
     """Each is whole, so that any plan worker can answer it."""
 
     place: Place
-    files: dict[str, bytes | None]
+    files: Files
     asked: Asked
 
 

@@ -21,14 +21,12 @@ from plangate.changes.stack import Stack
 from plangate.engines.terraform import lockfile
 from plangate.engines.terraform.engine import known_secrets
 from plangate.jobs import offlimits, questions
-from plangate.jobs.questions import Answer, Envelope, Overtaken, Place, Planner, Question, Tried
+from plangate.jobs.questions import Answer, Envelope, Files, Overtaken, Place, Planner, Question, Tried
 from plangate.pipeline import guards, proposals
 from plangate.pipeline.draft import Draft
 from plangate.runs.unkept import Unkept
 from plangate.source.index import SUFFIXES, Index
 from plangate.source.tree import Folder, join
-
-Files = dict[str, bytes | None]
 
 
 class Unanswered(Exception):
@@ -139,8 +137,9 @@ class RemoteDraft(Draft):
         return self._vetted[1]
 
     def _plan(self, *, final: bool) -> Review:
-        self._tried: Tried = self._line.ask(questions.Plan(), Tried, self._files)
-        return self._tried.review
+        tried: Tried = self._line.ask(questions.Plan(), Tried, self._files)
+        self._tried = tried
+        return tried.review
 
     def start_checks(self) -> Future[CheckReport]:
         """They come with the plan."""

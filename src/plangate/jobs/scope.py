@@ -7,7 +7,7 @@ from plangate.changes.settings import FILE, Settings, parse_settings
 from plangate.changes.stack import Stack
 from plangate.pipeline.discovery import all_stacks, select, with_declared
 from plangate.pipeline.stacks import has_source, with_projects
-from plangate.source.tree import Commit
+from plangate.source.tree import Commit, is_within, join
 from plangate.views.wording import some
 
 
@@ -17,6 +17,8 @@ def settings_at(base: Commit) -> Settings:
 
 def stack_for(folder: Path, settings: Settings, name: str) -> Stack:
     stacks = select(with_declared(all_stacks(folder, settings), folder, settings), name)
+    if not name:  # a catalog module that nothing calls yet looks like a root
+        stacks = [each for each in stacks if not any(is_within(each.path, join(at)) for at in settings.agent.catalog)]
     if len(stacks) > 1:
         detail = f"The spec could mean {some([each.label for each in stacks])}."
         raise InputError("Which stack is meant?", detail, "Close this, and ask again for one of them.")

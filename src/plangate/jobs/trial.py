@@ -15,7 +15,7 @@ from plangate.engines.terraform.engine import Engine
 from plangate.engines.terraform.kept import Kept
 from plangate.engines.terraform.scratch import is_state
 from plangate.jobs import offlimits
-from plangate.jobs.questions import Looked, Tried
+from plangate.jobs.questions import Files, Looked, Tried
 from plangate.pipeline import guards
 from plangate.pipeline.draft import Draft
 from plangate.pipeline.prechecks import Prechecks
@@ -26,8 +26,6 @@ from plangate.source.edits import remove_block
 from plangate.source.hcl import Block, parse
 from plangate.source.protected import is_private_folder
 from plangate.source.tree import Commit, Folder, is_outside, join
-
-Files = dict[str, bytes | None]
 
 
 class Trial(Draft):

@@ -25,7 +25,7 @@ from plangate.jobs.state import State
 from plangate.jobs.turns import Turns
 from plangate.runs.artifacts import ENDED, Ended
 from plangate.source.index import Index
-from plangate.source.tree import Commit, join
+from plangate.source.tree import Commit, Folder, join
 from plangate.views.escape import code, fenced, markdown, quoted
 from plangate.views.run import usage_line
 
@@ -77,6 +77,7 @@ def _take(desk: Desk, state: State, planner: Planner, turn: _Turn) -> None:
     start = base if state.cause is Cause.CONFLICT else pull.head
     with ExitStack() as exits:
         copy = exits.enter_context(checkout(desk, name, start))
+        _drop_outward_links(copy)
         rules = Commit(copy.folder, base)
         settings = settings_at(rules)
         stack = stack_for(copy.folder, settings, state.job.spec.stack)
@@ -88,6 +89,13 @@ def _take(desk: Desk, state: State, planner: Planner, turn: _Turn) -> None:
         work_on(draft, _brief(desk, state), Index(rules, stack.path, "tofu"))
         if draft.offer and (draft.offer.files or start != pull.head):
             turn.commit = _push(copy, state, draft, draft.offer, start)
+
+
+def _drop_outward_links(copy: Checkout) -> None:
+    """Source is read through links, and one could lead to this worker's own files."""
+    tree = Folder(copy.folder)
+    for path in [path for path in commits.with_mode(copy, commits.LINK) if tree.follow(path)[0] is None]:
+        (copy.folder / path).unlink()
 
 
 def _brief(desk: Desk, state: State) -> Brief:
