@@ -1,5 +1,8 @@
+import pytest
+
 from plangate.evaluation.cases import read_lines
 from plangate.evaluation.chat import BUILT_IN, ChatCase
+from tests.scenarios.__main__ import Outcomes
 from tests.scenarios.catalogue import Scenario, files_by_test, groups, nodes, passes, scenarios
 from tests.scenarios.page import PAGE, page
 
@@ -32,3 +35,16 @@ def test_a_scenario_passes_only_if_all_its_tests_ran_and_passed():
 
 def test_the_page_is_current():
     assert PAGE.read_text() == page(), "Run `python -m tests.scenarios.page`."
+
+
+def test_reports_are_gathered_by_test_across_parameters_and_workers_groups():
+    outcomes = Outcomes()
+    for node, when, outcome in [
+        ("a.py::test_x[en]@group", "setup", "passed"),
+        ("a.py::test_x[en]@group", "call", "passed"),
+        ("a.py::test_x[zh]@group", "setup", "failed"),
+        ("a.py::test_y@group", "call", "passed"),
+    ]:
+        outcomes.pytest_runtest_logreport(pytest.TestReport(node, ("a.py", 1, ""), {}, outcome, None, when))
+
+    assert outcomes.by_test == {"a.py::test_x": ["passed", "failed"], "a.py::test_y": ["passed"]}

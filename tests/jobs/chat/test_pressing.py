@@ -35,6 +35,11 @@ def test_only_the_spec_on_the_card_leaves_the_thread(room):
     assert room.status.text == text("en", "state.opening")
 
 
+def test_a_spec_that_is_its_own_title_is_shown_once(room):
+    assert room.offered(title=QUEUE).title == ""
+    assert room.press().job.spec == Spec(title=QUEUE, text=QUEUE)
+
+
 def test_only_the_requester_can_press_and_others_are_told_once(room):
     room.offered()
 

@@ -26,7 +26,7 @@ def spec_card(language: str, repository: str, spec: Spec, seal: str, note: str) 
     fields = {"label.repository": repository, "label.stack": spec.stack, "label.note": note}
     confirm = Button(text(language, "label.confirm"), str(Value(CONFIRM, seal)), primary=True)
     return Card(
-        title=spec.title,
+        title="" if spec.title == spec.text else spec.title,
         text=spec.text,
         fields=[(text(language, label), value) for label, value in fields.items() if value],
         buttons=[confirm, cancel_button(language)],
@@ -37,7 +37,7 @@ def spec_card(language: str, repository: str, spec: Spec, seal: str, note: str) 
 def shown_on(card: Card) -> tuple[str, Spec]:
     """The repository and the spec."""
     repository, stack, *_ = *(value for _, value in card.fields[:-1]), "", ""
-    return repository, Spec(title=card.title, text=card.text, stack=stack)
+    return repository, Spec(title=card.title or card.text, text=card.text, stack=stack)
 
 
 def is_sealed(signer: Signer, thread: Thread, ours: Ours, seal: str) -> bool:

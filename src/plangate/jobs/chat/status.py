@@ -23,7 +23,7 @@ _STATES: dict[str, tuple[str, ...]] = {
     ),
     "waiting": (
         *(Phase.IGNORED, Phase.NONCONFORMING, Phase.CONFLICTED, Phase.HELD, Phase.BLOCKED),
-        *(Phase.CHANGES_REQUESTED, Phase.IN_REVIEW, Phase.QUEUED),
+        *(Phase.CHANGES_REQUESTED, Phase.IN_REVIEW, Phase.QUEUED, Phase.OBSTRUCTED),
     ),
     "failed": (
         *(UNOPENED, Phase.FORK, Phase.UNWRITTEN, Phase.FAILING, Phase.REFUSED, Phase.APPLY_FAILED, Phase.UNMERGED),
