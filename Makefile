@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 
-.PHONY: demo test quick scenarios lint bench lock
+.PHONY: demo test quick scenarios lint bench lock chromium
 
 demo: $(READY)
 	$(BIN)/plangate demo
 
-test: lint
+test: lint chromium
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 quick: $(READY)
@@ -22,8 +23,13 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(READY)
+bench: $(READY) chromium
 	$(BIN)/python -m bench $(ONLY)
+
+# The Control Room's tests drive the machine's own browser.
+chromium:
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
+		|| command -v google-chrome >/dev/null || { $(APT) update -q && $(APT) install -qy --no-install-recommends chromium fonts-liberation; }
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --all-extras --no-header --no-annotate \

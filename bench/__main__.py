@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ("loop", "review", "monorepo", "check", "explain", "hook", "mcp", "service")
+ALL = ("loop", "review", "monorepo", "check", "explain", "hook", "mcp", "ui", "service")
 
 
 def main() -> None:

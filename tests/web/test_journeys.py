@@ -47,7 +47,7 @@ def test_a_service_cut_to_one_task_is_blocked_and_its_fix_rejected_and_then_anot
         expect(page.locator("#findings .sides dd")).to_have_text(["desired_count = 3", "desired_count = 1"])
         expect(page.locator("#facts li")).to_have_text(["securityPASS", "reliabilityFAIL"])
         expect(page.locator("#source .added")).to_have_text("+  desired_count   = 1")
-        expect(page.locator("#source .node")).to_contain_text("aws_ecs_service.api")
+        expect(page.locator("#radius .node")).to_contain_text("aws_ecs_service.api")
         expect(page.locator("#remediation .added")).to_have_text("+  desired_count   = 3")
         accessible(page)
         press(page, "Reject edit")

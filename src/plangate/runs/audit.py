@@ -59,12 +59,13 @@ def entries(repository: Path, run: str = "") -> list[Entry]:
     home = repository / HOME
     if not home.exists():
         return []
-    with locked(home / "audit.lock"):
-        return [entry for entry in _checked(home) if run in ("", entry.run)]
+    with locked(home / "audit.lock"):  # only to read, so that checking a long log keeps no writer waiting
+        content, head = (home / LOG).read_bytes() if (home / LOG).exists() else b"", _head(home)
+        begun = bool(content) or any(home.glob("runs/*/run.json"))
+    return [entry for entry in _checked(content.splitlines(keepends=True), head, begun) if run in ("", entry.run)]
 
 
-def _checked(home: Path) -> Iterator[Entry]:
-    lines = (home / LOG).read_bytes().splitlines(keepends=True) if (home / LOG).exists() else []
+def _checked(lines: list[bytes], head: Head | None, begun: bool) -> Iterator[Entry]:
     previous = ""
     for number, line in enumerate(lines, 1):
         try:
@@ -75,9 +76,8 @@ def _checked(home: Path) -> Iterator[Entry]:
             raise _broken(f"Line {number} does not follow from the line before it.")
         previous = _hash(line)
         yield entry
-    head = _head(home)
     if head is None:
-        if lines or any(home.glob("runs/*/run.json")):
+        if begun:
             raise _broken(f"{HEAD}, which records where the log ends, is missing or damaged.")
     elif len(lines) < head.number:
         raise _broken(f"It had {head.number} entries, and now has {len(lines)}.")

@@ -37,7 +37,7 @@ HERE = Path(__file__).parent
 MOST_BYTES = 1 << 20
 MOST_SHOWN = 500_000  # characters of one artifact
 RUNS_A_PAGE = 20
-LISTS = {"changes": (rows.changes, 100), "findings": (rows.findings, 20)}
+LISTS = {"changes": (rows.changes, 100), "findings": (rows.findings, 10)}
 BEAT_SECONDS = 0.15
 
 

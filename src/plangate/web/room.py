@@ -107,7 +107,7 @@ class Room:
             "run": seen.run,
             "review": seen.run.review,
             "working": working,
-            "stages": story.stages(seen.run, entries, busy),
+            "stages": story.stages(seen.run, entries, busy=busy, asking=seen.state == "asking"),
             "steps": story.steps(entries),
             "trail": story.trail(entries),
             "last": {entry.event: entry.data for entry in entries},

@@ -10,7 +10,7 @@ from plangate.runs import artifacts
 from plangate.runs.audit import Entry
 
 # Each stage, with the events or artifacts that show it to be over.
-PLANNED = {"Plan": (artifacts.PLAN_JSON,), "Review": (artifacts.REVIEW,)}
+PLANNED = {"Plan": (artifacts.PLAN_JSON, artifacts.REVIEW), "Review": (artifacts.REVIEW,)}
 PROPOSED = {
     "Propose": ("validated", "planned", artifacts.PLAN_JSON),
     "Plan": ("planned", artifacts.PLAN_JSON),
@@ -20,9 +20,10 @@ PROPOSED = {
 ANSWERED = {"Answer": ("ended",)}
 APPLIED = {"Approve": (artifacts.DECISION,), "Apply": (artifacts.OUTCOME,), "Read back": ("result",)}
 FIXED = {"Fix": ("fix-approved",), "Review again": ("fixed",)}
+NEEDS_YOU = ("waiting", "Needs you")
 STANDING = {
-    Status.WAITING: ("waiting", "Needs you"),
-    Status.BLOCKED: ("waiting", "Needs you"),
+    Status.WAITING: NEEDS_YOU,
+    Status.BLOCKED: NEEDS_YOU,
     Status.EXPIRED: ("stopped", "Expired"),
     Status.FAILED: ("stopped", "Failed"),
     Status.UNKNOWN: ("stopped", "Cut off"),
@@ -74,7 +75,7 @@ class Event(Struct):
         return " · ".join(filter(None, said))
 
 
-def stages(run: RunReport, entries: list[Entry], busy: bool) -> list[Stage]:
+def stages(run: RunReport, entries: list[Entry], *, busy: bool, asking: bool) -> list[Stage]:
     times = {each.data["name"] if each.event == "artifact" else each.event: each.time for each in reversed(entries)}
     found, reached = [Stage("Start", "done", time=run.created)], True
     for name, signs in _route(run, fixed="fix-approved" in times).items():
@@ -85,7 +86,8 @@ def stages(run: RunReport, entries: list[Entry], busy: bool) -> list[Stage]:
             reached = setback != "Rejected"
         elif reached:
             standing = STANDING.get(run.status) if name != "Review again" else None
-            found.append(Stage(name, *(("active", "In progress") if busy else standing or ("ahead",))))
+            state, note = NEEDS_YOU if asking else ("active", "In progress") if busy else standing or ("ahead", "")
+            found.append(Stage(name, state, note))
             reached = False
         else:
             found.append(Stage(name, "ahead"))
@@ -96,7 +98,7 @@ def _route(run: RunReport, fixed: bool) -> dict[str, tuple[str, ...]]:
     if run.status is Status.ANSWERED:
         return dict(ANSWERED)
     first = PROPOSED if run.kind in ("ask", "import") else PLANNED
-    if fixed or (run.kind == "review" and run.status is Status.BLOCKED):
+    if fixed or (run.kind == "review" and run.review and run.review.blocking):
         return {**first, **FIXED}
     return {**first, **({} if run.kind == "review" or run.status is Status.NO_CHANGES else APPLIED)}
 

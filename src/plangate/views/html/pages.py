@@ -1,4 +1,7 @@
-"""Fills templates. Whatever one prints passes through `_shown` and is then escaped, so none can forget to."""
+"""Fills templates. Whatever one prints passes through `_shown` and is then escaped, so none can forget to.
+
+A value that a form must send back exactly, such as a digest, is escaped in the template with `|e`, and is left alone.
+"""
 
 import base64
 import hashlib

@@ -153,6 +153,7 @@ async function send(form, button) {
         form.reset();
         location.assign(next);
       } else await refresh();
+      if (form.elements.approved && button.value === "true") scrollTo(0, 0); // where what follows is shown
     }
   } catch {
     said.innerHTML = `<p class="notice bad">${LOST}</p>`;
@@ -170,7 +171,8 @@ async function search(form, start = 0) {
   if (start) one("[data-end]", place).remove();
   else place.replaceChildren();
   place.insertAdjacentHTML("beforeend", html);
-  if (start) all("ul", place).at(-1).focus({ preventScroll: true });
+  if (start) all("ul", place).at(-1).focus();
+  else place.scrollTop = 0;
   one("[role=status]", form).textContent = one("[data-end]", place)?.firstChild.textContent ?? "";
 }
 
