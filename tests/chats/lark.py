@@ -87,7 +87,10 @@ class LarkServer(ChatServer):
                 | {"mentioned_type": "user" if each["id"] in (self.requester, self.colleague) else "bot"}
                 for each in message["mentions"]
             ]
-        sender = {"sender_id": {"open_id": by}, "sender_type": "user" if by.startswith("ou_") else "bot"}
+        sender = {
+            "sender_id": {"open_id": by if by.startswith("ou_") else None},
+            "sender_type": "user" if by.startswith("ou_") else "bot",
+        }
         return self.event("im.message.receive_v1", {"sender": sender, "message": announced})
 
     def event(self, kind, event):

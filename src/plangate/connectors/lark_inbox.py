@@ -36,7 +36,7 @@ class _Delivery(Struct):
 
 
 class _Person(Struct):
-    open_id: str
+    open_id: str | None = None  # a bot may have none
 
 
 class _Sender(Struct):
@@ -52,8 +52,8 @@ class _Message(Struct):
     message_id: str
     chat_id: str
     chat_type: str
-    root_id: str = ""
-    thread_id: str = ""
+    root_id: str | None = None
+    thread_id: str | None = None
     mentions: list[_Mention] | None = None
 
 
@@ -124,17 +124,18 @@ class LarkInbox:
 
 
 def _said(spoken: _Spoken) -> Said | None:
-    if spoken.sender.sender_type != "user":
+    person = spoken.sender.sender_id.open_id
+    if spoken.sender.sender_type != "user" or not person:
         return None
     message = spoken.message
     # A quoting reply has a root too, but it is in no thread and could not be read there. It starts its own.
     root = (message.thread_id and message.root_id) or message.message_id
     addressed = message.chat_type == "p2p" or any(each.mentioned_type != "user" for each in message.mentions or ())
-    return Said(Thread("lark", message.chat_id, root), message.message_id, spoken.sender.sender_id.open_id, addressed)
+    return Said(Thread("lark", message.chat_id, root), message.message_id, person, addressed)
 
 
 def _pressed(press: _Press, delivery: str) -> Pressed | None:
-    if not (value := press.action.value):
+    if not (value := press.action.value) or not press.operator.open_id:
         return None
     card = press.context.open_message_id
     thread = Thread("lark", press.context.open_chat_id, value.root or card)

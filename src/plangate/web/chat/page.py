@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx2
 import msgspec
@@ -21,14 +21,18 @@ from starlette.types import ASGIApp
 
 from plangate.changes.errors import PlangateError
 from plangate.connectors import chat, local
-from plangate.connectors.chat import Message, Pressed, Said
+from plangate.connectors.chat import Pressed, Said
+from plangate.jobs.chat.conversation import Conversation
+from plangate.jobs.state import Phase
 from plangate.views.html.pages import Pages
 from plangate.web.access import Access
 from plangate.web.chat.threads import Threads, thread_at
 from plangate.web.loopback import on_loopback
 
+T = TypeVar("T")
 HERE = Path(__file__).parent
 BEAT_SECONDS = 0.1
+STEPS: dict[str, int] = {Phase.APPROVED: 5, Phase.APPLYING: 5, Phase.MERGING: 5, Phase.MERGED: 6, Phase.CLOSED: 0}
 
 
 class Guide(Struct, kw_only=True):
@@ -94,9 +98,10 @@ class ChatPage:
 
     def _thread(self, request: Request) -> Response:
         pulse, root = self.threads.changes, request.path_params["root"]
-        if not (messages := self.threads.read(thread_at(root))):
+        conversation = Conversation(self.threads, thread_at(root))
+        if not (messages := conversation.messages):
             return RedirectResponse(f"{self._base}/")
-        step, link = _progress(messages)
+        step, link = _progress(conversation)
         return self._page("chat-thread.html", pulse=pulse, root=root, messages=messages, step=step, link=link)
 
     async def _events(self, _: Request) -> Response:
@@ -152,16 +157,15 @@ class ChatPage:
         return HTMLResponse(self._pages.render(template, **values), status)
 
 
-async def _read(request: Request, kind: Any) -> Any:
+async def _read(request: Request, kind: type[T]) -> T:
     chat.check_size(body := await request.body())
     with chat.parsing("the chat page"):
         return msgspec.json.decode(body, type=kind)
 
 
-def _progress(messages: list[Message]) -> tuple[int, str]:
-    """The guide's step that the thread has reached, or 0 after a failure; and its pull request."""
-    cards = [each.card for each in messages if each.card]
-    for card in cards:  # the first with a link is the status card, which is kept current
-        if link := next((button.url for button in card.buttons if button.url), ""):
-            return {"plain": 3, "waiting": 4, "good": 5, "bad": 0}[card.tone], link
-    return 2 if any(button.primary for card in cards for button in card.buttons) else 1, ""
+def _progress(conversation: Conversation) -> tuple[int, str]:
+    """The guide's step that the thread has reached, or 0 if it has left the way; and its pull request."""
+    if not (status := conversation.status):
+        return 2 if conversation.spec else 1, ""
+    link = next((button.url for button in status.card.buttons if button.url), "")
+    return STEPS.get(status.mark.key, {"plain": 3, "waiting": 4}.get(status.card.tone, 0)), link

@@ -66,6 +66,9 @@ class Threads:
             self.changes += 1
             return True
 
+    def release(self) -> None:
+        """It holds nothing but memory."""
+
     def _add(self, root: str, message: Message) -> tuple[Thread, str]:
         with self._lock:
             if root and root not in self._threads:
