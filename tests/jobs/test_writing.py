@@ -148,21 +148,20 @@ def test_a_fix_is_given_the_problems_and_a_lock_only_where_one_is_needed(coding)
     assert job.changed() == ["d.tf"]
 
 
-@pytest.mark.parametrize("meanwhile", ["push", "close", "apply"])
-def test_it_looks_again_before_it_pushes(coding, meanwhile):
+def test_it_looks_again_before_it_pushes(coding):
     job = coding()
-    started = Attempt(head=job.now().pull.head, digests=[], result=Result.STARTED, approver="engineer", review=1)
 
-    def late(_):
-        {
-            "push": lambda: job.site.push(job.job.branch, {"c.tf": data("c")}),
-            "close": lambda: job.site.close(job.ref, "engineer"),
-            "apply": lambda: job.desks["apply"].say(job.ref, "Applying.", started),
-        }[meanwhile]()
-        return APPLY
+    def start_an_apply():
+        started = Attempt(head=job.now().pull.head, digests=[], result=Result.STARTED, approver="engineer", review=1)
+        job.desks["apply"].say(job.ref, "Applying.", started)
 
-    job.work(add(), PLAN, late)
-    assert job.read("b.tf") is None and not job.worked.edited and "meanwhile" in job.said
+    for reason, happen in {
+        "The branch moved": lambda: job.site.push(job.job.branch, {"c.tf": data("c")}),
+        "The pull request was closed": lambda: job.site.close(job.ref, "engineer"),
+        "An apply started": start_an_apply,
+    }.items():
+        job.open("Add b.").work(add(), PLAN, lambda _, happen=happen: [happen(), APPLY][1])
+        assert job.read("b.tf") is None and not job.worked.edited and reason in job.said
 
 
 def test_trouble_with_the_plan_queue_is_raised_and_not_given_to_the_model(coding, monkeypatch):
