@@ -17,7 +17,7 @@ from plangate.toolchain import sandbox
 from tests.support import COMMAND
 from tests.web.driving import until
 
-PATIENCE = 400_000
+PATIENCE = 240_000
 OUTER = {
     "PATH": "/bin",
     **dict.fromkeys(["AWS_PROFILE", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL_S3", "ANTHROPIC_API_KEY"], "real"),
@@ -73,8 +73,8 @@ def test_a_newcomer_goes_from_a_typed_request_to_a_merged_and_applied_change(dem
     page.goto(re.search(r"\S+\?key=\S+", demo)[0])
     accessible(page)
     page.get_by_label("What do you need?").fill("create an ECR repository named payments")
-    page.get_by_role("button", name="Send").click()
-    page.get_by_role("button", name="Confirm").click()
+    page.get_by_role("button", name="Send", exact=True).click()
+    page.get_by_role("button", name="Confirm", exact=True).click()
     page.locator(".bot-card.bad, #guide a").first.wait_for()
     expect(page.locator("#messages")).to_contain_text("needs an engineer's approval")
     accessible(page)
