@@ -45,7 +45,10 @@ def job(service: Service, clone: Path, number: int) -> tuple[PullRef, float, flo
     environment = os.environ | {"PLANGATE_SERVICE": service.url, "PLANGATE_ASK_TOKEN": ASK_TOKEN}
     done = subprocess.run(command, cwd=clone, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
     ref, opened = PullRef(service.site.name, json.loads(done.stdout)["number"]), time.perf_counter() - started
-    service.until(lambda: service.logged("step", act="plan", pull=str(ref), taken=True), 900)
+    service.until(
+        lambda: service.logged("step", act="plan", pull=str(ref), taken=True) or service.logged("gave up"), 600
+    )
+    assert not service.logged("gave up"), service.logged("gave up")
     reviewed = time.perf_counter() - started
     assert service.wait(ref, Phase.IN_REVIEW).gate.record.digests
     service.temporal(lambda client: client.get_workflow_handle(f"pull/{ref}").result())

@@ -3,13 +3,16 @@
 import json
 import re
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 from msgspec.structs import replace
+from websockets.sync.server import serve
 
 from plangate.changes.service import ChatSettings
+from plangate.connectors.chat import Thread
 from plangate.connectors.forge import PullRef
 from plangate.jobs.chat import job_id
 from plangate.jobs.records import Cause, Result
@@ -43,6 +46,16 @@ def collector(folder, exits):
     return {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{address}", "OTEL_BSP_SCHEDULE_DELAY": "500"}
 
 
+def socket_mode(slack, exits):
+    """Gives the connections that are made to it."""
+    sockets, finished = [], threading.Event()
+    server = exits.enter_context(serve(lambda socket: sockets.append(socket) or finished.wait(), "127.0.0.1", 0))
+    threading.Thread(target=server.serve_forever).start()
+    exits.callback(finished.set)
+    slack.socket_url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}/link"
+    return sockets
+
+
 @pytest.fixture(scope="module")
 def service(gitea, tmp_path_factory):
     folder, author = tmp_path_factory.mktemp("serving"), Author()
@@ -53,6 +66,7 @@ def service(gitea, tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             model = exits.enter_context(OpenAI([author]).serving(patch))
         environment = model.environment() | slack.environment() | collector(folder, exits) | CLOUD
+        environment["PLANGATE_SLACK_APP_TOKEN"] = slack.app_token
         service = Service(
             site,
             folder,
@@ -62,6 +76,7 @@ def service(gitea, tmp_path_factory):
             takeover_seconds=4,
         )
         service.relay, service.slack, service.tofu, service.author, service.model = relay, slack, tofu, author, model
+        service.sockets = socket_mode(slack, exits)
         slack.deliver_to(f"{service.url}/hooks/slack")
         yield exits.enter_context(service.running())
 
@@ -190,6 +205,14 @@ def test_no_secret_and_no_chat_is_kept_or_shown_to_terraform(service, merged):
         assert not [each for each in (*tokens, "CANARY", f"key-that-{other}") if each in seen]
 
 
+def test_a_mention_over_socket_mode_is_answered(service):
+    slack, socket = service.slack, service.until(lambda: service.sockets)[-1]
+    payload = slack.spoken("add thing_socket", slack.requester, Thread("slack", slack.channel, ""), True, 0, False)[0]
+    socket.send(json.dumps({"type": "events_api", "envelope_id": "e1", "payload": payload}))
+    assert json.loads(socket.recv(60))["envelope_id"] == "e1"
+    slack.wait_for(Thread("slack", slack.channel, payload["event"]["ts"]), lambda card: "thing_socket" in card.text)
+
+
 def test_the_scan_and_the_drift_report_run_and_say_nothing_when_all_is_well(service):
     def done(role, task):
         return service.metric(role, "plangate_task_seconds_count", task=task, outcome="done")
@@ -204,8 +227,9 @@ def test_the_scan_and_the_drift_report_run_and_say_nothing_when_all_is_well(serv
 def test_each_role_was_given_only_its_own_secrets(service):
     given = {role: service.logged("starting", role=role)[-1]["given"] for role in service.roles}
     short = {role: {name.removeprefix("PLANGATE_") for name in names} for role, names in given.items()}
+    slack = ("BOT_TOKEN", "APP_TOKEN", "URL")
     assert short["web"] == {"ASK_TOKEN", "WEBHOOK_SECRET", "SLACK_SIGNING_SECRET"}
-    assert short["chat"] == {"RECORD_KEY", "CHAT_TOKEN", "OPENAI_API_KEY", "SLACK_BOT_TOKEN", "SLACK_URL"}
+    assert short["chat"] == {"RECORD_KEY", "CHAT_TOKEN", "OPENAI_API_KEY", *(f"SLACK_{n}" for n in slack)}
     assert short["code"] == {"RECORD_KEY", "CODE_TOKEN", "OPENAI_API_KEY"}
     assert (short["plan"], short["apply"]) == ({"RECORD_KEY", "PLAN_TOKEN"}, {"RECORD_KEY", "APPLY_TOKEN"})
     assert "AWS_SECRET_ACCESS_KEY" in service.logged("credentials that reach no role")[0]["names"]
@@ -229,7 +253,7 @@ def test_what_is_unsigned_too_large_or_not_ours_is_turned_down(service):
         (401, service.hook(PullRef(service.site.name, 1), "another secret")),
         (401, service.http.post(f"{service.url}/hooks/slack", json={})),
         (401, service.http.post(jobs, json=order, headers={"Authorization": "Bearer é".encode()})),
-        (404, service.http.post(jobs, json=order, headers=bearer)),
+        (400, service.http.post(jobs, json=order, headers=bearer)),
         (400, service.http.post(jobs, json=order | {"id": "../main"}, headers=bearer)),
         (400, service.http.post(jobs, content=b'{"text": "\xff' + b"[" * 5000, headers=bearer)),
         (413, service.http.post(jobs, content=bytes(200_001), headers=bearer)),

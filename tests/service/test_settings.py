@@ -1,7 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from plangate.changes.errors import InputError
-from plangate.changes.service import SERVICE_VARIABLE, load_service
+from plangate.changes.service import PAGE, SERVICE_VARIABLE, ServiceSettings, load_service
 from tests.support import plangate
 
 TEXT = """# für das Team
@@ -36,6 +39,7 @@ def test_a_file_from_windows_and_the_variable_give_the_same(tmp_path, monkeypatc
         (TEXT.replace("account =", "acount ="), "Did you mean `repositories.atlantis.account`"),
         ('listen = "8700"\n' + TEXT, "listen"),
         ('health = "localhost:70000"\n' + TEXT, "health"),
+        (TEXT.replace("url =", "# url ="), "`forge.url` is missing"),
         ("", "missing required field `forge`"),
         (TEXT.encode("utf-16"), "not UTF-8"),
     ],
@@ -43,6 +47,12 @@ def test_a_file_from_windows_and_the_variable_give_the_same(tmp_path, monkeypatc
 def test_a_mistake_is_named(content, said, tmp_path):
     with pytest.raises(InputError, match=said):
         load_service(saved(tmp_path, content))
+
+
+def test_the_manual_has_every_key_and_its_example_loads(tmp_path):
+    page = (Path(__file__).parents[2] / PAGE).read_text()
+    assert load_service(saved(tmp_path, re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])).repository("team/infra")
+    assert [key for key in ServiceSettings.__struct_fields__ if f"`{key}`" not in page] == []
 
 
 def test_serve_says_what_it_lacks(tmp_path):

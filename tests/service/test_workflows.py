@@ -155,6 +155,7 @@ def running(tmp_path_factory):
 @pytest.fixture
 def script(running, monkeypatch):
     monkeypatch.setattr(pulls, "AFTER_FAILURE", 0.1)
+    monkeypatch.setattr(pulls, "BETWEEN_LOOKS", 0.01)
     running.__init__(running.dispatch)
     return running
 

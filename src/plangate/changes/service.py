@@ -12,6 +12,8 @@ from plangate.changes.settings import Positive, Section, Text, parse_toml
 
 SERVICE_FILE = "plangate-service.toml"
 SERVICE_FORMAT = 1
+PAGE = "docs/operating.md"
+GITHUB = "https://github.com"
 SERVICE_VARIABLE = "PLANGATE_SERVICE_SETTINGS"
 
 ADDRESS = r"^([\w.-]+|\[[\da-fA-F:]+\]):([1-5]?\d{1,4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])\Z"
@@ -41,7 +43,7 @@ class Accounts(Section, kw_only=True):
 
 class ForgeSettings(Section, kw_only=True):
     kind: Literal["github", "gitea"]
-    url: Text = "https://github.com"  # as a browser opens it
+    url: Text = GITHUB  # as a browser opens it
     engineers: Text  # a team of each repository's organisation
     accounts: Accounts
 
@@ -108,11 +110,17 @@ class ServiceSettings(Section, kw_only=True):
 
 def load_service(path: Path | None = None) -> ServiceSettings:
     """From that file. With none named: from the variable that holds the whole text, else from the current folder."""
-    page = "docs/operating.md"
     if path is None and (text := os.environ.get(SERVICE_VARIABLE)):
-        return parse_toml(os.fsencode(text), ServiceSettings, SERVICE_VARIABLE, page)
+        return _parse(os.fsencode(text), SERVICE_VARIABLE)
     file = path or Path(SERVICE_FILE)
     if not file.is_file():
-        remedy = f"Write one as {page} shows, or name yours with --settings."
+        remedy = f"Write one as {PAGE} shows, or name yours with --settings."
         raise InputError("The service has no settings", f"There is no file {file}.", remedy)
-    return parse_toml(file.read_bytes(), ServiceSettings, file.name, page)
+    return _parse(file.read_bytes(), file.name)
+
+
+def _parse(content: bytes, name: str) -> ServiceSettings:
+    settings = parse_toml(content, ServiceSettings, name, PAGE)
+    if settings.forge.kind == "gitea" and settings.forge.url == GITHUB:  # which would be sent Gitea's tokens
+        raise InputError(f"{name} does not say where Gitea is", "`forge.url` is missing.", "Give its web address.")
+    return settings

@@ -18,7 +18,8 @@ LONGEST_HISTORY = 1000  # events
 MOST_TRIES = 5  # of one step, with no rest in between, before it is reported
 LONGEST_PAUSE = 3600  # seconds
 AFTER_FAILURE = 10
-QUEUED_PAUSE = 60  # a hold can end with no event on the pull requests that wait for it
+BETWEEN_LOOKS = 1  # that find nothing to do, so that a storm of events is no storm on the forge
+QUEUED_PAUSE = 60  # a hold or an obstacle can end with no event on the pull requests that wait for it
 NO_EFFECT = "The step keeps finishing with no effect.\nRead the service's log. It is tried again, less and less often."
 
 
@@ -99,8 +100,7 @@ class PullFlow:
             if event == Event.CANCEL:
                 await self._pause(QUEUED_PAUSE, then=event)
             # The poll or a person's word brings the next try. The wait keeps a step's own webhooks from driving it.
-            with suppress(TimeoutError):
-                await workflow.wait_condition(lambda: self._is_outranked(event), timeout=AFTER_FAILURE)
+            await self._breathe(AFTER_FAILURE, event)
             return
         self._tries[step] += 1
         self._due[step] = workflow.time() + min(2 ** min(self._tries[step], 20) / 4, LONGEST_PAUSE)
@@ -142,8 +142,15 @@ class PullFlow:
         if event == Event.SCAN and progress.in_chat:
             with suppress(GaveUp):
                 await call(Lane.CARDS, "remind", self._ref, progress)
-        if progress.phase == Phase.QUEUED:
+        if progress.phase in (Phase.QUEUED, Phase.OBSTRUCTED):
             await self._pause(QUEUED_PAUSE, then=Event.CHANGED)
+        if self._events:
+            await self._breathe(BETWEEN_LOOKS, Event.CHANGED)
+
+    async def _breathe(self, seconds: float, event: Event) -> None:
+        """Only a cancel ends it."""
+        with suppress(TimeoutError):
+            await workflow.wait_condition(lambda: self._is_outranked(event), timeout=seconds)
 
     async def _pause(self, seconds: float, then: Event) -> None:
         """Any news ends it, since that may change what is to be done."""

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from plangate.changes.drift import Drifted, DriftReport, StackDrift
-from plangate.changes.errors import Refused
 from plangate.connectors.chat import Pressed, Said, Thread
 from plangate.connectors.forge import PullRef
 from plangate.jobs import holds, observe, perform
@@ -45,14 +44,12 @@ class Tasks:
         self._traces = traces
 
     def look(self, ref: PullRef, event: Event) -> Progress:
-        self._check(ref.repository)
         return perform.look(self._desk, ref, event)
 
     def perform(self, ref: PullRef, step: Step, event: Event, job: str) -> None:
         def planner(question: bytes) -> bytes:
             return self._dispatch.wait(self._dispatch.ask(question, job))
 
-        self._check(ref.repository)
         about = {"job": job, "pull": str(ref), "head": step.head}
         applying = metrics.applying() if step.act == Act.APPLY else nullcontext()
         with self._traces.span(step.act.value, job or str(ref), about), applying:
@@ -67,7 +64,7 @@ class Tasks:
     def open_job(self, job: Job) -> tuple[PullRef, str]:
         from plangate.jobs.opening import open_job
 
-        self._check(job.repository)
+        self._desk.settings.served(job.repository)  # a queue is no proof of anything
         with self._traces.span("open", job.id, {"job": job.id}):
             pull = open_job(self._desk, job)
         logs.info("opened", job=job.id, pull=str(pull.ref))
@@ -97,11 +94,6 @@ class Tasks:
             yield from (pull.ref for pull in desk.forge.closed_pulls(repository, since))
             here = [each for each in holds.all_holds(desk.store) if each.repository.lower() == repository.lower()]
             yield from (each.ref for each in here if not observe.is_lifted(desk, each))
-
-    def _check(self, repository: str) -> None:
-        """A queue is no proof of anything, so each worker goes by its own settings."""
-        if not self._desk.settings.repository(repository):
-            raise Refused("The service does not work in that repository", repository, "Add it to the settings.")
 
 
 class ChatTasks:

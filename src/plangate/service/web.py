@@ -33,15 +33,11 @@ class TooLarge(InputError):
     pass
 
 
-class NotServed(InputError):
-    pass
-
-
 class TooSlow(PlangateError):
     pass
 
 
-STATUSES = {TooLarge: 413, NotServed: 404, InputError: 400, Refused: 401, Unreachable: 503, TooSlow: 504}
+STATUSES = {TooLarge: 413, InputError: 400, Refused: 401, Unreachable: 503, TooSlow: 504}
 
 
 class Order(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -88,12 +84,9 @@ class Door:
             order = msgspec.json.decode(body, type=Order)
         except (ValueError, RecursionError) as error:
             raise InputError("The request is not a job", str(error), "See docs/operating.md for its fields.") from None
-        if not (repository := self._settings.repository(order.repository)):
-            remedy = "Onboard it, and add it to the service's settings."
-            raise NotServed("The service does not work in that repository", order.repository, remedy)
         job = Job(
             id=order.id,
-            repository=repository.name,
+            repository=self._settings.served(order.repository).name,
             spec=Spec(title=order.title, text=order.text, stack=order.stack),
             # The token names nobody, so it cannot pass for a person in chat.
             requester=f"terminal:{order.requester.removeprefix('terminal:')}",

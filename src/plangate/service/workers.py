@@ -35,6 +35,13 @@ WORKFLOWS: dict[Lane, list[type]] = {
     Lane.LOOK: [PullFlow, OpenFlow, QuestionFlow, SweepFlow, DriftFlow],
     Lane.CHAT: [ThreadFlow],
 }
+# Loaded at the start, so that the first job does not wait for them, and an upgrade on disk does not mix two versions.
+STEPS = {
+    Role.CHAT: ("chat",),
+    Role.CODE: ("opening", "writing", "updating"),
+    Role.PLAN: ("planning", "proposals", "drifting"),
+    Role.APPLY: ("applying",),
+}
 
 
 def prepare(role: Role, settings: ServiceSettings, own: Mapping[str, str], work: Path) -> Desk:
@@ -51,8 +58,11 @@ def prepare(role: Role, settings: ServiceSettings, own: Mapping[str, str], work:
             raise InputError("The store is not set", "Plan and apply workers share one folder.", "Give --store DIR.")
         store = Path(settings.store).resolve()
         store.mkdir(mode=0o700, parents=True, exist_ok=True)
-    elif choose().hosted:
-        import_module("plangate.models.chat")  # it takes a second or two
+    elif (choice := choose()).hosted:
+        import_module("plangate.models.chat")
+        import_module(f"pydantic_ai.models.{choice.provider}")
+    for name in STEPS[role]:
+        import_module(f"plangate.jobs.{name}")
     forge = forges.connect(settings.forge, account)
     return Desk(role=role, settings=settings, forge=forge, signer=signer, work=work, store=store)
 
