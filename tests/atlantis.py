@@ -30,7 +30,7 @@ def account(host):
         settings, token = host.settings, host.server.issue_token(host.server.add_account(login))
     forge = connect(settings, {"token": token})
     try:
-        yield AtlantisSettings(account=login), forge
+        yield AtlantisSettings(account=login, autoplan_disabled=True), forge
     finally:
         forge.release()
 

@@ -6,6 +6,7 @@ import uuid
 from contextlib import ExitStack, contextmanager
 
 from plangate.changes.service import Repository, Role, ServiceSettings
+from plangate.connectors.admin import GATE
 from plangate.connectors.forge import PullRef, Stance
 from plangate.connectors.forges import administer, connect
 from plangate.jobs.desk import Desk
@@ -14,7 +15,6 @@ from plangate.jobs.signing import Signer
 from plangate.toolchain.gitea import ADMIN, running
 
 RECORD_KEY = "a record key that only the tests use"
-NO_AUTOPLAN = "version: 3\nprojects:\n  - dir: .\n    autoplan:\n      enabled: false\n"
 EVENTS = {Stance.APPROVED: "APPROVED", Stance.CHANGES: "REQUEST_CHANGES", Stance.COMMENTED: "COMMENT"}
 
 
@@ -42,7 +42,6 @@ class Host:
             closing.callback(forge.release)
 
     def site(self, files, *, onboarded=True, atlantis=None):
-        files = {"atlantis.yaml": NO_AUTOPLAN} | files if atlantis and onboarded else files
         make = self.seeded.onboarded if onboarded else self.seeded.create
         return Site(self, make(f"infra-{uuid.uuid4().hex[:8]}", files), atlantis)
 
@@ -110,6 +109,14 @@ class Site:
         finally:
             if protected:
                 self.call(ADMIN, "POST", "/branch_protections", protected)
+
+    def require(self, approvals=1, checks=()):
+        """What a merge needs, beside our own status."""
+        rule = {"required_approvals": approvals, "enable_status_check": True, "status_check_contexts": [GATE, *checks]}
+        self.call(ADMIN, "PATCH", "/branch_protections/main", rule)
+
+    def retarget(self, ref, base):
+        self.call(ADMIN, "PATCH", f"/pulls/{ref.number}", {"base": base})
 
     def open(self, branch, by="colleague", title="A change", body="") -> PullRef:
         return self.forge(by).open_pull(self.name, branch=branch, base="main", title=title, body=body).ref

@@ -54,9 +54,7 @@ class Host:
     def site(self, files, *, onboarded=True, atlantis=None):
         site = Site(self, f"{ORGANISATION}/infra-{uuid.uuid4().hex[:8]}", atlantis)
         if onboarded:
-            files = conforming(
-                self.settings, site.name, {"atlantis.yaml": gitea.NO_AUTOPLAN} | files if atlantis else files
-            )
+            files = conforming(self.settings, site.name, files)
         site.push("main", files, ADMIN, "Add the first files")
         for point in (*self.admin.access(site.name), self.admin.protection(site.name, "main")) if onboarded else ():
             if point.mend:
@@ -96,6 +94,15 @@ class Site(gitea.Site):
             yield
         finally:
             self.repository.rulesets = rulesets
+
+    def require(self, approvals=1, checks=(), **review):
+        rules = {each["type"]: each.get("parameters") for each in self.repository.rules("main")}
+        rules["pull_request"].update(required_approving_review_count=approvals, **review)
+        required = rules["required_status_checks"]["required_status_checks"]
+        required[:] = [*({"context": at} if isinstance(at, str) else at for at in checks), required[-1]]
+
+    def retarget(self, ref, base):
+        self.repository.pulls[ref.number].base = base
 
     def open(self, branch, by="colleague", title="A change", body="", *, draft=False, fork=False):
         with self.server.lock:

@@ -94,6 +94,27 @@ def _(call, branch):
     return found(call.repository.classic.get(branch))
 
 
+@operation("repos/get-branch", "contents:read")
+def _(call, branch):
+    off = {"enforcement_level": "off", "contexts": [], "checks": []}
+    checks = call.repository.classic.get(branch, {}).get("required_status_checks", off)
+    commit = {"sha": found(call.repository.branches.get(branch))}
+    return {"name": branch, "commit": commit, "protection": {"required_status_checks": checks}}
+
+
+@operation("checks/list-for-ref", "checks:read")
+def _(call, ref):
+    runs = call.repository.checks.get(ref, [])[::-1]
+    return {"total_count": len(runs), "check_runs": runs[call.size * (call.page - 1) : call.size * call.page]}
+
+
+@operation("pulls/list-files", "pull_requests:read")
+def _(call, pull_number):
+    pull = pull_of(call, pull_number)
+    names = ask_git(call.repository.folder, "diff", "-z", "--name-only", f"{pull.base_sha}...{pull.head}").decode()
+    return [{"filename": each} for each in names.split("\0")[:-1]][:3000]
+
+
 @operation("repos/get-collaborator-permission-level", "metadata:read")
 def _(call, username):
     access = found(call.hub.accounts.get(username)).access

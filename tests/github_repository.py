@@ -50,7 +50,7 @@ class Repository:
         self.id, self.default_branch = next(ids), "main"
         self.merge_methods = {"merge", "squash", "rebase"}
         self.branches, self.pulls, self.statuses, self.rulesets, self.hooks = {}, {}, {}, {}, {}
-        self.teams, self.classic = {}, {}  # classic protection is only shown, never enforced
+        self.checks, self.teams, self.classic = {}, {}, {}  # classic protection is only shown, never enforced
         self.folder.mkdir(parents=True)
         git(self.folder, "init", "-q", "--bare", "--template=", "-b", "main")
 
@@ -150,6 +150,14 @@ class Repository:
         commit = {"sha": sha, "commit": {"author": {"email": ""}, "committer": {"email": ""}}}
         self.hub.emit(self, "status", by, sha=sha, name=self.name, commit=commit, **status)
         return given[-1]
+
+    def run_check(self, by, sha, name, conclusion=None):
+        """It takes the place of that App's last run of the name."""
+        run = {"id": next(ids), "name": name, "head_sha": sha, "app": {"id": self.hub.accounts[by].app_id}}
+        run |= {"conclusion": conclusion, "status": "completed" if conclusion else "in_progress"}
+        self.checks[sha] = [at for at in self.checks.get(sha, ()) if (at["name"], at["app"]) != (name, run["app"])]
+        self.checks[sha].append(run)
+        self.hub.emit(self, "check_run", by, action="completed" if conclusion else "created", check_run=run)
 
 
 def _data(content):
@@ -304,6 +312,9 @@ class PullRequest:
         return None
 
     def _passes(self, check):
+        for run in self.repository.checks.get(self.head, ()):
+            if run["name"] == check["context"] and check.get("integration_id") in (None, run["app"]["id"]):
+                return run["conclusion"] in ("success", "neutral", "skipped")
         given = [
             s for s in self.repository.statuses.get(self.head, ()) if s["context"].lower() == check["context"].lower()
         ]

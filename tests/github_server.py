@@ -48,7 +48,7 @@ class Account:
         self.permissions = {"metadata": "read"} | (permissions or {})
         if not public_key:
             own = "read" if access == "read" else "write"
-            self.permissions |= dict.fromkeys(("contents", "statuses", "workflows"), own)
+            self.permissions |= dict.fromkeys(("checks", "contents", "statuses", "workflows"), own)
             self.permissions |= {"pull_requests": "write"} | ({} if access == "read" else {"members": "read"})
         if access == "admin":
             self.permissions |= {"administration": "write", "repository_hooks": "write"}

@@ -183,3 +183,27 @@ class ForgeContract:
         assert [each.sha for each in forge.commits(ref)] == [head]
         assert {each.ref: each.head for each in forge.closed_pulls(site.name, start)} == {ref: head, other: other_head}
         assert not list(forge.closed_pulls(site.name, start + timedelta(days=1)))
+
+    def test_a_merge_goes_only_to_the_default_branch_and_is_read_after_its_own_branch_is_gone(self, site, tmp_path):
+        forge, branch = site.forge("apply"), "Work/größe#1+%20"
+        site.push("release", {"release.tf": ""})
+        site.push(branch, {"change.tf": "one\n"})
+        ref, remote = site.open(branch), site.forge("colleague").remote(site.name)
+        git(remote, tmp_path, "clone", "--branch", branch, remote.url, ".")
+        git(remote, tmp_path, "commit", "--amend", "-m", "Rewritten")
+        assert git(remote, tmp_path, "push", "--force").returncode == 0
+        pull = forge.pull(ref)
+        assert [(each.sha, each.message.strip()) for each in forge.commits(ref)] == [(pull.head, "Rewritten")]
+        assert not forge.is_behind(pull)
+
+        site.retarget(ref, "release")
+        with pytest.raises(Conflict, match="back to main"):
+            forge.merge(ref, pull.head)
+        site.retarget(ref, "main")
+        make_mergeable(site, ref, pull.head)
+        forge.merge(ref, pull.head)
+        assert git(remote, tmp_path, "push", "--delete", "origin", branch).returncode == 0
+        assert forge.tip(site.name, branch) is None
+        merged = forge.pull_from(site.name, branch)
+        assert (merged.head, merged.branch, merged.fork, bool(merged.merged)) == (pull.head, branch, False, True)
+        assert (len(forge.commits(ref)), len(forge.statuses(site.name, pull.head))) == (1, 1)

@@ -111,3 +111,30 @@ def test_an_account_that_cannot_see_the_team_does_not_guess(site):
 def test_an_app_is_refused(site):
     with pytest.raises(InputError, match="Gitea has no Apps"):
         connect(site.settings.forge, {"app_id": "1", "app_key": "key"})
+
+
+def test_reviews_past_a_page_by_people_who_are_then_renamed_and_deleted(gitea, site, monkeypatch):
+    ref, _ = proposed(site)
+    admin, forge, login = site.forge("administrator").api, site.forge("plan"), f"Leaver-{site.name[-8:]}"
+    user = {"username": login, "email": f"{login}@example.test", "password": gitea.seeded.server.password}
+    admin.write("POST", "/admin/users", user | {"must_change_password": False}, bytes)
+    admin.write("PUT", f"/teams/{forge.team(site.name).id}/members/{login}", None, bytes)
+    reviews = f"/pulls/{ref.number}/reviews"
+    site.call("engineer", "POST", reviews, {"event": "PENDING", "body": "Not sent yet"})
+    monkeypatch.setattr(forge.api, "_page_size", ("limit", 2))
+    for number in range(2):
+        site.call("outsider", "POST", reviews, {"event": "COMMENT", "body": str(number)})
+    site.call("administrator", "POST", f"{reviews}?sudo={login}", {"event": "APPROVED"})
+
+    def last():
+        *earlier, review = forge.reviews(ref)
+        assert len(earlier) == 2
+        return review.author, forge.is_engineer(site.name, review.author)
+
+    assert last() == (login.lower(), True)
+    admin.write("POST", f"/admin/users/{login}/rename", {"new_username": f"{login}-2"}, bytes)
+    assert last() == (f"{login.lower()}-2", True)
+    assert not forge.is_engineer(site.name, login)
+    admin.write("DELETE", f"/teams/{forge.team(site.name).id}/members/{login}-2", None, bytes)
+    admin.write("DELETE", f"/admin/users/{login}-2", None, bytes)
+    assert not last()[1]

@@ -288,11 +288,12 @@ def test_every_webhook_names_what_to_look_at(site):
         ref = site.open("work")
         site.edit(ref, site.say(ref, "engineer", "a").id, "colleague", "b")
         head = ready(site, ref)
+        site.repository.run_check(site.login("code"), head, "tests", "success")
         site.forge("apply").merge(ref, head)
         site.server.delivered()
         server.shutdown()
     pull, status, push = hooks.Hook(site.name, 1), hooks.Hook(site.name, None, head), hooks.Hook(site.name, None)
-    assert received == [None, pull, pull, pull, status, pull, pull, push]
+    assert received == [None, pull, pull, pull, status, pull, status, pull, push]
 
 
 @pytest.mark.parametrize(

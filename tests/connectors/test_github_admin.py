@@ -101,7 +101,13 @@ def test_mending_keeps_what_is_stricter(site, admin):
 def test_rules_that_could_refuse_a_merge_after_its_apply_are_named(site, admin):
     rule(site, "required_status_checks").update(strict_required_status_checks_policy=True)
     site.repository.classic["main"] = {"restrictions": {"users": [{"login": "engineer"}], "apps": []}}
+    site.repository.classic["main"]["required_pull_request_reviews"] = {"required_approving_review_count": 2}
+    site.require(2, ["tests"], require_code_owner_review=True, required_review_thread_resolution=True)
+    deployed = {"type": "required_deployments", "parameters": {"required_deployment_environments": ["staging"]}}
+    ruleset(site, REVIEW)["rules"].append(deployed)
     fault = admin.protection(site.name, "main").fault
+    assert all(each in fault for each in ("resolved conversations", "required_deployments", "more than one approval"))
+    assert fault.count(";") == 4
     assert "up-to-date branch" in fault and "classic branch protection keeps the apply account out" in fault
 
 

@@ -31,6 +31,9 @@ def signed(event, body, secret="secret", kind="GitHub"):
         ("push", {"ref": "refs/heads/main"}, Hook("team/infra", None)),
         ("push", {"ref": "refs/heads/other"}, None),
         ("push", {"ref": "refs/tags/main"}, None),
+        ("check_run", {"check_run": {"head_sha": SHA, "conclusion": "success"}}, Hook("team/infra", None, SHA)),
+        ("check_suite", {"check_suite": {"head_sha": SHA, "conclusion": "neutral"}}, Hook("team/infra", None, SHA)),
+        ("check_run", {"check_run": {"head_sha": SHA, "conclusion": None}}, None),
         ("ping", {}, None),
     ],
 )

@@ -6,7 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from plangate.changes.service import Accounts, ForgeSettings
 from plangate.connectors.forge import Conflict, ForgeError
+from plangate.connectors.forges import connect
 from plangate.connectors.http import TRIES, Api, quoted
 
 TOKEN = "canary-token"
@@ -96,7 +98,12 @@ def test_short_pages_are_followed_by_number(forge, headers):
 
 @pytest.mark.parametrize(
     "reply",
-    [(401, {"message": f"no such token [sha: {TOKEN}]"}, {}), (301, None, {"Location": "/b"}), (200, TOKEN, {})],
+    [
+        (401, {"message": f"no such token [sha: {TOKEN}]"}, {}),
+        (301, None, {"Location": "/b"}),
+        (307, None, {}),
+        (200, TOKEN, {}),
+    ],
 )
 def test_an_error_has_a_next_step_and_no_token(forge, reply):
     forge.replies = [reply]
@@ -116,6 +123,16 @@ def test_a_token_with_a_stray_character_is_not_sent_or_shown(forge, stray):
 def test_an_address_that_is_not_one_says_so(url):
     with pytest.raises(ForgeError, match="https://"):
         Api(url, lambda _: "")
+
+
+@pytest.mark.parametrize(("kind", "api"), [("gitea", "v1"), ("github", "v3")])
+def test_a_forge_under_a_path(forge, kind, api):
+    accounts = Accounts(code="c", plan="p", apply="a")
+    settings = ForgeSettings(kind=kind, url=f"{forge.url}/tools/git/", engineers="engineers", accounts=accounts)
+    forge.replies, client = [(200, {"login": "Plan"}, {})], connect(settings, {"token": TOKEN})
+    assert (client.whoami(), client.remote("a/b").url) == ("plan", f"{forge.url}/tools/git/a/b.git")
+    client.release()
+    assert forge.asked == [(f"/tools/git/api/{api}/user", None)]
 
 
 def test_a_path_stays_inside_its_repository():

@@ -5,12 +5,13 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from plangate.changes.service import Accounts
+from plangate.connectors.admin import GATE
 from plangate.connectors.forge import Comment, CommitStatus, Pull, PullCommit, PullRef, PullReview, Stance
 from plangate.jobs.decide import decide
 from plangate.jobs.derive import derive
 from plangate.jobs.facts import Facts, Hold
 from plangate.jobs.records import Attempt, Cause, Gate, Job, Notice, Planned, Spec, StackPlan
-from plangate.jobs.state import ANSWERS, MARK, STATUS, Act, Event
+from plangate.jobs.state import ANSWERS, MARK, Act, Event
 
 START = datetime(2027, 1, 4, 9, tzinfo=UTC)
 REF = PullRef("acme/infra", 7)
@@ -114,7 +115,7 @@ class Story:
             if step and step.act is Act.TELL:
                 self.say("plan", step.text, Notice(step.key))
             elif step and step.act is Act.MARK:
-                self.status(STATUS, step.light, "plan", step.text)
+                self.status(GATE, step.light, "plan", step.text)
             else:
                 return step and step.act
         raise AssertionError("It never stops talking.")

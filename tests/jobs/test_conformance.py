@@ -1,14 +1,15 @@
 import pytest
 from msgspec.structs import replace
 
-from plangate.changes.errors import InputError
+from plangate.changes.errors import InputError, Refused
 from plangate.changes.service import Accounts, AtlantisSettings, ForgeSettings
 from plangate.changes.settings import LIMITS
-from plangate.connectors.admin import MORE_APPROVALS
 from plangate.jobs import conformance
+from plangate.jobs.state import Phase
+from plangate.source.tree import Folder
+from tests.jobs.driving import Driver
 
-ATLANTIS = AtlantisSettings(account="atlantis")
-OFF = "  - dir: a\n    autoplan:\n      enabled: false\n"
+SETTINGS = ForgeSettings(kind="github", engineers="engineers", accounts=Accounts(code="c", plan="p", apply="a"))
 # A change to the rule, the account that can see it, and what it says.
 WEAKENED = [
     ({"required_approvals": 0}, "plan", "needs no approval"),
@@ -40,9 +41,14 @@ def test_a_weakened_rule_is_noticed_and_onboarding_mends_it(gitea, tmp_path):
     assert (profile.account, profile.cannot) == ("1", LIMITS)
 
     site.call("administrator", "PATCH", "/branch_protections/main", {"required_approvals": 2})
-    assert conformance.faults(desks["plan"], site.name) == [MORE_APPROVALS]
-    assert gitea.admin.protection(site.name, "main").mend is None
-    site.call("administrator", "PATCH", "/branch_protections/main", {"required_approvals": 1})
+    site.call("administrator", "PATCH", "/branch_protections/main", {"protected_file_patterns": "*.tf"})
+    site.call("administrator", "PATCH", "/branch_protections/main", {"dismiss_stale_approvals": False})
+    gitea.admin.protection(site.name, "main").mend()
+    assert site.forge("administrator").api.get(f"/repos/{site.name}/branches/main", dict)["required_approvals"] == 2
+    assert conformance.faults(desks["plan"], site.name) == []
+    point = gitea.admin.protection(site.name, "main")
+    assert "protects files" in point.fault and point.mend is None
+    conformance.forget()
 
     site.push("main", {"plangate.toml": None, "CODEOWNERS": None})
     faults = conformance.faults(desks["apply"], site.name)
@@ -52,25 +58,53 @@ def test_a_weakened_rule_is_noticed_and_onboarding_mends_it(gitea, tmp_path):
     assert "not among" in conformance.faults(desks["plan"], "team/another")[0]
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        (f"projects:\n{OFF}", ""),
-        (f"\ufeffprojects:\n{OFF}".replace("\n", "\r\n"), ""),
-        ("projects:\n  - &a {dir: a, autoplan: {enabled: no}}\n  - {<<: *a, dir: b}\n", ""),
-        ("", "not turned off"),
-        ("version: 3\n", "not turned off"),
-        (f"projects:\n{OFF}  - dir: b\n", "not turned off"),
-        (f"autodiscover: {{mode: enabled}}\nprojects:\n{OFF}", "not turned off"),
-        ("projects: [a]", "not a valid"),
-        ("projects: [", "atlantis.yaml"),
-    ],
-)
-def test_autoplan_must_be_off_for_every_project(text, words):
-    read = {"atlantis.yaml": text.encode()}.get
-    fault = conformance.autoplan_fault(read, ATLANTIS)
-    assert words in fault and bool(fault) == bool(words)
-    assert not conformance.autoplan_fault(read, replace(ATLANTIS, autoplan_disabled=True))
+@pytest.mark.slow
+@pytest.mark.parametrize("disabled", [True, False])
+def test_only_the_services_settings_can_say_that_autoplan_is_off(github, tmp_path, disabled):
+    files = {"atlantis.yaml": "projects:\n  - dir: a\n    autoplan:\n      enabled: false\n"}
+    site = github.site(files, atlantis=AtlantisSettings(account="atlantis", autoplan_disabled=disabled))
+    faults = conformance.faults(site.desk("plan", tmp_path), site.name)
+    assert ["autoplan_disabled" in each for each in faults] == ([] if disabled else [True])
+
+
+@pytest.mark.slow
+def test_an_account_that_was_renamed_stops_its_role_and_posts_nothing(github, tmp_path, monkeypatch):
+    site = github.site({"main.tf": ""})
+    site.push("change", {"notes.txt": ""})
+    ref, driver = site.open("change"), Driver(site, tmp_path)
+    assert driver.look(ref).step
+    monkeypatch.setattr(site.server.accounts[site.login("plan")], "login", "renamed[bot]")
+    conformance.forget()
+    with pytest.raises(InputError, match=r"signs in as renamed\[bot\]"):
+        driver.settle(ref)
+    assert driver.comments(ref) == []
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("tofu")
+def test_a_change_that_would_end_the_conformance_fails_the_gate(github, tmp_path):
+    site, owners = github.site({"notes.txt": ""}), "* @team/engineers\n"
+    driver = Driver(site, tmp_path)
+    changes = {
+        "has no [profile]": {"plangate.toml": "# Nothing\n"},
+        "no CODEOWNERS": {".github/CODEOWNERS": None},
+        "gives nothing": {".github/CODEOWNERS": "* @colleague\n", "CODEOWNERS": owners},
+        "": {".github/CODEOWNERS": None, "docs/CODEOWNERS": owners},
+    }
+    for number, (words, files) in enumerate(changes.items()):
+        site.push(f"change-{number}", files)
+        ref = site.open(f"change-{number}")
+        assert driver.settle(ref).phase is (Phase.FAILING if words else Phase.IN_REVIEW)
+        assert words in driver.comments(ref)[0].replace("\\", "")
+
+
+def test_gitea_does_not_follow_a_link_to_the_profile(tmp_path):
+    (tmp_path / "CODEOWNERS").write_text(".* @team/engineers\n")
+    (tmp_path / "shared.toml").write_text("[profile]\n")
+    (tmp_path / "plangate.toml").symlink_to("shared.toml")
+    conformance.insist_on_conforming(Folder(tmp_path), SETTINGS, "team/infra")
+    with pytest.raises(Refused, match="profile"):
+        conformance.insist_on_conforming(Folder(tmp_path), replace(SETTINGS, kind="gitea"), "team/infra")
 
 
 @pytest.mark.parametrize(
@@ -82,5 +116,4 @@ def test_autoplan_must_be_off_for_every_project(text, words):
     ],
 )
 def test_the_owners_file_that_the_forge_reads_must_name_the_team(files, conforms):
-    settings = ForgeSettings(kind="github", engineers="engineers", accounts=Accounts(code="c", plan="p", apply="a"))
-    assert (conformance.owners_fault(files.get, settings, "team/infra") == "") is conforms
+    assert (conformance.owners_fault(files.get, SETTINGS, "team/infra") == "") is conforms

@@ -9,9 +9,6 @@ from plangate.connectors.forge import Forge
 
 GATE = "plangate/gate"  # the commit status that a merge needs
 
-# Lowering that number is for a person to decide.
-MORE_APPROVALS = "A merge needs more than one approval, but plangate would apply after the first."
-
 
 class Point(Struct):
     """One thing that a repository needs. It conforms when there is no fault."""
@@ -20,6 +17,12 @@ class Point(Struct):
     fault: str = ""
     remedy: str = ""  # what `mend` will do, or without one, what the person must do
     mend: Callable[[], object] | None = None
+
+
+def unforeseen(subject: str, rules: list[str]) -> Point:
+    """For rules that the service cannot wait for. Whether to give them up is for a person to decide."""
+    fault = f"A merge could be refused after its apply: {'; '.join(rules)}."
+    return Point(subject, fault, "Turn that off.") if rules else Point(subject)
 
 
 class Admin(Protocol):

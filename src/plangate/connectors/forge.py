@@ -53,6 +53,12 @@ class Pull(Struct, kw_only=True):
     merged_by: str = ""
 
 
+def insist_on_base(base: str, default_branch: str) -> None:
+    """A base can be changed during the apply. Merged there, what was applied would be undone by the next plan."""
+    if base != default_branch:
+        raise Conflict("Its base has been changed", f"It is {base}.", f"Change it back to {default_branch}.")
+
+
 class Comment(Struct, kw_only=True):
     id: int
     author: str
@@ -160,6 +166,12 @@ class Forge(Protocol):
     def is_behind(self, pull: Pull) -> bool:
         """Whether the base branch, as it is now, has a commit that the head lacks."""
 
+    def obstacles(self, pull: Pull, by_apply: str = "") -> list[str]:
+        """A sentence for each thing that would refuse this head's merge now, as far as this account can see.
+
+        Left out are who merges, our own status, and `by_apply`, a status that only the apply will set.
+        """
+
     def open_pull(self, repository: str, *, branch: str, base: str, title: str, body: str) -> Pull:
         """Raises Conflict if the branch has an open one. Gitea lets through several that are asked for at once."""
 
@@ -170,7 +182,7 @@ class Forge(Protocol):
     def set_status(self, repository: str, sha: str, context: str, light: Light, description: str, url: str) -> None: ...
 
     def merge(self, ref: PullRef, head: str) -> None:
-        """Raises Conflict if `head` is not the head, or the forge will not merge it."""
+        """Raises Conflict if `head` is not the head, the base is not the default branch, or the forge says no."""
 
     def close(self, ref: PullRef) -> None: ...
 

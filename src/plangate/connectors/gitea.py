@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache
 from itertools import chain, islice, takewhile
 from typing import Any
 from urllib.parse import quote
@@ -12,7 +11,7 @@ from msgspec.structs import astuple
 
 from plangate.changes.service import ForgeSettings
 from plangate.connectors import gitea_replies as replies
-from plangate.connectors.admin import GATE, MORE_APPROVALS
+from plangate.connectors.admin import GATE
 from plangate.connectors.forge import (
     Comment,
     CommitStatus,
@@ -26,7 +25,9 @@ from plangate.connectors.forge import (
     Remark,
     Remote,
     Stance,
+    insist_on_base,
 )
+from plangate.connectors.gitea_obstacles import obstacles
 from plangate.connectors.http import Api, Rejected, git_remote, quoted
 
 STANCES = {"APPROVED": Stance.APPROVED, "REQUEST_CHANGES": Stance.CHANGES, "COMMENT": Stance.COMMENTED}
@@ -43,10 +44,9 @@ class Gitea:
         self.settings = settings
         self.api = api(settings.url, f"token {token}")
         self._token = token
-        self._login = cache(lambda: replies.login(self.api.get("/user", replies.User)))
 
     def whoami(self) -> str:
-        return self._login()
+        return replies.login(self.api.get("/user", replies.User))
 
     def default_branch(self, repository: str) -> str:
         return self.api.get(f"/repos/{repository}", replies.Repository).default_branch
@@ -68,7 +68,12 @@ class Gitea:
         if not (team := self.team(repository)):
             detail = f"{repository}'s organisation has no team {self.settings.engineers}."
             raise ForgeError("The engineers team was not found", detail, f"plangate onboard {repository}")
-        return self.api.find(f"/teams/{team.id}/members/{quoted(login)}", replies.User) is not None
+        try:
+            return self.api.find(f"/teams/{team.id}/members/{quoted(login)}", replies.User) is not None
+        except Rejected as error:
+            if error.status != 307:  # someone has just given up that name
+                raise
+            return False
 
     def weaknesses(self, repository: str, branch: str) -> list[str]:
         seen = self.api.get(f"/repos/{repository}/branches/{quoted(branch)}", replies.Branch)
@@ -79,7 +84,6 @@ class Gitea:
         gated = seen.enable_status_check and GATE in (seen.status_check_contexts or ())
         faults = {
             f"A merge into {branch} needs no approval.": seen.required_approvals < 1,
-            MORE_APPROVALS: seen.required_approvals > 1,
             f"A merge into {branch} does not need the status {GATE}.": not gated,
             f"{me} can push straight to {branch}.": seen.user_can_push,
             f"{me} can merge into {branch}, which only the apply account may.": seen.user_can_merge and not merges,
@@ -132,6 +136,9 @@ class Gitea:
     def is_behind(self, pull: Pull) -> bool:
         return any(self._beyond(pull.ref.repository, f"refs/heads/{pull.base}", pull.head))
 
+    def obstacles(self, pull: Pull, by_apply: str = "") -> list[str]:
+        return list(dict.fromkeys(obstacles(self.api, pull, by_apply)))
+
     def open_pull(self, repository: str, *, branch: str, base: str, title: str, body: str) -> Pull:
         asked = {"head": branch, "base": base, "title": title, "body": body}
         return self.api.write("POST", f"/repos/{repository}/pulls", asked, replies.Pull, conflicts=[409]).read(
@@ -150,6 +157,7 @@ class Gitea:
         self.api.write("POST", f"/repos/{repository}/statuses/{sha}", status, bytes)
 
     def merge(self, ref: PullRef, head: str) -> None:
+        insist_on_base(self.pull(ref).base, self.default_branch(ref.repository))
         deadline = time.monotonic() + CHECKING_SECONDS
         while True:
             try:

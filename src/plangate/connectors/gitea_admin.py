@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from plangate.changes.errors import Refused
 from plangate.changes.service import ForgeSettings
 from plangate.connectors import gitea_replies as replies
-from plangate.connectors.admin import GATE, MORE_APPROVALS, Point
+from plangate.connectors.admin import GATE, Point, unforeseen
 from plangate.connectors.forge import Forge
 from plangate.connectors.gitea import Gitea
 from plangate.connectors.http import quoted
@@ -16,6 +16,8 @@ from plangate.connectors.http import quoted
 Table = dict[str, Any]
 
 EVENTS = ("push", "status", "pull_request", "pull_request_sync", "pull_request_comment", "pull_request_review")
+# The keys of a rule that can refuse a merge, and that our accounts are not shown.
+UNSEEN = {"require_signed_commits": "needs signed commits", "protected_file_patterns": "protects files"}
 
 
 class GiteaAdmin:
@@ -47,12 +49,10 @@ class GiteaAdmin:
         rule = next((each for each in rules if each["rule_name"] == branch), {})
         # A rule for a pattern comes first only until the branch has one of its own, which must keep what it asked.
         ruling = next((each for each in rules if each["rule_name"] == seen["effective_branch_protection_name"]), rule)
-        if ruling.get("required_approvals", 0) > 1:
-            return Point(subject, MORE_APPROVALS, "Require one approval, if that is enough for this repository.")
         needs = self._needs(ruling)
         wrong = [fault for fault, keys in needs.items() if any(_differs(ruling.get(k), v) for k, v in keys.items())]
         if not wrong:
-            return Point(subject)
+            return unforeseen(subject, [f"the rule {what}" for key, what in UNSEEN.items() if ruling.get(key)])
         wanted = ruling | {key: value for keys in needs.values() for key, value in keys.items()} | {"rule_name": branch}
         mend = self._mend(
             *(("PATCH", repository, f"{path}/{quoted(branch)}") if rule else ("POST", repository, path)), wanted
@@ -80,7 +80,7 @@ class GiteaAdmin:
         """The rule's keys, under the fault of not having them."""
         contexts = (rule.get("status_check_contexts") or []) if rule.get("enable_status_check") else []
         return {
-            "No approval is needed.": {"required_approvals": 1},
+            "No approval is needed.": {"required_approvals": max(rule.get("required_approvals", 0), 1)},
             "Others than the engineers can approve.": {
                 "enable_approvals_whitelist": True,
                 "approvals_whitelist_teams": [self._settings.engineers],

@@ -20,11 +20,21 @@ class Permissions(Struct):
     push: bool = False
 
 
+class Tracker(Struct):
+    enable_issue_dependencies: bool = False
+
+
+class Issue(Struct):
+    number: int
+    state: str
+
+
 class Repository(Struct):
     default_branch: str
     permissions: Permissions
     empty: bool = False
     allow_merge_commits: bool = False
+    internal_tracker: Tracker | None = None
 
 
 class Team(Struct):
@@ -114,6 +124,8 @@ class Review(Struct):
     body: str
     commit_id: str
     dismissed: bool
+    official: bool  # by someone whom the rule counts, and not asked to review again since
+    stale: bool
     comments_count: int
     submitted_at: datetime
     user: User | None = None

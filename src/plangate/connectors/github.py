@@ -7,7 +7,7 @@ anything that changes from one poll to the next.
 import time
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import count, takewhile
 
 from msgspec import Raw
@@ -27,7 +27,9 @@ from plangate.connectors.forge import (
     PullRef,
     PullReview,
     Remote,
+    insist_on_base,
 )
+from plangate.connectors.github_obstacles import Obstacles
 from plangate.connectors.github_tokens import BOT, Session
 from plangate.connectors.http import Rejected, git_remote, quoted
 
@@ -42,11 +44,10 @@ class GitHub:
     def __init__(self, settings: ForgeSettings, secrets: Mapping[str, str]) -> None:
         self.settings = settings
         self.api = Session(settings, secrets)
-        self._user = cache(lambda: replies.login(self.api.get("/user", replies.User)))
         self._lacks = lru_cache(4096)(lambda *commits: self._compare(*commits, per_page=1).behind_by > 0)
 
     def whoami(self) -> str:
-        return self.api.app.login() if self.api.app else self._user()
+        return self.api.app.login() if self.api.app else replies.login(self.api.get("/user", replies.User))
 
     def default_branch(self, repository: str) -> str:
         return self.api.get(f"/repos/{repository}", replies.Repository).default_branch
@@ -162,6 +163,9 @@ class GitHub:
         base = self.tip(pull.ref.repository, pull.base)
         return base is not None and self._lacks(pull.ref.repository, base, pull.head)
 
+    def obstacles(self, pull: Pull, by_apply: str = "") -> list[str]:
+        return list(Obstacles(self, self.api, pull).find(by_apply))
+
     def open_pull(self, repository: str, *, branch: str, base: str, title: str, body: str) -> Pull:
         asked = {"head": branch, "base": base, "title": title[:MAX_TITLE], "body": body}
         try:
@@ -185,8 +189,9 @@ class GitHub:
         self.api.write("POST", f"/repos/{repository}/statuses/{sha}", status, bytes)
 
     def merge(self, ref: PullRef, head: str) -> None:
-        active = rules.branch_rules(self.api, ref.repository, self.pull(ref).base)
-        methods = rules.merge_methods(self.api.get(f"/repos/{ref.repository}", replies.Repository), active)
+        base, repository = self.pull(ref).base, self.api.get(f"/repos/{ref.repository}", replies.Repository)
+        insist_on_base(base, repository.default_branch)
+        methods = rules.merge_methods(repository, rules.branch_rules(self.api, ref.repository, base))
         asked = {"sha": head, "merge_method": next(iter(methods), "merge")}
         for tried in count(1):
             try:

@@ -4,8 +4,8 @@ It takes two rulesets, since a bypass lifts a whole one: the apply account bypas
 and nobody bypasses the one that says what a merge needs. Other rulesets are never changed.
 """
 
+from collections.abc import Iterator
 from functools import partial
-from itertools import count
 from typing import Any
 
 from msgspec import Struct, to_builtins
@@ -15,7 +15,7 @@ from plangate.changes.errors import Refused
 from plangate.changes.service import ForgeSettings
 from plangate.connectors import github_replies as replies
 from plangate.connectors import github_rules as rules
-from plangate.connectors.admin import GATE, Point
+from plangate.connectors.admin import GATE, Point, unforeseen
 from plangate.connectors.forge import Forge
 from plangate.connectors.github import GitHub
 from plangate.connectors.github_tokens import BOT, PERMISSIONS
@@ -24,8 +24,13 @@ from plangate.connectors.http import Rejected, quoted
 Table = dict[str, Any]
 
 REVIEW, MERGING = "plangate: what a merge needs", "plangate: who may merge"
-EVENTS = ("issue_comment", "pull_request", "pull_request_review", "push", "status")
+EVENTS = ("check_run", "issue_comment", "pull_request", "pull_request_review", "push", "status")
 WRITING = ("push", "maintain", "admin")
+# The types of rule that the service waits for, or that cannot refuse its merge.
+FORESEEN = (
+    *("pull_request", "required_status_checks", "required_signatures", "required_linear_history"),
+    *("creation", "deletion", "non_fast_forward", "branch_name_pattern", "copilot_code_review"),
+)
 NOT_OWNER = "The token is not an administrator's"
 USE_OWNER = "Use that of an owner of the organisation, with the scopes in docs/github.md."
 
@@ -35,10 +40,6 @@ class Installation(Struct):
     app_slug: str
     permissions: dict[str, str]
     suspended_at: str | None
-
-
-class Installations(Struct):
-    installations: list[Installation]
 
 
 class GitHubAdmin:
@@ -74,11 +75,7 @@ class GitHubAdmin:
             mend = partial(self._protect, repository, branch, app, applier)
             return Point(subject, " ".join(faults) if active else "It has no ruleset.", remedy, mend)
         stopping = [each for each in active if applier not in (sets[each.ruleset_id].bypass_actors or ())]
-        if obstacles := [*_obstacles(stopping, sets), *self._classic_obstacles(repository, branch)]:
-            return Point(
-                subject, f"A merge could be refused after its apply: {'; '.join(obstacles)}.", "Turn that off."
-            )
-        return Point(subject)
+        return unforeseen(subject, [*_unforeseen(stopping, sets), *self._classic_unforeseen(repository, branch)])
 
     def webhook(self, repository: str, url: str, secret: str) -> Point:
         path = f"/repos/{repository}/hooks"
@@ -127,15 +124,11 @@ class GitHubAdmin:
 
     def _installation(self, repository: str, login: str) -> Installation | None:
         path = f"/orgs/{repository.partition('/')[0]}/installations"
-        for page in count(1):
-            try:
-                listed = self._api.get(path, Installations, per_page=100, page=page).installations
-            except Rejected as error:
-                raise error if error.passing else Refused(NOT_OWNER, error.detail, USE_OWNER) from None
-            found = next((each for each in listed if each.app_slug.lower() + BOT == login.lower()), None)
-            if found or len(listed) < 100:
-                break
-        return found
+        listed = self._api.pages(path, Installation, "installations")
+        try:
+            return next((each for each in listed if each.app_slug.lower() + BOT == login.lower()), None)
+        except Rejected as error:
+            raise error if error.passing else Refused(NOT_OWNER, error.detail, USE_OWNER) from None
 
     def _actor(self, repository: str, login: str) -> replies.Actor | None:
         if login.endswith(BOT):
@@ -144,15 +137,21 @@ class GitHubAdmin:
         user = self._api.find(f"/users/{quoted(login)}", replies.User)
         return replies.Actor("User", user.id) if user else None
 
-    def _classic_obstacles(self, repository: str, branch: str) -> list[str]:
+    def _classic_unforeseen(self, repository: str, branch: str) -> list[str]:
         classic = self._api.find(f"/repos/{repository}/branches/{quoted(branch)}/protection", Table) or {}
-        allowed = classic.get("restrictions") or {}
+        allowed, reviews = classic.get("restrictions") or {}, classic.get("required_pull_request_reviews") or {}
         pushers = [each["login"] for each in allowed.get("users", ())] + [
             e["slug"] + BOT for e in allowed.get("apps", ())
         ]
         found = {
             "needs an up-to-date branch": (classic.get("required_status_checks") or {}).get("strict"),
             "needs a linear history": classic.get("required_linear_history", {}).get("enabled"),
+            "needs more than one approval": reviews.get("required_approving_review_count", 0) > 1,
+            "needs a code owner's approval": reviews.get("require_code_owner_reviews"),
+            "needs the last push approved": reviews.get("require_last_push_approval"),
+            "needs resolved conversations": classic.get("required_conversation_resolution", {}).get("enabled"),
+            "needs signed commits": classic.get("required_signatures", {}).get("enabled"),
+            "locks the branch": classic.get("lock_branch", {}).get("enabled"),
             "keeps the apply account out": allowed
             and self._settings.accounts.apply.lower() not in map(str.lower, pushers),
         }
@@ -201,9 +200,14 @@ def _review_rules(kept: list[Table], app: int | None) -> list[Table]:
     return [{"type": kind} | ({"parameters": parameters} if parameters else {}) for kind, parameters in had.items()]
 
 
-def _obstacles(stopping: list[replies.Rule], sets: dict[int, replies.Ruleset]) -> list[str]:
-    """Rules that can turn down a merge that was fine when its apply began."""
+def _unforeseen(stopping: list[replies.Rule], sets: dict[int, replies.Ruleset]) -> Iterator[str]:
+    """Rules that can turn down a merge that looked fine when its apply began."""
     named = {"merge_queue": "has a merge queue", "update": "keeps the apply account out"}
-    strict = "needs an up-to-date branch"
-    found = ((r, strict if r.parameters.strict_required_status_checks_policy else named.get(r.type)) for r in stopping)
-    return [f'the ruleset "{sets[rule.ruleset_id].name}" {what}' for rule, what in found if what]
+    for rule in stopping:
+        found = {
+            named.get(rule.type, f"has the rule {rule.type}"): rule.type not in FORESEEN,
+            "needs an up-to-date branch": rule.parameters.strict_required_status_checks_policy,
+            "needs resolved conversations": rule.parameters.required_review_thread_resolution,
+            "needs a certain team's review": rule.parameters.required_reviewers,
+        }
+        yield from (f'the ruleset "{sets[rule.ruleset_id].name}" {what}' for what, holds in found.items() if holds)

@@ -3,7 +3,7 @@
 import base64
 from datetime import datetime
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from plangate.connectors import forge
 from plangate.connectors.forge import Light, Stance
@@ -56,6 +56,15 @@ class Content(Struct):
 
 class Membership(Struct):
     state: str
+
+
+class Access(Struct):
+    permission: str
+
+
+class File(Struct):
+    filename: str
+    previous_filename: str = ""
 
 
 class Side(Struct):
@@ -145,8 +154,13 @@ class Review(Struct):
         )
 
 
+class Verification(Struct):
+    verified: bool
+
+
 class Message(Struct):
     message: str
+    verification: Verification | None = None
 
 
 class Commit(Struct):
@@ -189,9 +203,38 @@ class Check(Struct):
     integration_id: int | None = None
 
 
+class CheckRun(Struct):
+    id: int
+    name: str
+    app: User | None
+    conclusion: str | None  # none until it has ended
+
+
+class ClassicChecks(Struct):
+    contexts: list[str] = []
+    enforcement_level: str = ""
+
+
+class Protection(Struct):
+    required_status_checks: ClassicChecks = field(default_factory=ClassicChecks)
+
+
+class Branch(Struct):
+    protection: Protection = field(default_factory=Protection)
+
+    def checks(self) -> list[Check]:
+        """All that a reader is shown of classic branch protection."""
+        classic = self.protection.required_status_checks
+        return [Check(each) for each in classic.contexts if classic.enforcement_level != "off"]
+
+
 class Parameters(Struct):
     required_approving_review_count: int = 0
     dismiss_stale_reviews_on_push: bool = False
+    require_code_owner_review: bool = False
+    require_last_push_approval: bool = False
+    required_review_thread_resolution: bool = False
+    required_reviewers: list[Raw] = []
     allowed_merge_methods: list[str] | None = None
     required_status_checks: list[Check] = []
     strict_required_status_checks_policy: bool = False

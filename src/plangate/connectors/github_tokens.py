@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Mapping
 from datetime import datetime
-from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,8 +23,8 @@ SPARE_SECONDS = 900  # a token that is handed to git must outlast a long clone
 _READING = dict.fromkeys(("metadata", "contents", "pull_requests", "statuses", "members"), "read")
 PERMISSIONS = {
     "code": _READING | {"contents": "write", "pull_requests": "write"},
-    "plan": _READING | {"pull_requests": "write", "statuses": "write"},
-    "apply": _READING | {"contents": "write", "pull_requests": "write"},
+    "plan": _READING | {"pull_requests": "write", "statuses": "write", "checks": "read"},
+    "apply": _READING | {"contents": "write", "pull_requests": "write", "checks": "read"},
     "chat": _READING,
 }
 
@@ -54,7 +53,9 @@ class App:
         self._api = Api(api_url(settings.url), lambda _: f"Bearer {self._jwt()}", headers=HEADERS)
         self._tokens: dict[str, Token] = {}
         self._lock = threading.Lock()
-        self.identity = cache(lambda: self._api.get("/app", Identity))
+
+    def identity(self) -> Identity:
+        return self._api.get("/app", Identity)
 
     def login(self) -> str:
         return self.identity().slug.lower() + BOT
@@ -82,7 +83,8 @@ class App:
 
     def _new_token(self, repository: str) -> Token:
         try:
-            roles = [role for role, login in asdict(self._settings.accounts).items() if login.lower() == self.login()]
+            me = self.login()
+            roles = [role for role, login in asdict(self._settings.accounts).items() if login.lower() == me]
             asked: dict[str, object] = {"repositories": [repository.partition("/")[2]]}
             if len(roles) == 1:
                 asked["permissions"] = PERMISSIONS[roles[0]]

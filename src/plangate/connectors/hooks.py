@@ -18,7 +18,7 @@ Sha = Annotated[str, Meta(pattern=r"^[0-9a-f]{0,64}\Z")]
 class Hook(Struct, frozen=True):
     repository: str  # lower case
     number: int | None  # without one, every open pull request should look
-    sha: str = ""  # of a commit status: only a pull request with that head is concerned
+    sha: str = ""  # of a commit status or a check: only a pull request with that head is concerned
 
 
 class _Repository(Struct):
@@ -35,10 +35,17 @@ class _Issue(Struct):
     pull_request: dict[str, msgspec.Raw] | None = None
 
 
+class _Check(Struct):
+    head_sha: Sha
+    conclusion: str | None = None
+
+
 class _Payload(Struct):
     repository: _Repository | None = None
     pull_request: _Pull | None = None
     issue: _Issue | None = None
+    check_run: _Check | None = None
+    check_suite: _Check | None = None
     ref: str | None = None
     sha: Sha | None = None
 
@@ -54,7 +61,7 @@ def receive(kind: str, secret: str, headers: Mapping[str, str], body: bytes) -> 
     if not (secret and sent.isascii() and hmac.compare_digest(sent, signature)):
         raise Refused("The webhook's signature is wrong", "", "Give the forge and the service the same secret.")
     event = given.get(f"x-{kind}-event", "")
-    if not event.startswith(("pull_request", "issue_comment", "push", "status")):
+    if not event.startswith(("pull_request", "issue_comment", "push", "status", "check_")):
         return None
     try:
         payload = msgspec.json.decode(body, type=_Payload)
@@ -71,6 +78,8 @@ def _hook(event: str, payload: _Payload) -> Hook | None:
         return Hook(name, payload.pull_request.number)
     if payload.issue and payload.issue.pull_request is not None:
         return Hook(name, payload.issue.number)
+    if check := payload.check_run or payload.check_suite:
+        return Hook(name, None, check.head_sha) if check.conclusion else None
     if event == "status":
         return Hook(name, None, payload.sha or "")
     if event == "push" and payload.ref == f"refs/heads/{payload.repository.default_branch}":

@@ -21,7 +21,9 @@ LONGEST_WAIT = 90  # seconds; a longer one is left to the caller, which holds no
 MAX_PAGES = 1000
 KEPT_BYTES = 32 << 20  # of replies that are kept for their ETags
 REMEDIES = {
-    301: "The repository has moved. Use its new name.",
+    **dict.fromkeys(
+        (301, 302, 307, 308), "It has moved. Correct `forge.url`, or the repository's name, in the settings."
+    ),
     401: "Check this account's token: it may be wrong or have expired.",
     403: "Check this account's access and its token's scopes. `plangate onboard` lists what is missing.",
     404: "Check the name, and that this account can see it.",
@@ -71,13 +73,16 @@ class Api:
                 raise
             return None
 
-    def pages(self, path: str, kind: type[T], **query: str | int) -> Iterator[T]:
-        """Each item of a list, fetched as it is needed."""
+    def pages(self, path: str, kind: type[T], under: str = "", /, **query: str | int) -> Iterator[T]:
+        """Each item of a list, fetched as it is needed. `under` is its key, where the reply is an object."""
+        listed: Any = list[kind] | None  # type: ignore[valid-type]
+        shape = msgspec.defstruct("Page", [(under, listed)]) if under else listed
         name, size = self._page_size
         seen = 0
         for page in range(1, MAX_PAGES):
             reply = self.read(path, **query, **{name: size}, page=page)
-            items = _decoded(reply, list[kind] | None) or []  # type: ignore[valid-type,arg-type]
+            found = _decoded(reply, shape)
+            items = (getattr(found, under) if under else found) or []
             yield from items
             seen += len(items)
             total = int(reply.headers.get("x-total-count", 0))

@@ -2,21 +2,20 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
 
-from plangate.changes.errors import InputError
+from plangate.changes.errors import InputError, Refused
 from plangate.changes.service import AtlantisSettings, ForgeSettings
 from plangate.changes.settings import FILE, Profile, parse_settings
+from plangate.connectors import github_owners
 from plangate.jobs.desk import Desk
-from plangate.source.yaml import read_documents
+from plangate.source.tree import Tree
 
 Read = Callable[[str], bytes | None]
 
 KEPT_SECONDS = 60
-ATLANTIS_FILE = "atlantis.yaml"
 # Where each forge looks, in order, and its pattern for every file.
 OWNERS = {
-    "github": ((".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"), "*"),
+    "github": (github_owners.PLACES, "*"),
     "gitea": (("CODEOWNERS", "docs/CODEOWNERS", ".gitea/CODEOWNERS"), ".*"),
 }
 
@@ -46,17 +45,39 @@ def profile_of(desk: Desk, repository: str) -> Profile:
     return profile
 
 
+def insist_on_conforming(tree: Tree, settings: ForgeSettings, repository: str) -> None:
+    """Of a pull request's files. Only the service merges, so it could not take the repair either."""
+
+    def read(path: str) -> bytes | None:
+        target, links = tree.follow(path)
+        # GitHub serves the file that a link names, and Gitea does not. Neither enters a linked folder.
+        return tree.read(path) if target and links in ([], [path] * (settings.kind == "github")) else None
+
+    if found := list(filter(None, (profile_fault(read), owners_fault(read, settings, repository)))):
+        remedy = "Put that back as the base has it. Once this was merged, nothing else could be."
+        raise Refused("The repository would no longer conform", "\n".join(found), remedy)
+
+
 def _faults(desk: Desk, repository: str) -> list[str]:
     if not (listed := desk.settings.repository(repository)):
         return [f"{repository} is not among the service's repositories."]
     forge, settings = desk.forge, desk.settings.forge
+    _insist_on_account(desk)
     branch = forge.default_branch(repository)
 
     def read(path: str) -> bytes | None:
         return forge.read_file(repository, branch, path)
 
-    files = (profile_fault(read), owners_fault(read, settings, repository), autoplan_fault(read, listed.atlantis))
+    files = (profile_fault(read), owners_fault(read, settings, repository), autoplan_fault(listed.atlantis))
     return [*forge.weaknesses(repository, branch), *filter(None, files)]
+
+
+def _insist_on_account(desk: Desk) -> None:
+    """It is not a fault to post: nothing that this account posts counts as ours, so that would be said for ever."""
+    named = getattr(desk.settings.forge.accounts, desk.role, "").lower()
+    if named and (me := desk.forge.whoami()) != named:
+        detail = f"The {desk.role} role signs in as {me}, and `forge.accounts` has {named}."
+        raise InputError("This is not the account in the settings", detail, "Correct the name, or the credential.")
 
 
 def profile_fault(read: Read) -> str:
@@ -86,18 +107,8 @@ def owners_fault(read: Read, settings: ForgeSettings, repository: str) -> str:
     return "" if named else f"{place} gives nothing to {team}."
 
 
-def autoplan_fault(read: Read, atlantis: AtlantisSettings | None) -> str:
-    """Atlantis would run a pull request's code before it is vetted."""
+def autoplan_fault(atlantis: AtlantisSettings | None) -> str:
+    """It would run source before it is vetted. atlantis.yaml proves nothing, being read from the pull request."""
     if not atlantis or atlantis.autoplan_disabled:
         return ""
-    try:
-        documents = read_documents(read(ATLANTIS_FILE) or b"", ATLANTIS_FILE)
-        config: Any = documents[0].value or {} if documents else {}
-        projects = config.get("projects") or []
-        finds = not projects or (config.get("autodiscover") or {}).get("mode") == "enabled"
-        plans = any((each.get("autoplan") or {}).get("enabled") is not False for each in projects)
-    except InputError as error:
-        return f"{error.summary}: {error.detail}"
-    except (AttributeError, TypeError):
-        return f"{ATLANTIS_FILE} is not a valid Atlantis configuration: a key has a value of the wrong type."
-    return f"Atlantis's autoplan is not turned off for every project in {ATLANTIS_FILE}." if finds or plans else ""
+    return "Atlantis's autoplan may be on: the service's settings do not say `autoplan_disabled = true`."

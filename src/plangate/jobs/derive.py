@@ -3,12 +3,13 @@
 from msgspec.structs import replace
 
 from plangate.connectors import atlantis
+from plangate.connectors.admin import GATE
 from plangate.connectors.forge import Comment, Light
 from plangate.jobs import approvals, notices
 from plangate.jobs.facts import Facts
 from plangate.jobs.history import History
 from plangate.jobs.records import Cause, Gate, Planned, Result
-from plangate.jobs.state import MOST_FIXES, STATUS, Phase, Posted, Reason, State
+from plangate.jobs.state import MOST_FIXES, Phase, Posted, Reason, State
 from plangate.jobs.turns import Turns
 
 MOST_REFUSALS = 3
@@ -19,7 +20,7 @@ def derive(facts: Facts) -> State:
     history, pull = History(facts), facts.pull
     turns = Turns(history)
     own = [each for each in facts.holds if each.ref == pull.ref]
-    lights = [each for each in facts.statuses if (each.context, each.author) == (STATUS, history.plan)]
+    lights = [each for each in facts.statuses if (each.context, each.author) == (GATE, history.plan)]
     state = State(
         pull=pull,
         phase=Phase.IGNORED,

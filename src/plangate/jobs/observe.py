@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
-from plangate.connectors.forge import Pull, PullRef
+from plangate.connectors.forge import Pull, PullRef, Stance
 from plangate.jobs import conformance, holds
 from plangate.jobs.commands import commands_in
 from plangate.jobs.derive import derive
@@ -19,7 +19,7 @@ def state_of(desk: Desk, ref: PullRef) -> State:
 
 
 def observe(desk: Desk, ref: PullRef) -> Facts:
-    """Holds and conformance are left out for a role with no store, which takes no step that depends on them."""
+    """Holds, conformance and obstacles are left out for a role with no store. None of its steps depends on them."""
     facts = from_forge(desk, desk.forge.pull(ref))
     if desk.store:
         history = History(facts)
@@ -29,6 +29,10 @@ def observe(desk: Desk, ref: PullRef) -> Facts:
             if (own and not history.lifts(hold)) or (not own and hold.state in wanted and not is_lifted(desk, hold)):
                 facts.holds.append(hold)
         facts.faults = conformance.faults(desk, ref.repository) if facts.pull.open else []
+        approvers = {at.author for at in facts.reviews if (at.stance, at.commit) == (Stance.APPROVED, facts.pull.head)}
+        if facts.pull.open and not facts.faults and approvers & history.engineers:
+            by_apply = f"{facts.atlantis.status}/apply" if facts.atlantis else ""
+            facts.obstacles = desk.forge.obstacles(facts.pull, by_apply)
     return facts
 
 

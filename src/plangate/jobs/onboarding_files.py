@@ -30,7 +30,7 @@ def file_points(folder: Path, settings: ServiceSettings, repository: str, profil
         remedy = (
             "Start Atlantis with --disable-autoplan, and say so with `autoplan_disabled` in the service's settings."
         )
-        yield Point("Atlantis", conformance.autoplan_fault(read, listed.atlantis), remedy)
+        yield Point("Atlantis", conformance.autoplan_fault(listed.atlantis), remedy)
     try:
         stacks = all_stacks(folder)
         points = [*map(_state, stacks), *map(_lock, {stack.folder: stack for stack in stacks}.values())]

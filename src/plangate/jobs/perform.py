@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from plangate.changes.masking import environment_secrets
 from plangate.connectors import atlantis
+from plangate.connectors.admin import GATE
 from plangate.connectors.forge import PullRef
 from plangate.jobs.decide import decide
 from plangate.jobs.desk import Desk
 from plangate.jobs.notices import CANCELLED, RETRY
 from plangate.jobs.observe import state_of
 from plangate.jobs.records import Notice
-from plangate.jobs.state import ROLES, STATUS, Act, Event, Progress, State, Step
+from plangate.jobs.state import ROLES, Act, Event, Progress, State, Step
 from plangate.views.escape import fenced
 
 _DOING = {
@@ -82,7 +83,7 @@ def _post(desk: Desk, state: State, step: Step) -> None:
     if step.act is Act.TELL:
         _once(desk, state, step.key, step.text)
     elif step.act is Act.MARK and step.light:
-        desk.forge.set_status(ref.repository, step.head, STATUS, step.light, step.text, state.pull.url)
+        desk.forge.set_status(ref.repository, step.head, GATE, step.light, step.text, state.pull.url)
     elif step.act is Act.CLOSE:
         _once(desk, state, CANCELLED, "The requester has cancelled this. Nothing was applied.")
         desk.forge.close(ref)

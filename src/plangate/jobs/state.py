@@ -14,7 +14,6 @@ from plangate.jobs.records import Attempt, Cause, Job, Planned, Result
 T = TypeVar("T")
 MOST_FIXES = 3
 OVERDUE = timedelta(hours=1)
-STATUS = "plangate/gate"
 # A commit by the agent ends with these lines.
 MARK = "Plangate-Cause"
 ANSWERS = "Plangate-Answers"
