@@ -61,7 +61,7 @@ def test_it_waits_for_a_second_approval_and_another_check_and_then_goes_on(reque
 def test_what_gitea_waits_for(gitea):
     it = Proposal(gitea)
     site, pull = it.site, f"/pulls/{it.ref.number}"
-    site.require(1, ["CI / {lint,test} *", "*", "atlantis/apply"])
+    site.require(1, ["CI / {lint,test} *", "*", "atlantis/apply*"])
     assert it.refused("atlantis/apply") == 'The required check "CI / {lint,test} *" has not passed.'
     it.status("CI / lint (push)", Light.SUCCESS)
     it.status("CI / test (push)", Light.FAILURE)

@@ -175,6 +175,17 @@ def test_events_during_a_step_cost_no_look_of_their_own(script):
     assert [each[0] for each in script.calls] == ["look", "perform", "performed", "look"]
 
 
+@pytest.mark.parametrize("phase", [Phase.QUEUED, Phase.OBSTRUCTED])
+def test_a_wait_that_can_end_with_no_event_is_looked_at_again(script, monkeypatch, phase):
+    monkeypatch.setattr(pulls, "QUEUED_PAUSE", 0.1)
+    script.ahead = [at(phase)]
+    script.nudge()
+    until(lambda: len(script.of("look")) > 1)
+    script.ahead = [at(Phase.APPROVED, Act.APPLY), at(Phase.MERGED)]
+    script.ended()
+    assert script.of("performed") == [(Act.APPLY,)]
+
+
 def test_no_event_is_lost_as_the_workflow_ends(script):
     for turn in range(12):
         script.nudge()

@@ -26,6 +26,7 @@ def obstacles(api: Api, pull: Pull, by_apply: str) -> Iterator[str]:
     if patterns := [each for each in required if not is_ours(each, by_apply)]:
         statuses = sorted(api.pages(f"{path}/statuses/{pull.head}", replies.Status), key=lambda each: each.id)
         passed = {each.context: each.status in PASSING or is_ours(each.context, by_apply) for each in statuses}
+        passed |= {by_apply: True} if by_apply else {}
         for pattern in patterns:
             matched = [name for name in passed if _matches(name, pattern)]
             yield from (of_check(name) for name in matched or [pattern] if not passed.get(name))

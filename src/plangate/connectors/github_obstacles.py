@@ -56,7 +56,8 @@ class Obstacles:
                 yield "Someone who did not make the last commit must approve."
 
     def _can_write(self, login: str) -> bool:
-        seen = login and self._api.find(f"{self._path}/collaborators/{quoted(login)}/permission", replies.Access)
+        path = f"{self._path}/collaborators/{quoted(login)}/permission"
+        seen = self._api.find(path, replies.Access) if login else None  # a deleted user has no login
         return bool(seen and seen.permission in ("write", "admin"))
 
     def _owners(self) -> set[tuple[str, ...]]:
