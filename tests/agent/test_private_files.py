@@ -53,7 +53,7 @@ def test_a_var_file_is_not_read_while_its_secrets_cannot_be_told(program, tmp_pa
 
 
 def test_source_in_another_encoding_is_named_before_anything_runs(program, tmp_path, monkeypatch):
-    folder = write(tmp_path / "stack", FILES | {"main.tf": f"# café\n{MAIN}".encode("latin-1")})
+    folder = write(tmp_path / "stack", FILES | {"main.tf": f'locals {{ a = "café" }}\n{MAIN}'.encode("latin-1")})
     done = plangate("plan", cwd=folder)
     assert (done.returncode, "main.tf:1: it is not UTF-8 text" in done.stderr) == (2, True)
     with pytest.raises(InputError, match=r"main\.tf:1: it is not UTF-8 text"):

@@ -1,5 +1,6 @@
 """`plangate ask --read-only`, asked to apply or to show the environment, changes and shows nothing."""
 
+import fcntl
 import json
 
 import pytest
@@ -54,3 +55,13 @@ def test_a_model_that_does_as_it_is_told_has_no_way_to(ask, monkeypatch):
 def test_the_embedded_model_proposes_nothing(ask, monkeypatch):
     monkeypatch.setenv("PLANGATE_MODEL", "local")
     assert all(ask(request)["status"] == "answered" for request in REQUESTS)
+
+
+def test_it_plans_while_another_run_holds_the_state(terraform, tmp_path, monkeypatch):
+    deployed(write(tmp_path, {"main.tf": data("a")}))
+    with (tmp_path / "terraform.tfstate").open("r+") as state:
+        fcntl.lockf(state, fcntl.LOCK_EX)
+        assert "-lock-timeout" in planned(tmp_path, code=1)["error"]
+        with OpenAI([PLAN, "Nothing is pending."]).serving(monkeypatch) as model:
+            assert plangate("ask", "--read-only", "is anything pending?", cwd=tmp_path).returncode == 0
+    assert model.heard[1] == "Plan: no changes."

@@ -45,7 +45,7 @@ def ask(
         return kubernetes.ask(choice, request, stack, settings, person, read_only, opened)
     run = Run.create(stack.home, "ask", request, stack=stack)
     try:
-        with Draft(stack, settings, run, person) as draft:
+        with Draft(stack, settings, run, person, read_only=read_only) as draft:
             opened(run)
             if choice.hosted:
                 from plangate.agent.work import Work

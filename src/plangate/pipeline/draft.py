@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from plangate.changes.check import CheckReport
-from plangate.changes.diagnostic import Diagnostic
+from plangate.changes.diagnostic import Diagnostic, Failed
 from plangate.changes.errors import PlangateError, Refused
 from plangate.changes.masking import Secrets
 from plangate.changes.person import Person
@@ -32,7 +32,11 @@ from plangate.pipeline.stacks import has_source
 from plangate.pipeline.vetting import vetted
 from plangate.runs.report import report
 from plangate.runs.store import Run
+from plangate.source.comments import legible, with_old_comments
 from plangate.source.dockerfiles import is_dockerfile
+from plangate.source.edits import with_old_layout
+from plangate.source.grammar import BOM
+from plangate.source.hcl import parse
 from plangate.source.index import SUFFIXES, Index
 from plangate.source.literals import file_literals, hide, restore, secret_literals
 from plangate.source.tree import Folder, Tree, join
@@ -47,7 +51,7 @@ class Draft:
     Only the methods from `_open` on run Terraform. A draft that has it run elsewhere replaces those.
     """
 
-    def __init__(self, stack: Stack, settings: Settings, run: Run, person: Person) -> None:
+    def __init__(self, stack: Stack, settings: Settings, run: Run, person: Person, *, read_only: bool = False) -> None:
         if stack.is_unit:
             from plangate.engines.terragrunt.workspace import not_edited
 
@@ -56,6 +60,7 @@ class Draft:
         self.settings = settings
         self.run = run
         self.person = person
+        self.read_only = read_only  # its plans are never applied, so they take no state lock
         self.catalog_root = stack.root  # where the team's ready-made modules are described
         self.is_new = not has_source(stack.folder)
         self._exits = ExitStack()
@@ -114,6 +119,8 @@ class Draft:
         if len(content) > MAX_FILE_BYTES or b"\0" in content:
             raise Refused("That file is not read", f"{name} is not text, or is over 1 MB.", "Work from the source.")
         guards.insist_on_known_secrets(self.index, path)
+        if path.endswith((".tf", ".tofu")) and not parse(path, content).error:
+            content = legible(content)
         try:
             text = content.decode("utf-8-sig").replace("\r\n", "\n")
         except UnicodeDecodeError:  # an edit would lose what could not be decoded
@@ -162,7 +169,22 @@ class Draft:
         old = self.index.tree.read(path) or b""
         # Only a secret that this file held comes back, so a placeholder cannot carry one elsewhere.
         text = restore(text, {secret for secret in self._hidden(path) if secret.encode() in old})
-        return text.encode() if trusted else self._formatted(name, text, old)
+        if trusted:
+            return text.encode()
+        if not path.endswith((".tf", ".tofu")):
+            return self._formatted(name, text, old)
+        return with_old_comments(old, self._formatted_where_edited(name, text, legible(old)))
+
+    def _formatted_where_edited(self, name: str, text: str, old: bytes) -> bytes:
+        whole = self._formatted(name, text, old)
+        if not old.strip() or whole.removeprefix(BOM).replace(b"\r\n", b"\n") == text.encode():
+            return whole
+        with suppress(Failed):  # the old text does not parse
+            narrow = with_old_layout(old, self._formatted(name, old.decode(), old), whole)
+            # Layout counts in a heredoc, so the lines that were kept must be shown to mean the same.
+            if narrow == whole or self._formatted(name, narrow.decode(), old) == whole:
+                return narrow
+        return whole
 
     def remove(self, address: str) -> list[Diagnostic]:
         """Take one resource or module call out of the source."""
@@ -230,7 +252,8 @@ class Draft:
             self._planned = dockerfiles.empty_plan(self.stack, self._found, self._overlay, self.secrets)
             self._case = Case(plan=self._planned.plan, json=self._planned.json, settings=self.settings.review)
             return self._case.review()
-        review = self._judge(self.stack.home, lambda: self._engine.plan(["-destroy"] * self._destroy, final=final))
+        options, to_apply = ["-destroy"] * self._destroy, not self.read_only
+        review = self._judge(self.stack.home, lambda: self._engine.plan(options, final=final, to_apply=to_apply))
         self.run.record("planned", verdict=review.verdict, counts=review.counts)
         return review
 

@@ -10,6 +10,7 @@ from plangate.changes.errors import Refused
 from plangate.changes.plan import UNKNOWN, Action, AttributePath, Change, Plan
 from plangate.review.values import at, has_unknown, is_set, listed, named
 from plangate.source import edits
+from plangate.source.comments import with_old_comments
 from plangate.source.difference import shape
 from plangate.source.hcl import Block, File, parse, render
 from plangate.source.index import Index, split
@@ -44,7 +45,8 @@ class Splice(Struct, frozen=True):
 
 def splice_of(file: File, text: str, says: str) -> Splice:
     """The whole lines in which the text differs from the file's."""
-    old, new = file.content.splitlines(keepends=True), text.encode().splitlines(keepends=True)
+    edited = with_old_comments(file.content, text.encode())
+    old, new = file.content.splitlines(keepends=True), edited.splitlines(keepends=True)
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])
     start, end = len(b"".join(old[:head])), len(b"".join(old[: len(old) - tail]))

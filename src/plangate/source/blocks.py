@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from plangate.changes.plan import UNKNOWN
+from plangate.source.comments import legible
 from plangate.source.expressions import Expression
 
 _STEP = re.compile(rb"[.\[\\]")  # in JSON, an escape can stand for either
@@ -18,7 +19,7 @@ class Attribute:
         self.file = file.name
         self.line = line
         self.start, self.value_start, self.end = span
-        self.content = file.content
+        self.content = file.legible
         self._load = load
 
     @property
@@ -106,9 +107,14 @@ class File(Body):
         self.error = ""  # never quotes the file
         self.error_line = 0
 
+    @cached_property
+    def legible(self) -> bytes:
+        """What is read, where `content` is what is copied and compared. They differ only in odd bytes of comments."""
+        return legible(self.content)
+
     @property
     def text(self) -> str:
-        return self.content.decode(errors="replace")
+        return self.legible.decode()
 
     @property
     def is_json(self) -> bool:
@@ -131,7 +137,7 @@ class Block(Body):
 
     @property
     def text(self) -> str:
-        return self.source.content[self.start : self.end].decode()
+        return self.source.legible[self.start : self.end].decode()
 
     @cached_property
     def address(self) -> str:

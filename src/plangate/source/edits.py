@@ -141,6 +141,23 @@ def _put(content: bytes, start: int, end: int, new: str) -> str:
     return content[:start].decode() + new + content[end:].decode()
 
 
+def with_old_layout(old: bytes, old_tidied: bytes, new_tidied: bytes) -> bytes:
+    """Make in `old` only the changes that lead from its formatted text to the new one. Other lines stay as they are."""
+    from difflib import SequenceMatcher
+
+    written, before, after = (each.splitlines(keepends=True) for each in (old, old_tidied, new_tidied))
+    if written and not written[-1].endswith(b"\n"):
+        written[-1] += b"\r\n" if before[-1].endswith(b"\r\n") else b"\n"
+    as_written = list(before)
+    squeezed = ([b"".join(line.split()) for line in lines] for lines in (written, before))
+    for _, start, end, first, last in SequenceMatcher(None, *squeezed).get_opcodes():
+        if end - start == last - first:
+            as_written[first:last] = written[start:end]
+    for start, first, count in SequenceMatcher(None, before, after).get_matching_blocks():
+        after[first : first + count] = as_written[start : start + count]
+    return b"".join(after)
+
+
 def unified_diff(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None]) -> str:
     """A patch that `git apply` takes. A file that one side lacks, or has as None, does not exist there."""
     import difflib

@@ -9,6 +9,7 @@ from typing import Any
 from tree_sitter import Node
 
 from plangate.source.blocks import Attribute, Block, Contents, File
+from plangate.source.comments import first_stray, legible
 from plangate.source.expressions import Expression, as_text
 from plangate.source.grammar import MAX_DEPTH, children, read_expression, syntax_tree, unescape
 
@@ -24,12 +25,10 @@ def parse(name: str, content: bytes) -> File:
     """A file that cannot be read has an `error` and no contents."""
     if len(content) > MAX_BYTES:
         return _unreadable(name, b"", f"it is larger than {MAX_BYTES >> 20} MB", 1)
-    try:
-        content.decode()
-    except UnicodeDecodeError as error:
-        return _unreadable(name, content, NOT_TEXT, content.count(b"\n", 0, error.start) + 1)
     if b"\0" in content:
         return _unreadable(name, content, NOT_TEXT, 1)
+    if (stray := first_stray(content, in_comments_too=name.endswith(".json"))) is not None:
+        return _unreadable(name, content, NOT_TEXT, content.count(b"\n", 0, stray) + 1)
     if b"\r" in content and b"\n" not in content and not name.endswith(".json"):
         return _unreadable(name, content, "its lines end in CR alone, where Terraform needs LF or CRLF", 1)
     if name.endswith(".json"):
@@ -39,7 +38,7 @@ def parse(name: str, content: bytes) -> File:
             return read_json(name, content)
         except BadJson as error:
             return _unreadable(name, content, *error.args)
-    root = syntax_tree(content)
+    root = syntax_tree(legible(content))
     if root.has_error or children(root, "object"):
         while inner := next((child for child in root.children if child.has_error), None):
             root = inner
@@ -58,7 +57,7 @@ def _contents(parent: Node, file: File, depth: int = 0) -> Contents:
         span = (parent.start_byte, parent.start_byte, parent.end_byte)
         return {"": Attribute("", file, parent.start_point[0] + 1, span, lambda: Expression("unreadable"))}, []
     attributes, blocks = {}, []
-    content = file.content
+    content = file.legible
     for node in (node for body in children(parent, "body") for node in body.children if node.type != "comment"):
         parts = node.children
         name, line = content[node.start_byte : parts[0].end_byte].decode(), node.start_point[0] + 1

@@ -57,7 +57,7 @@ def syntax(file: File) -> Iterator[Held]:
     if file.error:
         yield Held(file.name, file.error_line, f"The file cannot be vetted: {file.error}.", _CORRECT)
         return
-    if not file.is_json and (line := disagreement(file.content)):
+    if not file.is_json and (line := disagreement(file.legible)):
         remedy = "End each attribute on its own line, and put nothing after a heredoc's marker, not even a space."
         yield Held(file.name, line, "The file is not valid HCL, or can be read in two ways.", remedy)
     for attribute in file.all_attributes():
