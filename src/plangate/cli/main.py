@@ -21,7 +21,7 @@ COMMANDS = {
     "drift": "say what was changed outside, what it implies, and the ways out",
     "explain": "say where an address is defined, where its values come from, and what depends on it",
     "stacks": "list the repository's stacks, and the order to apply them in",
-    "runs": "list runs, those that need you first, or show one",
+    "runs": "list runs, those that need you first; show one; or delete old ones",
     "ui": "open the Control Room: follow runs live, and decide in the browser",
     "audit": "show or verify the audit log",
     "sandbox": "see or stop the local AWS emulator",
