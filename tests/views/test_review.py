@@ -259,3 +259,9 @@ def test_hostile_text_makes_no_markup_link_or_mention(text):
 
 def test_lines_stay_lines():
     assert escape.lines("é\r\n\tb\x1b\rc\n") == "é\n    b\\x1b\\rc\n"
+
+
+def test_many_new_outputs_share_a_line_and_hide_no_removed_one():
+    outputs = [*(OutputChange(f"o{number}", Action.CREATE) for number in range(60)), OutputChange("url", Action.DELETE)]
+    report = render(replace(BLOCKED, outputs=outputs), "text")
+    assert "  output url is removed\n  60 outputs are added: o0, o1, o2, o3, o4 and 55 more\n" in report

@@ -28,5 +28,5 @@ def run(options: Namespace) -> int:
     else:
         shown = (entry for entry in entries if entry.event != "artifact")
         rows = (f"{e.time}  {e.run}  {e.event:<9} {msgspec.json.encode(e.data).decode()[:400]}" for e in shown)
-        emit("".join(f"{escape.plain(row)}\n" for row in rows))
+        emit("".join(f"{escape.plain(row)}\n" for row in rows) or "The audit log has no such entry yet.\n")
     return 0

@@ -55,10 +55,10 @@ def headline(report: ManyReport) -> str:
 def listing(found: Listing, form: str) -> str:
     if form == "json":
         return review_view.as_json(found)
-    rows = [("STACK", "FOLDER", "STATE", "VAR FILES", "PROFILE", "ACCOUNT", "PINS", "READS", "")]
+    rows = [("STACK", "FOLDER", "STATE", "VAR FILES", "PROFILE", "ACCOUNT", "PINS", "", "READS")]
     for each in found.stacks:
         values = (each.name, each.folder * (each.folder != each.name), each.backend, ", ".join(each.var_files))
-        more = (each.profile, each.account, each.version, wording.some(each.reads, 3), "production" * each.production)
+        more = (each.profile, each.account, each.version, "production" * each.production, wording.some(each.reads, 3))
         rows.append(tuple(map(escape.plain, (*values, *more))))  # type: ignore[arg-type]
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
     padded = ([cell.ljust(max(map(len, column))) for cell in column] for column in columns)

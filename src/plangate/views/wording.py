@@ -8,6 +8,7 @@ from plangate.changes.plan import UNKNOWN, Action, Counts
 from plangate.changes.review import ChangeSummary, Edit, Finding, Outcome, Review, Reviewer, Verdict
 
 PREDICTED = "Predicted without the real state: a real plan may differ."
+_MOST_NEW_OUTPUTS = 5
 _OUTPUT_VERBS = {Action.CREATE: "added", Action.DELETE: "removed"}
 
 
@@ -102,11 +103,15 @@ def _numbers(counts: Counts) -> list[tuple[int, str, Action | None]]:
 
 
 def effects(review: Review) -> list[str]:
-    """What an apply does beside changing resources."""
+    """What an apply does beside changing resources. A new output harms nothing, so many of them share one line."""
+    added = [each.name for each in review.outputs if each.action is Action.CREATE]
+    many = len(added) > _MOST_NEW_OUTPUTS
+    named = [each for each in review.outputs if not (many and each.action is Action.CREATE)]
     return [
         *(f"runs {address}" for address in review.invocations),
         *(f"runs {', '.join(each.provisioners)} on {each.address}" for each in review.changes if each.provisioners),
-        *(f"output {output.name} is {_OUTPUT_VERBS.get(output.action, 'changed')}" for output in review.outputs),
+        *(f"output {each.name} is {_OUTPUT_VERBS.get(each.action, 'changed')}" for each in named),
+        *[f"{len(added):,} outputs are added: {some(added, _MOST_NEW_OUTPUTS)}"] * many,
     ]
 
 

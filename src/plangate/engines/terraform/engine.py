@@ -17,6 +17,7 @@ from plangate.changes.plan import Gap, Plan, State
 from plangate.changes.stack import StateMark, Target, Watched
 from plangate.engines.terraform import arguments as passed
 from plangate.engines.terraform import probe, session, target
+from plangate.engines.terraform.advice import advice
 from plangate.engines.terraform.commands import diagnostics, errors
 from plangate.engines.terraform.planjson import read_plan, read_state
 from plangate.engines.terraform.relay import Unservable
@@ -98,7 +99,10 @@ class Engine:
             except Failed as failure:
                 if ended := session.expired(failure.detail, self.commands.env, self._profiles(failure)):
                     raise ended from None
-                raise Failed(failure.summary, self.masked(failure.diagnostics), failure.remedy) from None
+                remedy = (
+                    advice(failure.diagnostics, self.workspace.stack, self.workspace.sealed.notes) or failure.remedy
+                )
+                raise Failed(failure.summary, self.masked(failure.diagnostics), remedy) from None
 
     def masked(self, found: list[Diagnostic]) -> list[Diagnostic]:
         scrub = self.learn_secrets().scrub

@@ -47,7 +47,7 @@ def pinned_program(stack: Stack, maker: str) -> Program:
         version = next((each for each in programs.releases(name) if fits(each) and _is_usable(each)), None)
         if version:
             return programs.from_toolchain(name, version, stack.folder)
-        cause = f"None is on the path, and conda-forge has none from {OLDEST} on."
+        cause = "None is on the path, and conda-forge has no such release that plangate can drive."
     except ProgramError as error:
         cause = f"None is on the path. {error.summary}: {error.detail}"
     remedy = "Install that version and put it on the path, or name it in PLANGATE_TERRAFORM."
