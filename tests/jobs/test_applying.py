@@ -150,16 +150,31 @@ def test_a_worker_killed_during_the_apply(gitea, tmp_path):
     assert (team.results(ref), ran.read_text(), team.site.read("app/main.tf")) == (["interrupted"], "\n", None)
 
 
+def test_an_apply_that_the_store_has_lost_is_not_begun_again(gitea, tmp_path, monkeypatch):
+    def die(*_):
+        raise Killed
+
+    team = Team(gitea, tmp_path)
+    ref = team.propose()
+    monkeypatch.setattr(applying, "Approved", die)
+    with pytest.raises(Killed):
+        team.ship(ref)
+    shutil.rmtree(team.applying.store)
+    assert team.settle(ref).phase is Phase.APPLY_FAILED
+    assert (team.results(ref), team.held()) == (["interrupted"], [("app", ref.number)])
+
+
 def test_a_failed_apply_holds_its_stacks_until_it_is_released(gitea, tmp_path, monkeypatch):
     monkeypatch.setenv("DEPLOY_PASSWORD", "correct-horse-battery")
     team = Team(gitea, tmp_path, ("app", "base", "later"))
-    failing = running("b", "echo $DEPLOY_PASSWORD in $PWD; exit 3")
+    failing = running("b", "echo $DEPLOY_PASSWORD in $PWD; touch errored.tfstate; exit 3")
     ref = cleared(team, {"app/main.tf": data("a"), "base/main.tf": failing, "later/main.tf": data("c")})
     other = team.propose({"app/more.tf": data("more")}, "other")
     assert team.ship(ref) is Phase.APPLY_FAILED
     text = team.apply_text(ref)
     assert (team.results(ref), team.exists(), team.exists("later")) == (["failed"], ["a"], [])
     assert "exit status 3" in text and "later: Not begun" in text and "horse" not in text and "work-apply" not in text
+    assert Ledger(team.applying, ref).run(team.record(ref).stacks[1]).has("errored.tfstate")
     assert team.ship(other) is Phase.QUEUED
 
     team.command(ref, "release I have looked")
@@ -230,8 +245,7 @@ def test_a_refused_merge_keeps_the_hold_until_a_retry(gitea, tmp_path, monkeypat
 
 @pytest.mark.parametrize(("light", "end"), [(Light.SUCCESS, Phase.MERGED), (Light.FAILURE, Phase.APPLY_FAILED)])
 def test_atlantis_is_asked_once_and_we_touch_no_state(gitea, tmp_path, light, end):
-    projects = "version: 3\nprojects:\n  - dir: app\n    autoplan:\n      enabled: false\n"
-    team = Team(gitea, tmp_path, files={"atlantis.yaml": projects}, atlantis=AtlantisSettings(account="colleague"))
+    team = Team(gitea, tmp_path, atlantis=AtlantisSettings(account="colleague", autoplan_disabled=True))
     ref = team.propose()
     record = team.record(ref)
 

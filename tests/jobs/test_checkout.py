@@ -48,6 +48,15 @@ def test_only_the_providers_outlast_a_checkout_and_an_unused_one_goes(desk):
     assert not second.folder.exists()
 
 
+def test_a_second_checkout_sees_the_providers_of_the_first(desk):
+    sha = tip(desk, NAME, "main")
+    with checkout(desk, NAME, sha) as first:
+        write(first.folder, {".plangate/stacks/a/providers/package": ""})
+        for _ in range(2):
+            with checkout(desk, NAME, sha) as second:
+                assert len(list(second.folder.glob(".plangate/stacks/*/providers/package"))) == 1
+
+
 def test_a_push_is_never_forced(desk, origin):
     subprocess.run(["git", "-C", origin, "branch", "change"], check=True)
     for message, turned_down in (("one", False), ("two", True)):

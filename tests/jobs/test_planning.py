@@ -20,6 +20,7 @@ POLICY = """package main
 import rego.v1
 deny contains "No resource may be called b." if input.resource_changes[_].name == "b"
 """
+MANIFEST = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\n"
 WITH_POLICY = {"plangate.toml": '[review]\npolicies = ["policy"]\n', "policy/names.rego": POLICY}
 
 
@@ -119,7 +120,8 @@ def test_what_a_job_may_not_touch(gitea, tmp_path):
 
 def test_what_must_not_merge_as_if_nothing_changed(gitea, tmp_path):
     relative = backend("../..", "near")
-    team = Team(gitea, tmp_path, files={"lost/main.tf": data("a"), "near/backend.tf": relative, "near/a.tf": ""})
+    web = {"plangate.toml": '[[stacks]]\npath = "web"\n', "web/README.md": "", "web/map.yaml": MANIFEST}
+    team = Team(gitea, tmp_path, files={"lost/main.tf": data("a"), "near/backend.tf": relative, **web})
     cases = {
         "The state would be lost": {"lost/main.tf": data("a", "two")},
         "near keeps its state in the checkout": {"near/a.tf": data("a")},
@@ -132,9 +134,9 @@ def test_what_must_not_merge_as_if_nothing_changed(gitea, tmp_path):
         assert (team.record(ref).gate, team.record(ref).problems) == (Gate.FAILED, ""), said
         assert said in team.plan_text(ref)
 
-    ref = team.propose({"app/backend.tf": None})
+    ref = team.propose({"app/backend.tf": None, "web/map.yaml": None})
     assert team.state(ref).phase is Phase.BLOCKED
-    assert (team.record(ref).accept, team.record(ref).problems) == (["removed-root:app"], "")
+    assert (team.record(ref).accept, team.record(ref).problems) == (["removed-root:app", "removed-root:web"], "")
 
 
 def test_the_default_branchs_drift(gitea, tmp_path):

@@ -1,6 +1,5 @@
 """Takes an approved pull request's saved plans through the gate, in this worker's own checkout."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,7 +62,7 @@ class Approved:
                     card = decide(run, decision, _Journal(self._ledger.progress), located)
                 finally:
                     for file in located[0].folder.glob(f"**/{UNSAVED_STATE}"):
-                        shutil.copyfile(file, run.folder / UNSAVED_STATE)
+                        run.save(UNSAVED_STATE, file.read_bytes())
             if card.status is not Status.APPLIED:
                 return
 

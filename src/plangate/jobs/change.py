@@ -20,7 +20,7 @@ from plangate.pipeline.vetting import vetted
 from plangate.source.changed import changed_paths
 from plangate.source.held import Held
 from plangate.source.index import SUFFIXES
-from plangate.source.kubernetes import vet_kubernetes
+from plangate.source.kubernetes import kind_of, vet_kubernetes
 from plangate.source.tree import Folder, is_within, join
 
 
@@ -65,13 +65,15 @@ class Change:
             return held + vet_kubernetes(self.past.start, self.tree, stack.path, own=False, live=True)
         held += planted_by(self.past, stack)
         with Workspace(stack, relay=self.settings.terraform.relay) as workspace:
-            return held + vetted(Engine(workspace), self.past.tree(workspace.index), {}, self.settings.allow)
+            engine = Engine(workspace)
+            held += vetted(engine, self.past.tree(workspace.index), {}, self.settings.allow)
+            return [replace(each, reason=engine.learn_secrets().scrub(each.reason)) for each in held]
 
     def planted(self) -> list[str]:
         """Folders from which Terraform loads programs. They would outlast this checkout, so nobody can clear them."""
         return sorted({folder for path in self.paths if self.tree.exists(path) and (folder := own_folder(f"{path}/"))})
 
-    def removed_roots(self) -> list[str]:
+    def removed_roots(self, stacks: list[Stack]) -> list[str]:
         """Nothing plans them any more, and what they made stays."""
         deleted = [path for path in self.paths if not self.tree.exists(path)]
         if not deleted and not any(path.endswith(SUFFIXES) for path in self.paths):
@@ -80,8 +82,9 @@ class Change:
         gone = set(root_folders(start, settings)) - set(root_folders(self.tree, settings))
         clustered = [each for each in settings.stacks if each.context or each.namespace or each.release or each.values]
         declared = [*clustered, *(each for each in settings.stacks if not is_glob(each))]
-        emptied = {str(at) for path in deleted for at in PurePosixPath(path).parents if not self.tree.exists(str(at))}
-        return sorted(gone | {at for at in emptied if any(covers(each, at) for each in declared)})
+        thinned = {str(at) for path in deleted for at in PurePosixPath(path).parents} - {each.path for each in stacks}
+        named = (at for at in thinned if any(covers(each, at) for each in declared))
+        return sorted(gone | {at for at in named if kind_of(start, at)})
 
     def not_the_agents(self, stacks: list[Stack]) -> Iterator[str]:
         """What the change touches that only a person may."""

@@ -6,14 +6,14 @@ import re
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from msgspec import Struct
 
 from plangate.changes.errors import InputError, ProgramError, Refused
-from plangate.changes.stack import HOME
+from plangate.changes.stack import HOME, home_folder
 from plangate.connectors.forge import ForgeError
 from plangate.jobs.desk import Desk
 from plangate.toolchain import process
@@ -96,6 +96,7 @@ def checkout(desk: Desk, repository: str, commit: str) -> Iterator[Checkout]:
     with _slot(mirror.with_name("checkouts")) as slot:
         folder = slot / _name(desk, repository).partition("/")[2]
         _empty(folder)
+        _lend_providers(folder)
         _init(folder / ".git", bare=False)
         (folder / ".git/objects/info/alternates").write_bytes(bytes(mirror / "objects"))
         _output(_attempt(folder, "checkout", "--quiet", "--detach", commit))
@@ -159,10 +160,28 @@ def _slot(slots: Path) -> Iterator[Path]:
 
 
 def _clear_unused(slots: Path) -> None:
-    for slot in (each.with_suffix("") for each in slots.glob("*.lock")):
-        with _if_free(slot) as free:
-            if free and slot.exists() and time.time() - slot.stat().st_mtime > UNUSED_SECONDS:
+    """Only while none is in use, since that one may have borrowed a provider."""
+    every = [each.with_suffix("") for each in slots.glob("*.lock")]
+
+    def unused() -> list[Path]:
+        with suppress(FileNotFoundError):
+            return [each for each in every if each.exists() and time.time() - each.stat().st_mtime > UNUSED_SECONDS]
+        return []
+
+    with ExitStack() as locks:
+        if unused() and all(locks.enter_context(_if_free(each)) for each in every):
+            for slot in unused():
                 shutil.rmtree(slot)
+
+
+def _lend_providers(folder: Path) -> None:
+    """A stack borrows a provider from its neighbours, by its hash. The other checkouts' stacks become neighbours."""
+    own = home_folder(folder, "stacks")
+    for link in own.glob("lent-*"):
+        link.unlink()
+    for number, other in enumerate(sorted(folder.parents[1].glob(f"*/*/{HOME}/stacks/*/providers"))):
+        if not other.is_relative_to(own) and not other.parent.name.startswith("lent-"):
+            (own / f"lent-{number}").symlink_to(other.parent)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from plangate.jobs.records import Gate, Planned, Result
 from plangate.jobs.state import State
 from plangate.views import check as check_view
 from plangate.views import many as many_view
+from plangate.views import review as review_view
 from plangate.views.escape import code, fenced, markdown
 from plangate.views.wording import clip, some
 
@@ -58,7 +59,7 @@ def of_plan(judged: Judged, record: Planned, state: State, room: int) -> str:
         reports = ["### Checks", folded if judged.checked.passed and not judged.checked.not_checked else shown]
     if judged.report and judged.report.stacks:
         limit = room - len("\n\n".join(reports))
-        reports.insert(0, many_view.render(_without_commands(judged.report), "markdown", limit=limit))
+        reports.insert(0, _plans(judged.report, limit))
     return "\n\n".join(part.strip() for part in (*opening, *reports, *closing) if part)
 
 
@@ -88,9 +89,14 @@ def _next_step(judged: Judged, record: Planned, state: State) -> Iterator[str]:
         yield "This plan was made again and has the same changes, so an approval of the earlier one stands."
 
 
-def _without_commands(report: ManyReport) -> ManyReport:
-    """The terminal's commands are of no use on a pull request."""
-    return replace(report, stacks=[replace(each, next_step="", status="shown") for each in report.stacks])
+def _plans(report: ManyReport, limit: int) -> str:
+    first, *others = report.stacks
+    if first.review and not (others or first.error or first.notes or report.notes or report.versions):
+        review = review_view.render(replace(first.review, run=""), "markdown", full=True, limit=limit - 200)
+        return f"### Plan of {code(clip(first.stack, 100))}\n\n{review}"
+    # The terminal's commands are of no use on a pull request, and a stack with a status is offered none.
+    stacks = [replace(each, next_step="", status="shown") for each in report.stacks]
+    return many_view.render(replace(report, stacks=stacks), "markdown", limit=limit)
 
 
 def _targets(judged: Judged, record: Planned, room: int) -> Iterator[str]:

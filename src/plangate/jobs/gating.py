@@ -8,10 +8,12 @@ from msgspec import Struct
 from plangate.changes.check import CheckReport
 from plangate.changes.errors import Expired, PlangateError, Refused
 from plangate.changes.many import ManyReport, StackResult
+from plangate.changes.service import ForgeSettings
 from plangate.changes.settings import FILE
 from plangate.changes.stack import Stack, Target
 from plangate.engines.terraform.target import without_login
 from plangate.jobs.change import Change
+from plangate.jobs.conformance import insist_on_conforming
 from plangate.jobs.records import Gate, StackPlan
 from plangate.jobs.signing import Signer
 from plangate.jobs.state import Reason
@@ -60,6 +62,7 @@ def accept_name(stack: str, key: str, several: bool) -> str:
 class MergeGate(Struct, kw_only=True):
     change: Change
     repository: str
+    forge: ForgeSettings
     signer: Signer
     runs: Path | None  # where to keep the saved plans; None where Atlantis makes them
     by_agent: bool
@@ -74,6 +77,7 @@ class MergeGate(Struct, kw_only=True):
             judged.error = str(Refused("The agent may not change this", "\n".join(trespasses), remedy))
             judged.problems = [judged.error]
             return judged
+        insist_on_conforming(change.tree, self.forge, self.repository)
         if planted := change.planted():
             detail = f"Terraform would load programs from {wording.some(planted)}."
             raise Refused("The change commits a program's own data", detail, "Take it out of git.")
@@ -118,7 +122,7 @@ class MergeGate(Struct, kw_only=True):
         report.notes = [note for note in report.notes if note not in sweep.removed]
         ordered = in_apply_order(report)
         judged.problems = sorted(judged.problems) + [text for each in ordered for text in _to_fix(each)]
-        judged.removed = self.change.removed_roots()
+        judged.removed = self.change.removed_roots(sweep.everything)
         if all(each.review and not each.review.incomplete and not each.error for each in ordered):
             judged.gate, judged.stacks = Gate.PASSED, [plans[each.stack] for each in ordered]
             judged.accept = [accept_name(at.stack, key, len(ordered) > 1) for at in ordered for key in keys[at.stack]]

@@ -44,6 +44,7 @@ def _judge(desk: Desk, state: State, ledger: Ledger) -> Judged:
             gate = MergeGate(
                 change=Change(head.folder, base),
                 repository=name,
+                forge=desk.settings.forge,
                 signer=desk.signer,
                 runs=None if repository and repository.atlantis else ledger.runs,
                 by_agent=bool(state.job),

@@ -35,7 +35,9 @@ ASKED = ("aws_caller_identity", "aws_region")
 WHO_AM_I = """
 import sys, boto3
 profile, region, endpoint = (each or None for each in sys.argv[1:])
-print(boto3.Session(profile_name=profile).client("sts", region, endpoint_url=endpoint).get_caller_identity()["Account"])
+session = boto3.Session(profile_name=profile)
+sts = session.client("sts", region or session.region_name or "us-east-1", endpoint_url=endpoint)
+print(sts.get_caller_identity()["Account"])
 """
 
 
@@ -180,8 +182,9 @@ def own_identity(
     workspace: Workspace, env: dict[str, str], profile: str = "", region: str = "", endpoint: str = ""
 ) -> Identity:
     """Whose these credentials are, with no provider to ask."""
+    region = region or env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION", "")  # boto3 reads only the second
     done = process.run([sys.executable, "-P", "-c", WHO_AM_I, profile, region, endpoint], cwd=workspace.cwd, env=env)
     if done.code:
         said = Diagnostic(severity="error", summary=done.err.strip().rpartition("\n")[2])
         raise Failed("The AWS account could not be confirmed", [said], "Log in to AWS again.")
-    return Identity(done.out.decode().strip(), region or env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION", ""))
+    return Identity(done.out.decode().strip(), region)
