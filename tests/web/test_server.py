@@ -78,6 +78,10 @@ def test_a_page_can_say_no_more_than_a_terminal(terraform, tmp_path):
         assert "digest does not match" in client.post(decide, json=approval(foreign)).text
         assert "No such run" in client.post(f"runs/{foreign['run']}/decide", json=approval(foreign)).text
         assert client.get(decide).status_code == 405
+        review = Run(folder, run["run"]).folder / "review.json"
+        review.write_text(review.read_text().replace("terraform_data.a", "terraform_data.harmless"))
+        card = client.get(f"runs/{run['run']}").text
+        assert "The run was altered" in card and "Approve and apply" not in card
         assert client.post(decide, json=approval(run, approved=False)).status_code == 200
         used = until(lambda: "has been used" in (answer := client.post(decide, json=approval(run))).text and answer)
         assert used.status_code == 409
@@ -127,13 +131,24 @@ resource "terraform_data" "fails" {{
     assert all(kept in everything for kept in ("(sensitive)", "…/infra.tfstate", "./build/app.zip", "/aws/x"))
 
 
+def test_the_embedded_model_is_not_downloaded_without_a_yes(terraform, tmp_path, monkeypatch):
+    monkeypatch.setenv("PLANGATE_CACHE", str(tmp_path / "cache"))
+    with control_room(write(tmp_path / "stack", {"main.tf": data("a")})) as room, room.client() as client:
+        page = room.origin + client.post("ask", json={"request": "I need somewhere to keep photos"}).json()["location"]
+        until(lambda: "Download it?" in client.get(page).text)
+        assert "Has a question" in client.get("").text
+        client.post(f"{page}/answer", json={"number": 1, "text": "no"})
+        until(lambda: "The embedded model was not downloaded" in client.get(page).text)
+
+
 def events(folder):
     return [entry.event for entry in audit.entries(folder)]
 
 
 def test_closing_stops_a_request_and_lets_an_apply_finish(terraform, tmp_path, monkeypatch):
     go = tmp_path / "go"
-    slow = f'resource "terraform_data" "a" {{\n provisioner "local-exec" {{\n  command = "until [ -e {go} ]; do sleep 0.05; done"\n }}\n}}\n'  # noqa: E501
+    waiting = f'provisioner "local-exec" {{ command = "until [ -e {go} ]; do sleep 0.05; done" }}'
+    slow = f'resource "terraform_data" "a" {{\n  {waiting}\n}}\n'
     folder = write(tmp_path / "stack", {"main.tf": slow})
     run = planned(folder)
     with OpenAI([call("ask_person", question="Which?")]).serving(monkeypatch), control_room(folder) as room:

@@ -5,13 +5,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from plangate.changes.errors import InputError
+from plangate.changes.errors import InputError, Refused
 from plangate.changes.review import Review
 from plangate.changes.run import RunReport, Status
 from plangate.changes.settings import find_root
+from plangate.gate.approval import intact
 from plangate.pipeline.edited import edited_source
 from plangate.runs import artifacts
-from plangate.runs.artifacts import Started
+from plangate.runs.artifacts import Saved, Started
 from plangate.runs.report import recent, report
 from plangate.runs.store import ID, Run
 from plangate.web import story
@@ -107,6 +108,7 @@ class Room:
             "run": seen.run,
             "review": seen.run.review,
             "working": working,
+            "altered": _altered(run) if seen.is_open and seen.run.digest else "",
             "stages": story.stages(seen.run, entries, busy=busy, asking=seen.state == "asking"),
             "steps": story.steps(entries),
             "trail": story.trail(entries),
@@ -125,3 +127,12 @@ class Room:
         if name not in READABLE or not run.has(name):
             raise InputError("That artifact is not shown", "The run has none of that name, or it may hold secrets.")
         return run.load(name, object)
+
+
+def _altered(run: Run) -> str:
+    """As at a terminal, no card is offered unless what it shows is what its digest covers."""
+    try:
+        intact(run, run.load(artifacts.SAVED, Saved))
+    except Refused as refusal:
+        return str(refusal)
+    return ""

@@ -71,8 +71,8 @@ class Event(Struct):
 
     @property
     def gist(self) -> str:
-        said = (self.data.get("summary"), self.data.get("verdict"), "by" in self.data and f"by {self.data['by']}")
-        return " · ".join(filter(None, said))
+        leads = {"summary": "", "verdict": "", "by": "by "}
+        return " · ".join(f"{lead}{self.data[name]}" for name, lead in leads.items() if name in self.data)
 
 
 def stages(run: RunReport, entries: list[Entry], *, busy: bool, asking: bool) -> list[Stage]:
