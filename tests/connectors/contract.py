@@ -151,11 +151,14 @@ class ForgeContract:
         ref, head = proposed(site)
         forge, texts = site.forge("plan"), [str(number) for number in range(101)]
         for text in texts:
-            forge.set_status(site.name, head, "Plangate/Gate", Light.PENDING, text, "")
+            forge.set_status(
+                site.name, head, "Plangate/Gate", Light.PENDING, text, forge.pull(ref).url if text == "0" else ""
+            )
             forge.comment(ref, text)
         assert [each.body for each in forge.comments(ref)] == texts
         statuses = forge.statuses(site.name, head)
         assert [each.description for each in statuses] == texts
+        assert [each.url for each in statuses[:2]] == [forge.pull(ref).url, ""]
         assert {(each.context, each.light, each.author) for each in statuses} == {(GATE, Light.PENDING, forge.whoami())}
 
     def test_only_the_apply_account_merges_an_approved_head_whatever_landed_meanwhile(self, site):

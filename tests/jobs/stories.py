@@ -29,7 +29,7 @@ class Story:
         author, branch = ("code", job.branch) if job else ("colleague", "topic")
         pull = Pull(
             ref=REF,
-            url="",
+            url="pulls/7",
             title="",
             body="",
             author=author,
@@ -101,9 +101,10 @@ class Story:
         self.facts.holds.append(Hold("s3/prod", "prod", REF.repository, number, self.wait()))
         return self.facts.holds[-1]
 
-    def status(self, context, light, by, description=""):
-        status = CommitStatus(context=context, light=light, description=description, author=by, created=self.wait())
-        self.facts.statuses.append(status)
+    def status(self, context, light, by, description="", url=""):
+        self.facts.statuses.append(
+            CommitStatus(context=context, light=light, description=description, author=by, created=self.wait(), url=url)
+        )
 
     def merge(self, by="apply"):
         self.facts.pull = replace(self.facts.pull, open=False, merged=self.wait(), merged_by=by)
@@ -115,7 +116,7 @@ class Story:
             if step and step.act is Act.TELL:
                 self.say("plan", step.text, Notice(step.key))
             elif step and step.act is Act.MARK:
-                self.status(GATE, step.light, "plan", step.text)
+                self.status(GATE, step.light, "plan", step.text, self.facts.pull.url)
             else:
                 return step and step.act
         raise AssertionError("It never stops talking.")

@@ -185,7 +185,7 @@ def test_held_source_is_cleared_for_one_commit():
     story.say("colleague", f"/plangate clear {story.head} read it")
     story.say("engineer", f"/plangate clear {story.head[:4]} read it")
     assert (story.next(), story.state.phase) == (None, Phase.HELD)
-    story.say("engineer", f"/plangate clear {story.head[:7]} read it")
+    story.say("engineer", f"/plangate clear {story.head.upper()} read it")
     assert (story.next(), story.state.cleared.by) == (Act.PLAN, "engineer")
     story.push()
     assert story.state.cleared is None

@@ -30,7 +30,7 @@ def test_a_job_block_counts_only_on_the_code_accounts_own_branch(wrong):
     story.facts.pull = replace(story.facts.pull, body="<!-- plangate 1 copied -->", **wrong)
     assert story.state.job is None
     assert story.next() is Act.PLAN
-    assert story.told("is not ours") == 1
+    assert story.told("job block") == 1
 
 
 def test_the_agent_fixes_three_times_and_revises_without_limit():

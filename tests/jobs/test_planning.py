@@ -82,7 +82,7 @@ def test_a_new_root_is_held_then_cleared_and_lands_where_it_declares(gitea, tmp_
     assert (record.gate, record.stacks, record.problems) == (Gate.HELD, [], "")
     assert f"/plangate clear {record.head} REASON" in text and "new/main.tf:2" in text and "plangate.toml:1" in text
 
-    assert team.command(ref, f"clear {record.head[:8]} I have read it").phase is Phase.IN_REVIEW
+    assert team.command(ref, f"clear {record.head} I have read it").phase is Phase.IN_REVIEW
     assert "I have read it" in team.plan_text(ref)
     assert team.ship(ref) is Phase.MERGED
     assert team.exists("new") == ["a"]

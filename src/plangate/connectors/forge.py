@@ -113,6 +113,7 @@ class CommitStatus(Struct, kw_only=True):
     description: str
     author: str
     created: datetime
+    url: str = ""  # that it links to
 
 
 class Remote(Struct):

@@ -161,6 +161,7 @@ class Status(Struct):
     description: str
     created_at: datetime
     creator: User | None = None
+    target_url: str = ""
 
     def read(self) -> forge.CommitStatus:
         return forge.CommitStatus(
@@ -168,5 +169,6 @@ class Status(Struct):
             light=forge.Light(self.status if self.status in ("pending", "success") else "failure"),
             description=self.description,
             author=login(self.creator),
+            url=self.target_url,
             created=self.created_at,
         )

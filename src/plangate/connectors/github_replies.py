@@ -187,6 +187,7 @@ class Status(Struct):
     description: str | None
     creator: User | None
     created_at: datetime
+    target_url: str | None = None
 
     def read(self) -> forge.CommitStatus:
         return forge.CommitStatus(
@@ -194,6 +195,7 @@ class Status(Struct):
             light=LIGHTS.get(self.state, Light.FAILURE),
             description=self.description or "",
             author=login(self.creator),
+            url=self.target_url or "",
             created=self.created_at,
         )
 

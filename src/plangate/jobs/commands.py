@@ -9,8 +9,8 @@ from msgspec import Struct
 from plangate.connectors.forge import Comment
 
 VERBS = ("accept", "clear", "release", "retry", "revise")
-SHORTEST_SHA = 7
 _COMMAND = re.compile(r"\s*(?:```\w*\s+|`)?/plangate\b[ \t]*(\w*)(.*)", re.DOTALL | re.IGNORECASE)
+_NEXT_ACCEPTANCE = re.compile(r"\n[ \t`]*/plangate[ \t]+accept\b", re.IGNORECASE)
 
 
 class Command(Struct):
@@ -29,8 +29,9 @@ class Command(Struct):
         return given(found[1]) if found else ""
 
     def reason_at(self, head: str) -> str:
+        """A commit can be made to start with any few digits, so only the whole hash names one."""
         sha = self.words.split(maxsplit=1)[0].strip("`") if self.words else ""
-        return self.reason_for(sha) if len(sha) >= SHORTEST_SHA and head.startswith(sha.lower()) else ""
+        return self.reason_for(sha) if sha.lower() == head else ""
 
 
 def given(reason: str) -> str:
@@ -46,7 +47,10 @@ def is_command(text: str) -> bool:
 def commands_in(comments: Sequence[Comment]) -> Iterator[Command]:
     for comment in comments:
         if found := _match(comment.body):
-            yield Command(found[1].lower(), found[2].strip(), comment)
+            verb = found[1].lower()
+            # People paste several acceptances at once, and the second is no reason for the first.
+            parts = _NEXT_ACCEPTANCE.split(found[2]) if verb == "accept" else [found[2]]
+            yield from (Command(verb, words.strip(), comment) for words in parts)
 
 
 def _match(text: str) -> re.Match[str] | None:

@@ -16,7 +16,7 @@ _ACTS = {
 }
 _NEEDS_AN_ENGINEER = (
     *(Phase.UNWRITTEN, Phase.CONFLICTED, Phase.HELD, Phase.FAILING, Phase.BLOCKED, Phase.CHANGES_REQUESTED),
-    *(Phase.IN_REVIEW, Phase.OBSTRUCTED, Phase.REFUSED, Phase.APPLY_FAILED, Phase.UNMERGED),
+    *(Phase.IN_REVIEW, Phase.OBSTRUCTED, Phase.REFUSED, Phase.APPLY_FAILED, Phase.UNMERGED, Phase.BYPASSED),
 )
 
 
@@ -28,7 +28,7 @@ def decide(state: State, event: Event) -> Step | None:
     for key, text in (state.remarks | _reminders(state, event)).items():
         if key not in state.said:
             return Step(Act.TELL, head, key, text)
-    if state.pull.open and (status := notices.STATUSES.get(phase)) and status != state.light:
+    if state.pull.open and (status := notices.status(state)) and status != state.light:
         return Step(Act.MARK, head, text=status[1], light=status[0])
     if state.at_atlantis and phase in (Phase.PLANNING, Phase.APPLYING):
         return Step(Act.APPLY if phase is Phase.APPLYING else Act.ASK_ATLANTIS, head) if state.atlantis_due else None

@@ -20,7 +20,6 @@ def derive(facts: Facts) -> State:
     history, pull = History(facts), facts.pull
     turns = Turns(history)
     own = [each for each in facts.holds if each.ref == pull.ref]
-    lights = [each for each in facts.statuses if (each.context, each.author) == (GATE, history.plan)]
     state = State(
         pull=pull,
         phase=Phase.IGNORED,
@@ -35,7 +34,6 @@ def derive(facts: Facts) -> State:
         holding=own,
         waits_for=[each for each in facts.holds if each not in own],
         last_comment=max((each.id for each in facts.comments), default=0),
-        light=(lights[-1].light, lights[-1].description) if lights else None,
         said={
             each.record.key
             for each in history.notices
@@ -50,7 +48,15 @@ def derive(facts: Facts) -> State:
     if later := _since_apply(history, state):
         state.phase, state.cause = later, None
         state.may_apply &= later is Phase.APPLYING
-    return replace(state, remarks=dict(notices.remarks(history, state)))
+    return replace(state, light=_light(history, state.phase), remarks=dict(notices.remarks(history, state)))
+
+
+def _light(history: History, phase: Phase) -> tuple[Light, str] | None:
+    """Pull requests at one commit share its status. Only one that is about to be merged sets it over another's."""
+    lights = [each for each in history.facts.statuses if (each.context, each.author) == (GATE, history.plan)]
+    if phase not in (Phase.APPROVED, Phase.MERGING):
+        lights = [each for each in lights if each.url == history.pull.url]
+    return (lights[-1].light, lights[-1].description) if lights else None
 
 
 def _gate_comment(history: History) -> Comment | None:
@@ -106,7 +112,10 @@ def _before_apply(history: History, turns: Turns, state: State) -> Phase:
     if facts.behind:
         if f"conflict:{pull.head}" not in state.said:
             return Phase.UPDATING
-        return _work(state, Cause.CONFLICT) if turns.alone and turns.may_try(Cause.CONFLICT) else Phase.CONFLICTED
+        if turns.alone and (state.feedback or turns.may_try(Cause.CONFLICT)):
+            return _work(state, Cause.CONFLICT)
+        if not state.feedback:
+            return Phase.CONFLICTED
     if state.feedback or unwritten:
         return _work(state, Cause.REVIEW if state.feedback else Cause.SPEC)
     return _at_the_gate(history, turns, state)
@@ -163,8 +172,10 @@ def _since_apply(history: History, state: State) -> Phase | None:
             state.at_atlantis, state.atlantis_due = True, not question or bool(state.atlantis)
         return Phase.APPLYING
     if record.result in (Result.FAILED, Result.INTERRUPTED):
-        return Phase.APPLY_FAILED
-    if pull.merged:
-        return Phase.MERGED if record.head == pull.head else Phase.BYPASSED
+        return Phase.BYPASSED if release and pull.merged else Phase.APPLY_FAILED
+    if pull.merged and record.head == pull.head:
+        return Phase.MERGED
+    if pull.merged:  # only the step can record that the applied head was not merged, which a release must follow
+        return Phase.MERGING if record.result is Result.APPLIED and state.holding else Phase.BYPASSED
     again = not release and history.retried > max(record.after, last.comment.id)
     return Phase.MERGING if record.result is Result.APPLIED or again else Phase.UNMERGED

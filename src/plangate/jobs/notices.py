@@ -7,18 +7,20 @@ from plangate.jobs import approvals
 from plangate.jobs.approvals import Flaw
 from plangate.jobs.commands import VERBS, Command, given, is_command
 from plangate.jobs.history import History
+from plangate.jobs.records import Result
 from plangate.jobs.state import MOST_FIXES, Phase, State
 from plangate.views.escape import code, markdown
 
 RETRY = "`/plangate retry`"
+RELEASE = "`/plangate release REASON`"
 CAP = "cap"
 CANCELLED = "cancelled"
 REMINDER = "remind:"
 OVERDUE = "overdue:"
 
+# A fork gets none: anyone can open one at the commit of another pull request, whose merge it would then block.
 STATUSES = {
     Phase.NONCONFORMING: (Light.FAILURE, "The repository no longer conforms"),
-    Phase.FORK: (Light.FAILURE, "A fork is not planned"),
     Phase.UNWRITTEN: (Light.FAILURE, "The agent wrote nothing"),
     Phase.CONFLICTED: (Light.FAILURE, "The branch cannot be updated"),
     Phase.PLANNING: (Light.PENDING, "Checking and planning"),
@@ -40,8 +42,9 @@ _FLAWS = {
 }
 _USAGE = {
     "accept": "`/plangate accept NAME REASON` takes a name from the plan's comment, and your reason, after that plan.",
-    "clear": "`/plangate clear SHA REASON` takes the head commit, and your reason.",
-    "release": "`/plangate release REASON` takes your reason, on the pull request whose apply or merge has failed.",
+    "clear": "`/plangate clear SHA REASON` takes the head commit's whole hash, and your reason.",
+    "release": f"{RELEASE} takes your reason, on the pull request whose apply or merge has failed.",
+    "retry": f"A failed apply is never repeated. See what exists, say {RELEASE}, and then {RETRY} for a new plan.",
     "revise": "`/plangate revise TEXT` takes what to change, on the agent's own pull request before its apply.",
 }
 Remarks = Iterator[tuple[str, str]]
@@ -60,6 +63,13 @@ def remarks(history: History, state: State) -> Remarks:
         yield from _of_approvals(history, state)
     if (state.pull.open and state.phase is not Phase.IGNORED) or state.holding:
         yield from _of_commands(history, state)
+
+
+def status(state: State) -> tuple[Light, str] | None:
+    """What the head's status should be, if this phase has a say in it."""
+    if state.phase is Phase.MERGING and state.attempts[-1].record.head == state.pull.head:
+        return STATUSES[Phase.APPROVED]
+    return STATUSES.get(state.phase)
 
 
 def reminder(state: State) -> str:
@@ -97,7 +107,12 @@ def _of_phase(history: History, state: State) -> Remarks:
     if last and (release := history.release_of(last)):
         again = f" To plan this again, push a commit or say {RETRY}." * state.pull.open
         yield f"released:{last.comment.id}", f"{code(release.comment.author)} has released the stacks.{again}"
-    if not state.job and state.pull.open and "<!-- plangate" in state.pull.body:
+    if state.job or not state.pull.open:
+        return
+    if state.pull.author == history.code:
+        lost = "The description has lost its job block, so the agent no longer works here, and nobody is told in chat."
+        yield "blockless", f"{lost} To go on with the job, restore the description from its edit history."
+    elif "<!-- plangate" in state.pull.body:
         yield "forged", "The job block in the description is not ours, so this counts as a person's pull request."
 
 
@@ -141,7 +156,15 @@ def _is_understood(history: History, state: State, command: Command) -> bool:
         return ended and bool(given(command.words))
     if command.verb == "revise":
         return bool(state.job and command.words) and not (history.touching and history.touching.comment.id < comment.id)
-    if command.verb == "retry" or (gate and comment.id <= gate.record.after):
+    if command.verb == "retry":
+        last = history.touching
+        if not last or last.record.result not in (Result.FAILED, Result.INTERRUPTED):
+            return True
+        release = history.release_of(last)
+        return comment.id <= max(last.record.after, last.comment.id) or bool(
+            release and release.comment.id < comment.id
+        )
+    if gate and comment.id <= gate.record.after:
         return True
     if command.verb == "clear":
         return bool(command.reason_at(history.head))

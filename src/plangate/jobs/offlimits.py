@@ -29,7 +29,7 @@ _KINDS = {
     "a backend's settings": r"[^/]*\.tfbackend",
 }
 SHORTEST_SECRET = 12  # a shorter one may be the same text by chance
-BY_HAND = "Leave it as it is. A person can change it in a commit of their own."
+BY_HAND = "Leave it as it is. A person can change it in a pull request of their own."
 
 
 def insist_on_paths(stack: Stack, settings: Settings, paths: list[str]) -> None:

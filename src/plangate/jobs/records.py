@@ -106,6 +106,7 @@ class Worked(Struct, tag="work", kw_only=True):
     cause: Cause
     answers: list[str] = []  # the feedback that it was given
     edited: bool = False
+    overtaken: bool = False  # the pull request changed under it, so its work was dropped
     usage: Usage | None = None
 
 

@@ -6,6 +6,8 @@ from plangate.jobs.history import History, answers_of, cause_of
 from plangate.jobs.records import Cause
 from plangate.jobs.state import MOST_FIXES, Feedback
 
+MOST_OVERTAKEN = 3
+
 
 class Turns:
     def __init__(self, history: History) -> None:
@@ -17,11 +19,14 @@ class Turns:
         self.alone = None not in own_work  # writing it again would lose nobody's commit
         self.fixes = self._causes.count(Cause.FIX)
         # `/plangate retry` takes back the turns that led nowhere since the last commit.
-        self._worked = [
+        worked = [
             each.record
             for each in history.worked
             if each.comment.id > history.retried or (self.written and each.record.head != history.head)
         ]
+        # A turn whose work was dropped is no try, unless that keeps happening.
+        dropped = sum(each.overtaken and each.head == history.head for each in worked)
+        self._worked = [each for each in worked if not each.overtaken or dropped >= MOST_OVERTAKEN]
 
     @property
     def tried(self) -> bool:

@@ -63,9 +63,8 @@ def write(desk: Desk, state: State, planner: Planner) -> None:
     ended = (turn.draft.run.load_if_any(ENDED, Ended) if turn.draft else None) or Ended()
     # Feedback on a head that moved is given to the agent again.
     answers = [] if turn.overtaken else [each.id for each in state.feedback]
-    record = Worked(
-        head=state.pull.head, cause=state.cause, answers=answers, edited=bool(turn.commit), usage=ended.usage
-    )
+    record = Worked(head=state.pull.head, cause=state.cause, answers=answers, usage=ended.usage)
+    record.edited, record.overtaken = bool(turn.commit), bool(turn.overtaken)
     secrets = turn.draft.secrets if turn.draft else environment_secrets()
     desk.say(state.pull.ref, _comment(state.cause, turn, ended, secrets), record)
 
