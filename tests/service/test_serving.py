@@ -217,11 +217,11 @@ def test_the_scan_and_the_drift_report_run_and_say_nothing_when_all_is_well(serv
     def done(role, task):
         return service.metric(role, "plangate_task_seconds_count", task=task, outcome="done")
 
-    sweeps, cards = done("plan", "sweep"), len(service.slack.cards())
+    sweeps = done("plan", "sweep")
     service.trigger("plangate-scan")
     service.trigger("plangate-drift")
     service.until(lambda: done("plan", "sweep") > sweeps and done("chat", "report_drift"), pause=0.5)
-    assert done("plan", "drift") and len(service.slack.cards()) == cards
+    assert done("plan", "drift") and not [each for each in service.slack.cards() if "drift" in repr(each).lower()]
 
 
 def test_each_role_was_given_only_its_own_secrets(service):

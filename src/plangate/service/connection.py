@@ -1,6 +1,7 @@
 """The connection to Temporal, and how values are written in its history."""
 
 import asyncio
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import msgspec
 from temporalio.api.common.v1 import Payload
 from temporalio.client import Client
 from temporalio.converter import DataConverter, PayloadConverter
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import TLSConfig
 
 from plangate.changes.service import ServiceSettings
@@ -32,7 +34,9 @@ async def connect(settings: ServiceSettings, secrets: Mapping[str, str]) -> Clie
     api_key, *pems = (secrets.get(name) or None for name in TEMPORAL)
     authority, certificate, key = (pem.encode() if pem else None for pem in pems)
     tls = TLSConfig(server_root_ca_cert=authority, client_cert=certificate, client_private_key=key)
-    pause = 0.05
+    # The client's native half would otherwise write its own lines, unmasked and not as JSON.
+    forwarded = LoggingConfig(filter="ERROR", forwarding=LogForwardingConfig(logger=logging.getLogger("temporalio")))
+    runtime, pause = Runtime(telemetry=TelemetryConfig(logging=forwarded)), 0.05
     while True:
         try:
             return await Client.connect(
@@ -41,6 +45,7 @@ async def connect(settings: ServiceSettings, secrets: Mapping[str, str]) -> Clie
                 api_key=api_key,
                 tls=tls if settings.temporal_tls or api_key or any(pems) else False,
                 data_converter=CONVERTER,
+                runtime=runtime,
             )
         except RuntimeError as error:
             if pause > 1:

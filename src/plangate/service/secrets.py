@@ -38,7 +38,7 @@ def _holders() -> dict[str, set[Role]]:
     """The service's own secrets, each with the roles that need it."""
     holders: dict[str, set[Role]] = {}
     for names, roles in (
-        ((*TEMPORAL, *TRACING), Role),
+        ((*TEMPORAL, *TRACING), list(Role)),
         ((RECORD_KEY,), WORKERS),
         ((ASK_TOKEN, WEBHOOK_SECRET, *WEB_VARIABLES), [Role.WEB]),
         (CHAT_VARIABLES, [Role.CHAT]),

@@ -1,5 +1,6 @@
 """What the workers do. Each method is one activity, runs in a thread, and may be run again from its first line."""
 
+import os
 from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
@@ -18,6 +19,7 @@ from plangate.service import logs, metrics
 from plangate.service.dispatch import Dispatch, carried, thread_of
 from plangate.service.errands import Sweep
 from plangate.service.lanes import Lane
+from plangate.service.protection import AGENT, Protection
 from plangate.service.tracing import Traces
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ class Tasks:
 
     def __init__(self, desk: Desk, dispatch: Dispatch, traces: Traces) -> None:
         self._desk = desk
+        self._protection = Protection(os.environ.get(AGENT, ""))
         self._dispatch = dispatch
         self._traces = traces
 
@@ -52,7 +55,8 @@ class Tasks:
 
         about = {"job": job, "pull": str(ref), "head": step.head}
         applying = metrics.applying() if step.act == Act.APPLY else nullcontext()
-        with self._traces.span(step.act.value, job or str(ref), about), applying:
+        protected = self._protection.held() if step.act == Act.APPLY else nullcontext()
+        with self._traces.span(step.act.value, job or str(ref), about), protected, applying:
             taken = perform.perform(self._desk, ref, step, event, planner)
         logs.info("step", act=step.act, taken=taken, **about)
         if taken and step.act == Act.TELL:
