@@ -167,6 +167,20 @@ def test_a_bedrock_profile_is_called_by_its_arn_in_its_region(monkeypatch):
     assert "/eu-west-1/bedrock/" in model.headers[0]["Authorization"]
 
 
+def test_an_application_profile_beside_the_models_name_keeps_the_reply_limit_caching_and_cost(monkeypatch):
+    with Bedrock(["hi", "hi"]).serving(monkeypatch) as model:
+        _, direct = converse()
+        arn = "arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/abc"
+        monkeypatch.setenv("PLANGATE_BEDROCK_PROFILE", arn)
+        _, attributed = converse()
+    assert "application-inference-profile%2Fabc" in model.paths[1]
+    assert "/eu-west-1/bedrock/" in model.headers[1]["Authorization"]
+    assert model.requests[1] == model.requests[0]
+    assert model.requests[1]["inferenceConfig"]["maxTokens"] == 16_000
+    assert "cachePoint" in str(model.requests[1])
+    assert attributed.cost == direct.cost > 0
+
+
 @pytest.mark.parametrize(
     ("missing", "named"),
     [(["AWS_REGION"], "specify a region"), (["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], "locate cred")],

@@ -12,6 +12,7 @@ from plangate.models.choose import KEYS, Choice, variable
 RETRIES = 4  # each library retries 429, 5xx and lost connections, with a growing pause
 REPLY_TOKENS = 16_000  # the most that Anthropic answers without streaming is a little higher
 ATTEMPT_SECONDS = 600
+BEDROCK_PROFILE = "PLANGATE_BEDROCK_PROFILE"
 
 
 def http_client() -> AsyncClient:
@@ -62,9 +63,10 @@ def _bedrock(choice: Choice) -> Model:
 
     settings = BedrockModelSettings(cache=True)
     name, region = choice.name, variable("AWS_REGION") or None
-    if name.startswith("arn:"):
-        settings["bedrock_inference_profile"] = name
-        name, region = name.rpartition("/")[2], "".join(name.split(":")[3:4]) or region
+    # An application's profile does not say which model it is for. The reply limit, caching and cost go by `name`.
+    if arn := variable(BEDROCK_PROFILE) or (name if name.startswith("arn:") else ""):
+        settings["bedrock_inference_profile"] = arn
+        name, region = name.rpartition("/")[2], "".join(arn.split(":")[3:4]) or region
     if "anthropic." in name:  # the other families have lower ceilings, and default to them
         settings["max_tokens"] = REPLY_TOKENS
     config = Config(read_timeout=ATTEMPT_SECONDS, retries={"mode": "standard", "max_attempts": RETRIES})
