@@ -22,10 +22,27 @@ def _number_databases() -> None:
     DBInstance.__init__ = create_numbered  # type: ignore[method-assign]
 
 
+def _refuse_what_is_missing() -> None:
+    """moto answers a call that it lacks with a 500, which the provider would try again for most of an hour."""
+    from moto.core.exceptions import ServiceException
+    from moto.core.responses import ActionResult, BaseResponse
+
+    call = BaseResponse.call_action
+
+    def call_or_refuse(self: BaseResponse) -> Any:
+        try:
+            return call(self)
+        except NotImplementedError as error:
+            return self.serialized(ActionResult(ServiceException("NotInTheSandbox", f"{error} in the emulator.")))
+
+    BaseResponse.call_action = call_or_refuse  # type: ignore[method-assign]
+
+
 def serve(ready: int, tied: bool) -> None:
     """Write the port to the descriptor when ready, then serve until ended or, if `tied`, until standard input ends."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     _number_databases()
+    _refuse_what_is_missing()
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     os.write(ready, str(server.get_host_and_port()[1]).encode())
