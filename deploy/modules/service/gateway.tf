@@ -19,7 +19,7 @@ resource "aws_service_discovery_service" "web" {
   }
 
   health_check_custom_config {
-    failure_threshold = 1
+    failure_threshold = 1 # deprecated, but the provider drops an empty block
   }
 }
 

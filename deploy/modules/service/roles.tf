@@ -19,6 +19,7 @@ locals {
   })
 
   own_variables = merge(
+    { web = {} },
     { for role in local.thinkers : role => {
       PLANGATE_MODEL           = "bedrock:${var.model}"
       PLANGATE_BEDROCK_PROFILE = aws_bedrock_inference_profile.this[role].arn
@@ -38,7 +39,7 @@ locals {
     lookup(var.environment, "all", {}),
     lookup(var.environment, role, {}),
     { PLANGATE_SERVICE_SETTINGS = var.settings, AWS_REGION = local.region },
-    try(local.own_variables[role], {}),
+    local.own_variables[role],
   ) }
 
   commands = { for role in local.roles : role => concat(
@@ -55,13 +56,19 @@ locals {
     linuxParameters = { capabilities = { add = [], drop = ["ALL"] } }
   }
 
+  # A new task must become ready. After that it need only be alive, or an outage of Temporal would stop an apply.
+  probe_script = <<-SH
+    if [ -e was-ready ]; then route=healthz; else route=readyz; fi
+    curl --fail --silent --noproxy '*' "http://127.0.0.1:${local.health_port}/$route" && touch was-ready
+  SH
+
   # A health check is started with its container's secrets, where code that a plan runs could read them. So it has a
   # container of its own.
   probe = merge(local.confined, {
     name    = "probe"
     command = ["sleep", "infinity"]
     healthCheck = {
-      command     = ["CMD", "curl", "--fail", "--silent", "--noproxy", "*", "http://127.0.0.1:${local.health_port}/readyz"]
+      command     = ["CMD-SHELL", local.probe_script]
       interval    = 15
       timeout     = 5
       retries     = 10
