@@ -109,7 +109,7 @@ class Run:
     @contextmanager
     def working(self) -> Iterator[None]:
         """Marks the run as in progress, by a lock that cannot outlive this process."""
-        with (self.folder / "working").open("a") as file:
+        with (self.folder / "working").open("a+") as file:  # on NFS a shared lock needs a file that can be read
             fcntl.flock(file, fcntl.LOCK_SH)
             yield
 
