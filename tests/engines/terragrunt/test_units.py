@@ -124,3 +124,11 @@ def test_any_damage_is_read_without_a_crash(data):
         text[:start] + data.draw(st.text('"${}[]().,=a0\n', max_size=3)) + text[start + data.draw(st.integers(0, 9)) :]
     )
     assert "dev/app/terragrunt.hcl" in read_unit(tree(LAYERED | {"dev/app/terragrunt.hcl": damaged}), "dev/app").files
+
+
+@pytest.mark.parametrize(("start", "by_anything"), [("git::../..//modules/app?ref=", False), ("../modules/", True)])
+def test_a_computed_source_that_is_surely_remote_is_reached_only_by_what_it_reads(start, by_anything):
+    text = f'terraform {{\n  source = "{start}${{trimspace(file("../ref"))}}"\n}}\n'
+    files = tree({"prod/app/terragrunt.hcl": text, "prod/ref": "v1\n"})
+    found = read_unit(files, "prod/app")
+    assert reaches(files, found, {"prod/ref"}) and reaches(files, found, {"dns/main.tf"}) is by_anything

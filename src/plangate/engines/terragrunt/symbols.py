@@ -4,6 +4,7 @@ import hashlib
 import os
 import posixpath
 import re
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +36,12 @@ class Symbol(msgspec.Struct, frozen=True):
     """A value that is not known. Two are equal when they are worked out in the same way from the same things."""
 
     digest: str
+    remote: bool = False  # it is text whose known start is no path, such as a git address before its `?ref=`
     decrypted: bool = False
 
 
 def symbol(*parts: Any) -> Symbol:
-    return Symbol(hashlib.sha256(repr(parts).encode()).hexdigest(), is_decrypted(parts))
+    return Symbol(hashlib.sha256(repr(parts).encode()).hexdigest(), decrypted=is_decrypted(parts))
 
 
 def is_decrypted(value: Any) -> bool:
@@ -59,7 +61,9 @@ def is_known(value: Any) -> bool:
 
 
 def text(parts: list[Any]) -> Any:
-    return "".join(map(as_text, parts)) if all(isinstance(each, str | int | float) for each in parts) else symbol(parts)
+    known = list(takewhile(lambda each: isinstance(each, str | int | float), parts))
+    start = "".join(map(as_text, known))
+    return start if len(known) == len(parts) else msgspec.structs.replace(symbol(parts), remote=not is_local(start))
 
 
 def step(value: Any, key: Any) -> Any:

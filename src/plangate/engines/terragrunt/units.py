@@ -138,7 +138,7 @@ def _unit(reading: Reading) -> Unit:
             folder: frozenset(output for name, output in outputs if name in names)
             for folder, names in reading.dependencies.items()
         },
-        certain=not reading.doubts and not isinstance(source, symbols.Symbol),
+        certain=not reading.doubts and (not isinstance(source, symbols.Symbol) or source.remote),
     )
 
 
