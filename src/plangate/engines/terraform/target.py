@@ -14,7 +14,11 @@ from plangate.engines.terraform.state import RawState
 from plangate.engines.terraform.workspace import Workspace
 from plangate.toolchain import sandbox
 
-PRODUCTION = re.compile(r"(?<![a-z])(?<!non[-_])(?<!pre[-_])(?:prod|production|prd|live)(?![a-z])", re.IGNORECASE)
+# A `live` folder often holds every environment, as in live/stage/app, and then the folder below it decides.
+_LOWER_BELOW = r"/(?:[^/]+/)*(?:dev|development|stage|staging|stg|test|qa|uat|sandbox|(?:non|pre)[-_]?prod)/"
+PRODUCTION = re.compile(
+    rf"(?<![a-z])(?<!non[-_])(?<!pre[-_])(?:prod|production|prd|live(?!{_LOWER_BELOW}))(?![a-z])", re.IGNORECASE
+)
 # For each provider, the variables that point it somewhere else without changing the source or the saved plan.
 STEERING = {
     "aws": r"AWS_(ENDPOINT_URL\w*|\w+_ENDPOINT|USE_\w+)",
@@ -34,7 +38,7 @@ def looks_like_production(stack: Stack, *more: str) -> bool:
     if stack.sandbox or stack.production is not None:
         return bool(stack.production) and not stack.sandbox
     names = (stack.label, stack.workspace, stack.profile, *stack.var_files, *stack.backend_config, *more)
-    return any(map(PRODUCTION.search, names))
+    return any(PRODUCTION.search(f"{name}/") for name in names)
 
 
 def hints(plan_json: bytes) -> list[str]:
