@@ -181,3 +181,12 @@ def test_source_that_terraform_refuses_fails_with_its_line(terraform, tmp_path):
     done = plangate("review", write(tmp_path, {"main.tf": DATA % ("a", "var.absent")}), "--offline")
     assert (done.returncode, done.stdout) == (1, "")
     assert "main.tf:2: Reference to undeclared" in done.stderr
+
+
+@pytest.mark.parametrize(("edit", "code"), [(("= 1\n", "= 2\n"), 0), (("= 12", "= 13"), 1)])
+def test_what_another_provider_version_needs_is_left_out_and_blocks_only_if_reached(terraform, tmp_path, edit, code):
+    source = 'terraform {\n  required_providers {\n    random = { version = "~> 1.0" }\n  }\n}\n' + DATA % ("a", 1)
+    source += 'resource "random_pet" "old" {\n  since_removed = 12\n}\n'
+    review = offline(tmp_path, {"main.tf": source}, {"main.tf": edited(source, edit)}, code=code)
+    assert [each["address"] for each in review["findings"]] == ["random_pet.old"]
+    assert actions(review) == ({} if code else {"terraform_data.a": "replace"})

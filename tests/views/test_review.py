@@ -265,3 +265,24 @@ def test_many_new_outputs_share_a_line_and_hide_no_removed_one():
     outputs = [*(OutputChange(f"o{number}", Action.CREATE) for number in range(60)), OutputChange("url", Action.DELETE)]
     report = render(replace(BLOCKED, outputs=outputs), "text")
     assert "  output url is removed\n  60 outputs are added: o0, o1, o2, o3, o4 and 55 more\n" in report
+
+
+def test_one_old_line_of_a_module_is_listed_once_however_often_it_is_called():
+    def old(name, line):
+        return replace(OPEN, address=name, summary=f"{name} is open.", file="m/main.tf", line=line)
+
+    review = replace(CLEAN, existing=[old("module.a.x.y", 1), old("module.b.x.y", 1), old("module.b.x.z", 9)])
+    report = render(review, "text")
+    assert "module.a.x.y is open. Likewise: module.b.x.y.\n" in report and "module.b.x.z is open.\n" in report
+
+
+def test_many_unchecked_lookups_share_an_entry_and_a_changed_resource_keeps_its_own():
+    def unchecked(name):
+        said = f"{name} was not checked."
+        return Finding(rule="not-checked", severity=Severity.MEDIUM, address=name, summary=said)
+
+    changed = CLEAN.changes[0].address
+    review = replace(CLEAN, findings=[*(unchecked(f"data.a.n{number}") for number in range(30)), unchecked(changed)])
+    report = render(review, "text")
+    assert report.count("  medium  ") == 2 and "data.a.n5 and 24 more." in report
+    assert f"medium    {changed} was not checked.\n" in report

@@ -53,9 +53,9 @@ def _sections(review: Review) -> list[_Section]:
             for group in wording.groups(review)
         ),
         _Section("On apply", [f"- {_prose(effect)}" for effect in wording.effects(review)]),
-        _Section("Findings", list(map(_finding, review.findings))),
+        _Section("Findings", list(map(_finding, wording.standing(review)))),
         _Section("Incomplete or refused", [f"- {_prose(said)}" for said in wording.objections(review)]),
-        _Section("There before this change, not blocking", list(map(_brief, review.existing))),
+        _Section("There before this change, not blocking", list(map(_brief, wording.earlier(review)))),
         _Section("Waived", list(map(_brief, review.waived))),
     ]
     return [section for section in sections if section.items]

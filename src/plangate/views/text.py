@@ -32,11 +32,11 @@ def render(review: Review, *, colour: bool, full: bool) -> str:
     closing.append(f"Run: {review.run}" * bool(review.run))
     sections = {group.title: list(_group(group, colour, full)) for group in wording.groups(review)} | {
         "On apply": [f"  {plain(effect)}" for effect in wording.effects(review)],
-        "Findings": _findings(review.findings, colour),
+        "Findings": _findings(wording.standing(review), colour),
         "Also blocking": [
             f"  {plain(said)}" for said in wording.objections(review) if said != wording.headline(review)
         ],
-        "There before this change (not blocking)": [_brief(finding, colour) for finding in review.existing],
+        "There before this change (not blocking)": [_brief(finding, colour) for finding in wording.earlier(review)],
         "Waived": [_brief(finding, colour) for finding in review.waived],
     }
     # On an approval card, what is lost comes by name before any number.

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plangate.changes.plan import UNKNOWN, Action, Counts
 from plangate.changes.review import ChangeSummary, Edit, Finding, Outcome, Review, Reviewer, Verdict
 
 PREDICTED = "Predicted without the real state: a real plan may differ."
 _MOST_NEW_OUTPUTS = 5
+_MOST_ASIDE = 4
 _OUTPUT_VERBS = {Action.CREATE: "added", Action.DELETE: "removed"}
 
 
@@ -49,6 +51,35 @@ def headline(review: Review) -> str:
     if review.verdict is Verdict.CHANGE_BLOCKED:
         return next(iter(objections(review)), "The review did not pass.")
     return "This change adds no risk that the checks know."
+
+
+def standing(review: Review) -> list[Finding]:
+    """The findings. Many unchecked blocks that the plan does not change share one entry, so that they bury no other."""
+    changed = {change.address for change in review.changes}
+
+    def is_aside(each: Finding) -> bool:
+        unchecked = each.rule == "not-checked" and not (each.severity.blocks or each.attribute)
+        return unchecked and bool(each.address) and each.address not in changed
+
+    aside = list(filter(is_aside, review.findings))
+    if len(aside) <= _MOST_ASIDE:
+        return review.findings
+    return [*(each for each in review.findings if not is_aside(each)), _likewise(aside)]
+
+
+def earlier(review: Review) -> list[Finding]:
+    """What was there before, with one entry for a line of a module that is used many times."""
+    groups: dict[object, list[Finding]] = {}
+    for number, each in enumerate(review.existing):
+        cause = (each.rule, each.file, each.line, each.summary.replace(each.address, ""))
+        groups.setdefault(cause if each.line else number, []).append(each)
+    return list(map(_likewise, groups.values()))
+
+
+def _likewise(findings: list[Finding]) -> Finding:
+    first, *rest = findings
+    others = some(list(dict.fromkeys(each.address for each in rest)), 5)
+    return replace(first, summary=f"{first.summary} Likewise: {others}.") if rest else first
 
 
 def sentence(finding: Finding) -> str:

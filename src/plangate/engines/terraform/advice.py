@@ -9,24 +9,36 @@ from plangate.changes.stack import Stack
 
 _NO_VALUE = "No value for required variable"
 _NO_CREDENTIALS = re.compile(r"no valid credential sources|failed to get shared config profile", re.IGNORECASE)
-_SCHEMA = re.compile(
-    r"Unsupported (?:argument|block|attribute)|Missing required arg|Invalid (?:resource type|data source)"
+_MISFIT = re.compile(
+    r"Unsupported (?:argument|block)|Missing required arg|Invalid (?:resource type|data source)"
+    r"|Unsupported attribute: This object has no argument"
 )
+_PARTIAL_BACKEND = re.compile(r'is required by the backend|"[a-z_]+": required field is not set')
+_NO_REGION = re.compile(r"invalid AWS Region:(?! [a-z]+-)")
 _LOCKED = "Error acquiring the state lock"
 
 
 def advice(found: list[Diagnostic], stack: Stack, other_versions: list[str]) -> str:
     """Empty where there is nothing to add. `other_versions` names the providers that the sandbox swapped."""
     steps = list(_steps(found, stack))
-    if other_versions and any(_SCHEMA.match(each.summary) for each in found):
+    if other_versions and any(map(is_misfit, found)):
         steps.insert(0, f"{' '.join(other_versions)} That may be the cause. If so, plan against your account instead.")
     return "\n".join(steps)
+
+
+def is_misfit(error: Diagnostic) -> bool:
+    """Whether source that was written for another version of its provider would fail so."""
+    return _MISFIT.match(f"{error.summary}: {error.detail}") is not None
 
 
 def _steps(found: list[Diagnostic], stack: Stack) -> Iterator[str]:
     said = " ".join(" ".join(f"{each.summary} {each.detail}" for each in found).split())
     if _NO_VALUE in said and not stack.is_unit:
         yield _variables(stack)
+    if _PARTIAL_BACKEND.search(said):
+        yield "Give the stack `backend_config` in plangate.toml, or first run `terraform init` with the values."
+    if not stack.sandbox and _NO_REGION.search(said):
+        yield "Set AWS_REGION, or `region` in the provider block."
     if _LOCKED in said:
         yield "Another run holds the state. Wait for it to end, or let a plan wait:\nplangate plan -- -lock-timeout=5m"
     if stack.sandbox and any(each.context.startswith('data "aws_') for each in found):

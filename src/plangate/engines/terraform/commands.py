@@ -113,7 +113,7 @@ def diagnostics(done: Done) -> list[Diagnostic]:
             severity=each.severity,
             summary=each.summary,
             detail=each.detail,
-            file=each.range.filename,
+            file=each.range.filename.replace("<empty>", ""),  # a provider with no block
             line=each.range.start.line,
             context=each.snippet.context or "",
         )

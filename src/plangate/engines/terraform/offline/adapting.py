@@ -9,6 +9,7 @@ from typing import Any
 from plangate.changes.address import without_keys
 from plangate.changes.diagnostic import Diagnostic
 from plangate.changes.plan import Gap
+from plangate.engines.terraform.advice import is_misfit
 from plangate.engines.terraform.offline import standins
 from plangate.engines.terraform.offline.values import Schema
 from plangate.engines.terraform.seal import Edit, Sealed, cause, seal
@@ -79,6 +80,16 @@ class Adapting:
                 elif not lookups_only:
                     self._work_around(index, address, error, replaced, unknown)
         return before != (len(self.stood_in), len(self.unknown), len(self.failing))
+
+    def absorb_misfits(self, index: Index, cwd: Path, errors: list[Diagnostic]) -> bool:
+        """Leave out the resources that were written for another version of their provider than the one that runs."""
+        before = len(self.failing)
+        for error in filter(is_misfit, errors):
+            for address in places(index, cwd, error):
+                if (block := index.find(address)) and block.kind == "resource":
+                    said = shorten(error.detail, 200).rstrip(". ")
+                    self.failing.setdefault(address, f"offline, another version of its provider runs ({said})")
+        return len(self.failing) != before
 
     def absorb_empty(self, index: Index, document: dict[str, Any]) -> bool:
         """A search that finds nothing does not fail, but a `for_each` over it would hide resources."""

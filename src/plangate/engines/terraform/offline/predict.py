@@ -61,6 +61,7 @@ class _Prediction:
     def make(self) -> Predicted:
         # Terraform plans no folder that has no source, so a stack that is deleted whole gets an empty file.
         now = {} if self.workspace.index.root.files else {join(self.workspace.stack.path, "main.tf"): b""}
+        now = self.workspace.overlay | now
         self._enter(now)
         while True:
             if self.past is not None:
@@ -125,7 +126,10 @@ class _Prediction:
         return msgspec.json.decode(shown.out), self.engine.masked(failures)
 
     def _work_around(self, failures: list[Diagnostic], summary: str) -> None:
-        if not self.adapting.absorb(self.workspace.index, self.workspace.cwd, failures):
+        index, cwd = self.workspace.index, self.workspace.cwd
+        if self.workspace.sealed.notes and self.adapting.absorb_misfits(index, cwd, failures):
+            return
+        if not self.adapting.absorb(index, cwd, failures):
             raise Failed(summary, failures, "Correct that, or review without --offline.")
 
     def _arguments(self, *, is_base: bool) -> list[str]:
