@@ -65,6 +65,7 @@ class RunReport(Struct, kw_only=True):
     status: Status
     created: str
     request: str = ""
+    stack: str = ""  # its label, which is known even if no target was
     digest: str | None = None
     plan_file: str | None = None
     diff: str = ""

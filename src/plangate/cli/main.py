@@ -64,10 +64,33 @@ def parser_for(wanted: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _meant(words: list[str]) -> str:
+    """The way to do what a habit from Terraform, or a slip, asked for."""
+    command, names = "".join(words[:1]), {word.partition("=")[0].lstrip("-") for word in words if word.startswith("-")}
+    if command == "destroy":
+        return "a teardown is a plan like any other:\nplangate plan --destroy"
+    if command and command not in COMMANDS and not command.startswith("-"):
+        from difflib import get_close_matches
+
+        near = "".join(f" Did you mean {each}?" for each in get_close_matches(command, COMMANDS, 1))
+        return f"there is no command {command!r}.{near} `plangate --help` lists them."
+    if words == ["apply"] or (names & {"auto-approve", "yes"} and command in ("apply", "ask", "fix", "import")):
+        return "an approval names one exact plan. `plangate runs` gives the command for each that waits."
+    if "backend-config" in names:
+        return "give the stack `backend_config` in plangate.toml, or run `terraform init` with it first."
+    if names & {"var", "var-file", "target", "replace", "refresh-only", "lock-timeout", "parallelism"}:
+        if command in ("plan", "review"):
+            return f"Terraform's arguments go after `--`:\nplangate {command} . -- -var-file=dev.tfvars"
+        return "only plan and review take Terraform's arguments. Set TF_VAR_NAME, or `var_files` in plangate.toml."
+    return ""
+
+
 def dispatch(words: list[str]) -> int:
     parser = parser_for(words[0] if words else "")
     # Only commands that run an engine pass on what follows `--`.
     split = words.index("--") if "--" in words and words[0] in ("plan", "review") else len(words)
+    if hint := _meant(words[:split]):
+        parser.error(hint)
     options = parser.parse_args(words[:split], argparse.Namespace(passed=words[split + 1 :]))
     if "command" not in options:
         parser.print_help()

@@ -37,7 +37,7 @@ def run(options: Namespace) -> int:
             from plangate.pipeline.stacks import locate
 
             label = locate(Path(), name=options.stack)[0].label
-            runs = [each for each in runs if each.target and each.target.name == label]
+            runs = [each for each in runs if (each.target.name if each.target else each.stack) == label]
         if options.format == "html":
             from plangate.views.html.report import of_runs
 

@@ -52,6 +52,9 @@ def headline(report: ManyReport) -> str:
     return f"{_stacks(len(report.stacks))}: {', '.join(text for text, count in parts.items() if count)}.{others}"
 
 
+NO_STACK = "No stack was found. A module, example or test is not taken for one, but can be named:\nplangate plan DIR"
+
+
 def listing(found: Listing, form: str) -> str:
     if form == "json":
         return review_view.as_json(found)
@@ -62,7 +65,7 @@ def listing(found: Listing, form: str) -> str:
         rows.append(tuple(map(escape.plain, (*values, *more))))  # type: ignore[arg-type]
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
     padded = ([cell.ljust(max(map(len, column))) for cell in column] for column in columns)
-    lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)] or ["No stack was found."]
+    lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)] or [NO_STACK]
     if len(found.apply_order) > 1:
         lines += ["", "Apply in this order, and destroy in the reverse:"]
         lines += (f"  {escape.plain(step)}" for step in _steps(found.apply_order))

@@ -72,9 +72,9 @@ def hotfix_lines(run: RunReport) -> Iterator[str]:
 
 
 def _row(run: RunReport) -> str:
-    about = run.request[:70] or (tally(run.review) if run.review else run.kind)
-    place = f"{run.target.name}{' (sandbox)' * run.target.sandbox}: " if run.target else ""
-    return escape.plain(f"  {run.run}  {run.status:<10}  {place}{about}")
+    about = run.request[:70] or (tally(run.review) if run.review else run.error.partition("\n")[0][:70] or run.kind)
+    place = f"{run.target.name}{' (sandbox)' * run.target.sandbox}" if run.target else run.stack
+    return escape.plain(f"  {run.run}  {run.status:<10}  {f'{place}: ' * bool(place)}{about}")
 
 
 def _join(*parts: Iterator[str]) -> str:

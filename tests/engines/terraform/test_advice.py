@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import planned, write
+from tests.support import plangate, planned, write
 
 
 def test_a_missing_variable_names_the_var_files_that_were_not_loaded(terraform, tmp_path):
@@ -22,3 +22,9 @@ def test_a_missing_variable_names_the_var_files_that_were_not_loaded(terraform, 
 def test_a_failure_that_the_sandbox_causes_says_so(terraform, emulator, tmp_path, block, said):
     pinned = 'terraform {\n  required_providers {\n    aws = { source = "hashicorp/aws", version = "~> 4.0" }\n  }\n}\n'
     assert said in planned(write(tmp_path, {"main.tf": pinned + block}), "--sandbox", code=1)["error"]
+
+
+def test_a_partial_backend_names_the_setting_and_the_failed_run_its_stack(terraform, tmp_path):
+    write(tmp_path, {"app/main.tf": 'terraform {\n  backend "s3" {}\n}\n', "plangate.toml": ""})
+    assert "`backend_config` in plangate.toml" in planned(tmp_path / "app", code=1)["error"]
+    assert "failed      app: Terraform could not set up" in plangate("runs", "--stack", "app", cwd=tmp_path).stdout
