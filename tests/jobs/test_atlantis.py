@@ -1,6 +1,7 @@
 """The path through Atlantis, with a double of it on real Gitea and on the GitHub double."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
@@ -127,6 +128,14 @@ class TestOnTheDouble:
         team.site.say(team.ref, "colleague", "atlantis unlock")
         team.phase()
         assert (team.answered(), team.is_merged()) == (Phase.APPLY_FAILED, False)
+
+    def test_an_apply_that_atlantis_never_answers_can_be_released_once_it_is_overdue(self, team, monkeypatch):
+        team.approved()
+        assert team.phase() is Phase.APPLYING
+        monkeypatch.setattr("plangate.jobs.history.OVERDUE", timedelta(0))
+        team.site.say(team.ref, "engineer", "/plangate release Atlantis was down")
+        assert (team.phase(), team.state(team.ref).holding, team.asked("apply")) == (Phase.APPLY_FAILED, [], 1)
+        assert not any("did nothing" in each for each in team.comments(team.ref))
 
     def test_a_push_during_the_apply_is_not_merged(self, team):
         team.approved()

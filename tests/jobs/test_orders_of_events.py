@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from plangate.changes.service import AtlantisSettings
 from plangate.connectors.forge import Light, PullRef, Stance
 from plangate.jobs.history import History
 from plangate.jobs.records import Cause, Gate, Notice, Result, Worked
@@ -135,3 +136,17 @@ def test_each_acceptance_in_one_comment_needs_its_own_reason(between):
     assert (story.state.accepted, story.told("did nothing")) == ({}, 1)
     story.say("engineer", f"/plangate accept a it is ours{between}/plangate accept b so is this")
     assert {name: each.reason for name, each in story.state.accepted.items()} == {"a": "it is ours", "b": "so is this"}
+
+
+def test_the_wait_for_atlantis_can_be_ended_only_once_it_is_overdue():
+    story = Story(atlantis=AtlantisSettings(account="atlantis"))
+    story.plan()
+    story.hold()
+    story.attempt(Result.STARTED)
+    story.say("apply", "atlantis apply")
+    story.say("engineer", "/plangate release it is slow")
+    assert (story.next(), story.told("did nothing")) == (None, 1)
+    story.wait(hours=1)
+    assert (story.next(), story.told("If Atlantis will never answer")) == (None, 1)
+    story.say("engineer", "/plangate release Atlantis was down")
+    assert (story.next(), story.told("did nothing"), story.state.may_apply) == (Act.APPLY, 1, False)

@@ -1,6 +1,4 @@
-"""The merge gate, with a real Gitea and OpenTofu."""
-
-from datetime import UTC, datetime
+"""The merge gate, with real OpenTofu, on Gitea or GitHub's double."""
 
 import pytest
 from msgspec.structs import replace
@@ -8,7 +6,7 @@ from msgspec.structs import replace
 from plangate.jobs import planning
 from plangate.jobs.drifting import drift_of
 from plangate.jobs.ledger import Ledger
-from plangate.jobs.records import Gate, Job, Spec
+from plangate.jobs.records import Gate
 from plangate.jobs.state import Phase
 from plangate.runs import audit
 from tests.jobs.pulls import Team, backend, running
@@ -45,9 +43,9 @@ def test_one_comment_follows_the_head_and_tells_no_secret(gitea, tmp_path):
     assert "horse" not in second.record.problems + second.comment.body
 
 
-def test_a_plan_made_again_keeps_an_approval_only_for_the_same_hidden_values(gitea, tmp_path, monkeypatch):
+def test_a_plan_made_again_keeps_an_approval_only_for_the_same_hidden_values(github, tmp_path, monkeypatch):
     monkeypatch.setenv("TF_VAR_word", "first-hidden-value")
-    team = Team(gitea, tmp_path, files={"app/variables.tf": 'variable "word" {\n  sensitive = true\n}\n'})
+    team = Team(github, tmp_path, files={"app/variables.tf": 'variable "word" {\n  sensitive = true\n}\n'})
     ref = team.propose({"app/main.tf": data("a", "a ${var.word}")})
     team.approve(ref)
     first = team.state(ref)
@@ -62,8 +60,8 @@ def test_a_plan_made_again_keeps_an_approval_only_for_the_same_hidden_values(git
     assert team.record(ref).since is None
 
 
-def test_a_planner_that_was_overtaken_posts_nothing(gitea, tmp_path):
-    team = Team(gitea, tmp_path)
+def test_a_planner_that_was_overtaken_posts_nothing(github, tmp_path):
+    team = Team(github, tmp_path)
     team.site.push("change", {"notes.txt": "Nothing to plan.\n"})
     ref = team.site.open("change")
     before = team.state(ref)
@@ -73,8 +71,8 @@ def test_a_planner_that_was_overtaken_posts_nothing(gitea, tmp_path):
     assert team.comments(ref) == posted
 
 
-def test_a_new_root_is_held_then_cleared_and_lands_where_it_declares(gitea, tmp_path):
-    team = Team(gitea, tmp_path)
+def test_a_new_root_is_held_then_cleared_and_lands_where_it_declares(github, tmp_path):
+    team = Team(github, tmp_path)
     declared = f'[profile]\n[[stacks]]\npath = "new"\nbackend_config = ["path={team.states}/new.tfstate"]\n'
     source = 'terraform {\n  backend "local" {}\n}\n' + running("a", f"echo >> {tmp_path}/ran")
     ref = team.propose({"new/main.tf": source, "plangate.toml": declared})
@@ -90,8 +88,8 @@ def test_a_new_root_is_held_then_cleared_and_lands_where_it_declares(gitea, tmp_
     assert {(each["by"], each["reason"]) for each in cleared} == {("engineer", "I have read it")}
 
 
-def test_a_change_to_the_policy_is_judged_by_the_old_one_and_can_merge(gitea, tmp_path):
-    team = Team(gitea, tmp_path, ("app", "other"), WITH_POLICY)
+def test_a_change_to_the_policy_is_judged_by_the_old_one_and_can_merge(github, tmp_path):
+    team = Team(github, tmp_path, ("app", "other"), WITH_POLICY)
     files = {"plangate.toml": "[profile]\n", "policy/names.rego": "package main\n", "app/main.tf": data("b")}
     ref = team.propose(files)
     (name,) = team.record(ref).accept
@@ -104,24 +102,24 @@ def test_a_change_to_the_policy_is_judged_by_the_old_one_and_can_merge(gitea, tm
     assert (decision["by"], [*decision["accepted"].values()]) == ("engineer", ["The rule is being dropped (engineer)"])
 
 
-def test_what_a_job_may_not_touch(gitea, tmp_path):
-    team = Team(gitea, tmp_path, files={"plangate.toml": '[review]\npolicies = ["rules"]\n'})
+def test_what_a_job_may_not_touch(github, tmp_path):
+    team = Team(github, tmp_path, files={"plangate.toml": '[review]\npolicies = ["rules"]\n'})
     paths = (".github/workflows/ci.yml", "docs/CODEOWNERS", "Atlantis.yaml", "rules/data.json", "app/a.tfbackend")
     files = dict.fromkeys(paths, "{}\n") | {"app/backend.tf": backend(tmp_path, "moved"), "plangate.toml": "\n"}
     team.site.push("change", files)
-    ref = team.site.open("change")
-    spec = Spec(title="A", text="A")
-    job = Job(id="0" * 12, repository=ref.repository, spec=spec, requester="terminal:a", requested=datetime.now(UTC))
-    planning.plan(team.planning, replace(team.state(ref), job=job))
+    ref = (
+        team.site.forge("code").open_pull(team.site.name, branch="change", base="main", title="A", body="No block").ref
+    )
+    planning.plan(team.planning, team.state(ref))
     record = team.record(ref)
     assert record.gate is Gate.FAILED
     assert all(each in record.problems for each in (*paths, "plangate.toml", "The backend in app"))
 
 
-def test_what_must_not_merge_as_if_nothing_changed(gitea, tmp_path):
+def test_what_must_not_merge_as_if_nothing_changed(github, tmp_path):
     relative = backend("../..", "near")
     web = {"plangate.toml": '[[stacks]]\npath = "web"\n', "web/README.md": "", "web/map.yaml": MANIFEST}
-    team = Team(gitea, tmp_path, files={"lost/main.tf": data("a"), "near/backend.tf": relative, **web})
+    team = Team(github, tmp_path, files={"lost/main.tf": data("a"), "near/backend.tf": relative, **web})
     cases = {
         "The state would be lost": {"lost/main.tf": data("a", "two")},
         "near keeps its state in the checkout": {"near/a.tf": data("a")},
@@ -139,10 +137,10 @@ def test_what_must_not_merge_as_if_nothing_changed(gitea, tmp_path):
     assert (team.record(ref).accept, team.record(ref).problems) == (["removed-root:app", "removed-root:web"], "")
 
 
-def test_the_default_branchs_drift(gitea, tmp_path):
+def test_the_default_branchs_drift(github, tmp_path):
     file = tmp_path / "made.txt"
     source = f'resource "local_file" "a" {{\n  filename = "{file}"\n  content  = "private words"\n}}\n'
-    team = Team(gitea, tmp_path, files={"app/main.tf": source})
+    team = Team(github, tmp_path, files={"app/main.tf": source})
     assert team.ship(team.propose({"app/more.tf": data("a")})) is Phase.MERGED
     assert drift_of(team.planning, team.site.name).exit_code == 0
     file.unlink()

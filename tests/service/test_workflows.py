@@ -84,7 +84,7 @@ class Script:
             del self.ahead[0]
         self.calls.append(("performed", step.act))
 
-    def report_failure(self, ref: PullRef, step: Step, error: str) -> None:
+    def report_failure(self, ref: PullRef, step: Step | None, error: str) -> None:
         self.calls.append(("report", error))
 
     def show(self, ref: PullRef, progress: Progress, failing: bool) -> None:
@@ -252,6 +252,7 @@ def test_a_look_that_cannot_be_had_fails_the_workflow_and_is_counted(script):
     with pytest.raises(WorkflowFailureError):
         script.ended()
     assert metrics.REGISTRY.get_sample_value("plangate_workflow_failures_total") == before + 1
+    assert script.of("report") == [("There is no such pull request",)]
 
 
 def test_an_overdue_apply_is_told_of_while_it_runs(script):

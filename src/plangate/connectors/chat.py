@@ -25,6 +25,10 @@ class ChatError(PlangateError):
         self.passing = passing
 
 
+class TooLong(ChatError):
+    """The thread is past `MAX_MESSAGES`. It can still be posted in."""
+
+
 class Thread(Struct, frozen=True):
     platform: str
     channel: str
@@ -57,6 +61,10 @@ class Pressed(Struct, frozen=True, tag=True):
     @property
     def key(self) -> str:
         return f"{self.channel.platform}:{self.channel.channel}:{self.message}:{self.delivery}"
+
+
+def thread_of(event: Said | Pressed) -> Thread:
+    return event.thread if isinstance(event, Said) else event.channel
 
 
 class Button(Struct):
@@ -145,5 +153,5 @@ def parsing(platform: str) -> Iterator[None]:
         raise InputError("Unreadable delivery", f"Its body is not what {platform} sends.") from None
 
 
-def too_long() -> ChatError:
-    return ChatError("Thread too long", f"It has over {MAX_MESSAGES:,} messages.", "Ask again in a new thread.")
+def too_long() -> TooLong:
+    return TooLong("Thread too long", f"It has over {MAX_MESSAGES:,} messages.", "Ask again in a new thread.")

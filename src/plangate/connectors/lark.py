@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from urllib.parse import quote
 import httpx2
 
 from plangate.connectors import lark_cards
-from plangate.connectors.chat import MAX_MESSAGES, Card, ChatError, Message, Thread, too_long
+from plangate.connectors.chat import MAX_MESSAGES, Card, ChatError, Message, Thread, TooLong, too_long
 from plangate.connectors.chat_cards import Copy, fit, mark
 from plangate.connectors.http import is_loopback
 
@@ -51,9 +52,10 @@ class Lark:
 
     def post(self, thread: Thread, card: Card, key: str) -> str:
         # Lark remembers a `uuid` for an hour, but sends an event again after six, so the thread is asked too.
-        for earlier in self._replies(thread) if thread.root else self._latest(thread):
-            if (copy := self._copy(earlier)) and copy.key == mark(key):
-                return str(earlier["message_id"])
+        with suppress(TooLong):
+            for earlier in self._replies(thread) if thread.root else self._latest(thread):
+                if (copy := self._copy(earlier)) and copy.key == mark(key):
+                    return str(earlier["message_id"])
         content = lark_cards.content(Copy(mark(key), fit(card, lark_cards.fits)), thread.root)
         body = {"msg_type": "interactive", "content": content, "uuid": mark(f"{thread.channel} {thread.root} {key}")}
         if thread.root:

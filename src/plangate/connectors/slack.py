@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from http.client import HTTPException
@@ -12,7 +13,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 
 from plangate.connectors import slack_blocks
-from plangate.connectors.chat import MAX_MESSAGES, Card, ChatError, Message, Thread, too_long
+from plangate.connectors.chat import MAX_MESSAGES, Card, ChatError, Message, Thread, TooLong, too_long
 from plangate.connectors.chat_cards import Copy, fit, mark, pack, unpack
 from plangate.connectors.slack_inbox import SPOKEN
 
@@ -54,9 +55,10 @@ class Slack:
 
     def post(self, thread: Thread, card: Card, key: str) -> str:
         # Slack takes no key of its own, so the key travels in the copy and is looked for first.
-        for earlier in self._replies(thread) if thread.root else self._latest(thread):
-            if (copy := self._copy(earlier)) and copy.key == mark(key):
-                return str(earlier["ts"])
+        with suppress(TooLong):
+            for earlier in self._replies(thread) if thread.root else self._latest(thread):
+                if (copy := self._copy(earlier)) and copy.key == mark(key):
+                    return str(earlier["ts"])
         quiet = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
         where = {"channel": thread.channel} | ({"thread_ts": thread.root} if thread.root else {})
         content = _content(Copy(mark(key), fit(card, slack_blocks.fits)))

@@ -110,7 +110,7 @@ class _Step:
     def _resume(self, entry: Entry, state: State, is_posted: bool) -> None:
         """We have the turn, so whoever began it is gone."""
         if entry.by_atlantis and (entry.asked or self._question(entry)):
-            self._follow_atlantis(entry, is_posted)
+            self._follow_atlantis(replace(entry, given_up=state.given_up), is_posted)
             return
         result, entry.output = (None, "") if entry.by_atlantis else outcome_of(self.ledger, entry.stacks)
         if result:
@@ -148,6 +148,8 @@ class _Step:
             self._end(entry, Result.FAILED, f"Atlantis says: {answer.description}")
         elif not question or not is_posted:
             self._end(entry, Result.INTERRUPTED, "Atlantis was asked to apply, and a comment that shows it is gone.")
+        elif entry.given_up:
+            self._end(entry, Result.INTERRUPTED, "Atlantis did not answer, and an engineer stopped waiting.")
 
     def _end(self, entry: Entry, result: Result, cause: str = "") -> None:
         entry.attempt.result, entry.cause = result, cause
@@ -163,7 +165,8 @@ class _Step:
         entry.cause, entry.output = public(desk, entry.cause), public(desk, entry.output)
         self.ledger.enter(entry)
         said = desk.forge.comments(self.ref)
-        entry.attempt.after = max((each.id for each in said), default=0)
+        unanswered = entry.given_up and entry.attempt.result is Result.INTERRUPTED  # so that release still counts
+        entry.attempt.after = entry.given_up - 1 if unanswered else max((each.id for each in said), default=0)
         self.ledger.enter(entry)
         since = (each for each in reversed(said) if each.id > entry.began and each.author == self.account)
         own = next((each for each in since if isinstance(desk.signer.read(self.ref, each.body), Attempt)), None)

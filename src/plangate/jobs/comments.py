@@ -8,6 +8,7 @@ from plangate.changes.many import ManyReport
 from plangate.changes.stack import Target
 from plangate.jobs.gating import Judged
 from plangate.jobs.ledger import Entry
+from plangate.jobs.notices import RELEASE, RETRY
 from plangate.jobs.records import Gate, Planned, Result
 from plangate.jobs.state import State
 from plangate.views import check as check_view
@@ -16,8 +17,6 @@ from plangate.views import review as review_view
 from plangate.views.escape import code, fenced, markdown
 from plangate.views.wording import clip, some
 
-RETRY = "`/plangate retry`"
-RELEASE = "`/plangate release REASON`"
 _HELD = "No other pull request is applied to its stacks, since the next plan would undo what this one made."
 _LOOK = f"{_HELD} An engineer should see what exists, and then say {RELEASE}."
 _RESULTS = {

@@ -84,9 +84,10 @@ def _read_gate(history: History, gate: Posted[Planned], state: State) -> None:
         state.accepted |= {name: Reason(each.comment.author, each.reason_for(name))} if name else {}
     if facts.atlantis and record.gate is Gate.PASSED and record.stacks:
         question = atlantis.asked(facts.atlantis, "plan", facts.comments, history.plan, record.after)
-        state.at_atlantis, state.atlantis_due, state.asked = True, question is None, question and question.created
+        state.at_atlantis, state.atlantis_due = True, question is None
+        state.asked = question.created if question else None
         state.atlantis = atlantis.answer(facts.atlantis, "plan", facts.statuses, question) if question else None
-        state.shown = state.atlantis and max(shown, state.atlantis.created)
+        state.shown = max(shown, state.atlantis.created) if state.atlantis else None
     state.approval = approvals.approval(history, state.shown)
 
 
@@ -169,7 +170,8 @@ def _since_apply(history: History, state: State) -> Phase | None:
         if facts.atlantis:
             question = atlantis.asked(facts.atlantis, "apply", facts.comments, history.apply, last.comment.id)
             state.atlantis = atlantis.answer(facts.atlantis, "apply", facts.statuses, question) if question else None
-            state.at_atlantis, state.atlantis_due = True, not question or bool(state.atlantis)
+            state.given_up = command.comment.id if (command := history.given_up(last)) else 0
+            state.at_atlantis, state.atlantis_due = True, not question or bool(state.atlantis or state.given_up)
         return Phase.APPLYING
     if record.result in (Result.FAILED, Result.INTERRUPTED):
         return Phase.BYPASSED if release and pull.merged else Phase.APPLY_FAILED

@@ -8,7 +8,7 @@ from plangate.connectors.forge import PullCommit
 from plangate.jobs.commands import Command, commands_in, given
 from plangate.jobs.facts import Facts, Hold
 from plangate.jobs.records import Attempt, Cause, Job, Notice, Planned, Result, Worked
-from plangate.jobs.state import ANSWERS, MARK, Posted
+from plangate.jobs.state import ANSWERS, MARK, OVERDUE, Posted
 
 T = TypeVar("T")
 _MARKS = re.compile(rf"^({MARK}|{ANSWERS}):(.*)$", re.MULTILINE)
@@ -44,6 +44,13 @@ class History:
             return None
         after = max(attempt.record.after, attempt.comment.id)
         return next((each for each in self.commands("release") if each.comment.id > after and given(each.words)), None)
+
+    def given_up(self, attempt: Posted[Attempt]) -> Command | None:
+        """The release of an apply that Atlantis has left unanswered. Nothing else would ever end that."""
+        if not self.facts.atlantis or attempt.record.result is not Result.STARTED:
+            return None
+        late = (each for each in self.commands("release") if each.comment.created - attempt.comment.created >= OVERDUE)
+        return next((each for each in late if given(each.words)), None)
 
     def lifts(self, hold: Hold) -> bool:
         """Whether a hold of this pull request has ended."""

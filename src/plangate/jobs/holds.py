@@ -14,7 +14,7 @@ LOCK = "holds.lock"
 
 
 def all_holds(store: Path) -> list[Hold]:
-    """Those that have ended too, until another takes their place."""
+    """Those that have ended too, until the poll forgets them or another takes their place."""
     return load(store / FILE, list[Hold]) or []
 
 
@@ -32,5 +32,9 @@ def take(store: Path, ref: PullRef, stacks: Mapping[str, str], is_lifted: Callab
 
 
 def drop(store: Path, ref: PullRef) -> None:
+    remove(store, lambda each: each.ref == ref)
+
+
+def remove(store: Path, unwanted: Callable[[Hold], bool]) -> None:
     with locked(store / LOCK):
-        store_as(store / FILE, [each for each in all_holds(store) if each.ref != ref])
+        store_as(store / FILE, [each for each in all_holds(store) if not unwanted(each)])

@@ -37,6 +37,7 @@ class Entry(Struct, kw_only=True):
     began: int  # the last comment before it
     by_atlantis: bool = False
     asked: bool = False  # Atlantis has been told to apply
+    given_up: int = 0  # the comment in which an engineer stopped waiting for it
     output: str = ""  # masked
     cause: str = ""  # of a refusal or a failure, masked
 

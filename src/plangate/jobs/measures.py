@@ -83,7 +83,7 @@ def _reviews(history: History) -> list[PullReview]:
 
 def _lead_time(history: History) -> float | None:
     asked = history.job.requested if history.job else history.pull.created
-    return history.pull.merged and _hours(asked, history.pull.merged)
+    return _hours(asked, history.pull.merged) if history.pull.merged else None
 
 
 def _engineer_time(history: History) -> float | None:

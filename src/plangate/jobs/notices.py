@@ -55,7 +55,9 @@ def remarks(history: History, state: State) -> Remarks:
     if state.overdue:
         what = "The apply" if state.phase is Phase.APPLYING else "Atlantis's plan"
         key = state.attempts[-1].comment.id if state.phase is Phase.APPLYING else state.pull.head
-        yield f"{OVERDUE}{key}", f"{what} has not finished after an hour. An engineer should look at its logs."
+        text = f"{what} has not finished after an hour. An engineer should look at its logs."
+        way_out = f"see what exists, and say {RELEASE}" if state.phase is Phase.APPLYING else f"say {RETRY}"
+        yield f"{OVERDUE}{key}", text + f" If Atlantis will never answer, {way_out}." * state.at_atlantis
     if state.capped:
         next_step = "An engineer can push a fix, or say what to change in a review."
         yield CAP, f"The agent has tried {MOST_FIXES} fixes, and will try no more by itself. {next_step}"
@@ -152,7 +154,8 @@ def _is_understood(history: History, state: State, command: Command) -> bool:
     """One from before the latest plan or apply was judged in its time."""
     gate, comment = history.gate, command.comment
     if command.verb == "release":
-        ended = any(history.release_of(each) for each in history.attempts if each.comment.id < comment.id)
+        earlier = [each for each in history.attempts if each.comment.id < comment.id]
+        ended = any(history.release_of(each) or history.given_up(each) for each in earlier)
         return ended and bool(given(command.words))
     if command.verb == "revise":
         return bool(state.job and command.words) and not (history.touching and history.touching.comment.id < comment.id)

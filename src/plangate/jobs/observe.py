@@ -42,6 +42,15 @@ def is_lifted(desk: Desk, hold: Hold) -> bool:
     return bool(served) and History(from_forge(desk, desk.forge.pull(hold.ref))).lifts(hold)
 
 
+def holders(desk: Desk, repository: str) -> list[PullRef]:
+    """Those that still hold a stack. An ended hold is forgotten, or it would come back when its engineer left."""
+    assert desk.store
+    here = [each for each in holds.all_holds(desk.store) if each.repository == repository.lower()]
+    if ended := [each for each in here if is_lifted(desk, each)]:
+        holds.remove(desk.store, lambda each: each in ended)
+    return [each.ref for each in here if each not in ended]
+
+
 def from_forge(desk: Desk, pull: Pull) -> Facts:
     forge, ref, name = desk.forge, pull.ref, pull.ref.repository
     repository = desk.settings.served(name)

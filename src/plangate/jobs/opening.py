@@ -29,7 +29,7 @@ def open_job(desk: Desk, job: Job) -> Pull:
         raise Refused("That repository is not onboarded", name, remedy)
     if found := _existing(desk, job):
         return found
-    job = _masked(job)
+    job = masked(job)
     body, base = desk.signer.sign(name, _description(job, desk.signer.room(job)), job), forge.default_branch(name)
     if not _branch_made(desk, job, base):
         deadline = time.monotonic() + PATIENCE
@@ -63,8 +63,8 @@ def _existing(desk: Desk, job: Job) -> Pull | None:
     return pull
 
 
-def _masked(job: Job) -> Job:
-    """Everyone who can read the repository can read the spec."""
+def masked(job: Job) -> Job:
+    """Everyone who can read the repository, or Temporal's history, can read the spec."""
     spec, secrets = job.spec, environment_secrets()
     if not spec.text.strip():
         raise InputError("The spec is empty", "", "Say what should change.")

@@ -71,11 +71,18 @@ def perform(
     return True
 
 
-def report_failure(desk: Desk, ref: PullRef, step: Step, error: str) -> None:
-    """Say that a step keeps failing, once for each head."""
-    text = f"plangate could not {_DOING[step.act]}:\n\n{fenced(environment_secrets().scrub(error), 3000)}\n"
+def report_failure(desk: Desk, ref: PullRef, step: Step | None, error: str) -> None:
+    """Say that a step keeps failing, or with None that no state can be derived. Once for each head."""
+    doing = _DOING[step.act] if step else "tell where this stands"
+    text = f"plangate could not {doing}:\n\n{fenced(environment_secrets().scrub(error), 3000)}\n"
     text += f"It tries again at each poll. Once the cause is corrected, {RETRY} does so at once."
-    _once(desk, state_of(desk, ref), f"failure:{step.act}:{step.head}", text)
+    if step:
+        _once(desk, state_of(desk, ref), f"failure:{step.act}:{step.head}", text)
+    elif desk.settings.repository(ref.repository) and (pull := desk.forge.pull(ref)).open:
+        # Whoever posted it: the trouble may be that this account is not the one in the settings.
+        notice = Notice(f"failure:look:{pull.head}")
+        if notice not in (desk.signer.read(ref, each.body) for each in desk.forge.comments(ref)):
+            desk.say(ref, text, notice)
 
 
 def _post(desk: Desk, state: State, step: Step) -> None:

@@ -47,7 +47,7 @@ def _judge(desk: Desk, state: State, ledger: Ledger) -> Judged:
                 forge=desk.settings.forge,
                 signer=desk.signer,
                 runs=None if repository and repository.atlantis else ledger.runs,
-                by_agent=bool(state.job),
+                by_agent=state.pull.author == desk.settings.forge.accounts.code.lower(),  # the job block can be lost
                 cleared=cleared and replace(cleared, reason=environment_secrets().scrub(cleared.reason)),
             )
             return gate.judge()

@@ -1,4 +1,4 @@
-"""Which stack a spec is about. The code and plan roles each work that out for themselves."""
+"""Which stack a spec is about. The chat, code and plan roles each work that out for themselves."""
 
 from pathlib import Path
 
@@ -15,15 +15,26 @@ def settings_at(base: Commit) -> Settings:
     return with_projects(parse_settings(base.read(FILE) or b""), base)
 
 
-def stack_for(folder: Path, settings: Settings, name: str) -> Stack:
+def candidates(folder: Path, settings: Settings, name: str = "") -> list[Stack]:
+    """The stacks that a spec with this name for its stack could mean."""
     stacks = select(with_declared(all_stacks(folder, settings), folder, settings), name)
-    if not name:  # a catalog module that nothing calls yet looks like a root
-        stacks = [each for each in stacks if not any(is_within(each.path, join(at)) for at in settings.agent.catalog)]
+    # A catalog module that nothing calls yet looks like a root.
+    catalog = [] if name else [join(each) for each in settings.agent.catalog]
+    return [each for each in stacks if not any(is_within(each.path, at) for at in catalog)]
+
+
+def is_writable(stack: Stack) -> bool:
+    return not stack.is_unit and has_source(stack.folder)
+
+
+def stack_for(folder: Path, settings: Settings, name: str) -> Stack:
+    stacks = candidates(folder, settings, name)
     if len(stacks) > 1:
         detail = f"The spec could mean {some([each.label for each in stacks])}."
         raise InputError("Which stack is meant?", detail, "Close this, and ask again for one of them.")
-    if not stacks or stacks[0].is_unit or not has_source(stacks[0].folder):
-        detail = f"{name or 'The repository'} is not one, or has no source yet."
-        remedy = "Make this change by hand, in a pull request. It goes through the same gate."
+    if not stacks or not is_writable(stacks[0]):
+        detail = f"{stacks[0].label} is not one, or has no source yet." if stacks else "The repository has none yet."
+        remedy = "An engineer can add a root with its backend in a pull request, and once that is merged, retry here."
+        remedy += "\nOr make this change by hand. It goes through the same gate."
         raise NotChecked("The agent works only on a Terraform or OpenTofu root that exists", detail, remedy)
     return stacks[0]

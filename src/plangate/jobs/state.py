@@ -90,6 +90,7 @@ class State(Struct, kw_only=True):
     last_comment: int = 0
     atlantis_due: bool = False  # Atlantis must be asked, or has answered an apply
     at_atlantis: bool = False  # Atlantis has been asked, or is about to be
+    given_up: int = 0  # the comment in which an engineer stopped waiting for Atlantis's apply
     asked: datetime | None = None  # when Atlantis was asked for its plan
     atlantis: CommitStatus | None = None  # its final answer to the plan, or during an apply to that
     light: tuple[Light, str] | None = None  # our status on the head

@@ -45,6 +45,7 @@ class _Turn(Struct):
     commit: str = ""
     error: str = ""
     overtaken: str = ""
+    begun: bool = False  # the model has been set to work
 
 
 def write(desk: Desk, state: State, planner: Planner) -> None:
@@ -52,14 +53,10 @@ def write(desk: Desk, state: State, planner: Planner) -> None:
     turn = _Turn()
     try:
         _take(desk, state, planner, turn)
-    except Unanswered as trouble:
-        raise trouble.__cause__ or trouble from None
     except Overtaken as reason:
         turn.overtaken = str(reason)
-    except ForgeError:
-        raise
-    except PlangateError as error:
-        turn.error = str(error)
+    except Exception as error:
+        turn.error = _final_words(error, turn)
     ended = (turn.draft.run.load_if_any(ENDED, Ended) if turn.draft else None) or Ended()
     # Feedback on a head that moved is given to the agent again.
     answers = [] if turn.overtaken else [each.id for each in state.feedback]
@@ -67,6 +64,16 @@ def write(desk: Desk, state: State, planner: Planner) -> None:
     record.edited, record.overtaken = bool(turn.commit), bool(turn.overtaken)
     secrets = turn.draft.secrets if turn.draft else environment_secrets()
     desk.say(state.pull.ref, _comment(state.cause, turn, ended, secrets), record)
+
+
+def _final_words(error: Exception, turn: _Turn) -> str:
+    """Raises what is to be tried again. Each poll would do that, so once the model has begun it must be passing."""
+    cause = error.__cause__ if isinstance(error, Unanswered) and error.__cause__ else error
+    expected = cause is error and isinstance(error, PlangateError) and not isinstance(error, ForgeError)
+    if not expected and (getattr(cause, "passing", False) or not turn.begun):
+        raise cause from None
+    # The message of any other error may quote a secret.
+    return str(cause) if isinstance(cause, PlangateError) else f"plangate stopped with {type(cause).__name__}."
 
 
 def _take(desk: Desk, state: State, planner: Planner, turn: _Turn) -> None:
@@ -85,7 +92,8 @@ def _take(desk: Desk, state: State, planner: Planner, turn: _Turn) -> None:
         if settings.agent.catalog and start != base:
             draft.catalog_root = exits.enter_context(checkout(desk, name, base)).folder
         exits.enter_context(draft)
-        work_on(draft, _brief(desk, state), Index(rules, stack.path, "tofu"))
+        brief, turn.begun = _brief(desk, state), True
+        work_on(draft, brief, Index(rules, stack.path, "tofu"))
         if draft.offer and (draft.offer.files or start != pull.head):
             turn.commit = _push(copy, state, draft, draft.offer, start)
 

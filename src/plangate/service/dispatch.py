@@ -13,7 +13,7 @@ from temporalio.service import RPCError
 
 from plangate.changes.errors import InputError, PlangateError
 from plangate.changes.service import ServiceSettings
-from plangate.connectors.chat import Pressed, Said, Thread
+from plangate.connectors.chat import Pressed, Said, thread_of
 from plangate.connectors.forge import PullRef
 from plangate.jobs.records import Job
 from plangate.jobs.state import Event
@@ -89,10 +89,6 @@ class Dispatch:
             if isinstance(error.cause, ApplicationError):
                 raise GaveUp(error.cause.message, *error.cause.details) from None
             raise _unreachable(error) from None
-
-
-def thread_of(event: Said | Pressed) -> Thread:
-    return event.thread if isinstance(event, Said) else event.channel
 
 
 def carried(sealed: bytes) -> bytes:

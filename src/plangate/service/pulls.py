@@ -62,9 +62,8 @@ class PullFlow:
         self._events -= {event, Event.CHANGED}
         try:
             progress = await self._look(event)
-        except GaveUp:
-            if self._progress:
-                self._show(self._progress, failing=True)
+        except GaveUp as error:
+            await self._report(None, self._progress, str(error))
             if event == Event.CANCEL:  # the poll makes up for any other
                 await self._pause(QUEUED_PAUSE, then=event)
             elif not self._events and not self._cards:
@@ -106,8 +105,9 @@ class PullFlow:
         self._due[step] = workflow.time() + min(2 ** min(self._tries[step], 20) / 4, LONGEST_PAUSE)
         self._events.add(event)
 
-    async def _report(self, step: Step, progress: Progress, trouble: str) -> None:
-        self._show(progress, failing=True)
+    async def _report(self, step: Step | None, progress: Progress | None, trouble: str) -> None:
+        if progress:
+            self._show(progress, failing=True)
         with suppress(GaveUp):
             await call(Lane.LOOK, "report_failure", self._ref, step, trouble)
 

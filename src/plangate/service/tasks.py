@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from plangate.changes.drift import Drifted, DriftReport, StackDrift
-from plangate.connectors.chat import Pressed, Said, Thread
+from plangate.connectors.chat import Pressed, Said, Thread, thread_of
 from plangate.connectors.forge import PullRef
-from plangate.jobs import holds, observe, perform
+from plangate.jobs import observe, perform
 from plangate.jobs.desk import Desk
 from plangate.jobs.records import Job
 from plangate.jobs.state import Act, Event, Progress, Step
 from plangate.service import logs, metrics
-from plangate.service.dispatch import Dispatch, carried, thread_of
+from plangate.service.dispatch import Dispatch, carried
 from plangate.service.errands import Sweep
 from plangate.service.lanes import Lane
 from plangate.service.protection import AGENT, Protection
@@ -62,7 +62,7 @@ class Tasks:
         if taken and step.act == Act.TELL:
             metrics.count_notice(step.key)
 
-    def report_failure(self, ref: PullRef, step: Step, error: str) -> None:
+    def report_failure(self, ref: PullRef, step: Step | None, error: str) -> None:
         perform.report_failure(self._desk, ref, step, error)
 
     def open_job(self, job: Job) -> tuple[PullRef, str]:
@@ -96,8 +96,7 @@ class Tasks:
         if sweep.closed_within and desk.store:
             since = datetime.now(UTC) - timedelta(seconds=sweep.closed_within)
             yield from (pull.ref for pull in desk.forge.closed_pulls(repository, since))
-            here = [each for each in holds.all_holds(desk.store) if each.repository.lower() == repository.lower()]
-            yield from (each.ref for each in here if not observe.is_lifted(desk, each))
+            yield from observe.holders(desk, repository)
 
 
 class ChatTasks:

@@ -18,6 +18,7 @@ from plangate.changes.service import ServiceSettings
 from plangate.connectors import hooks, platforms
 from plangate.connectors.chat import MAX_DELIVERY, Inbox
 from plangate.connectors.forge import PullRef
+from plangate.jobs.opening import masked
 from plangate.jobs.records import Job, Spec
 from plangate.service import logs, metrics
 from plangate.service.dispatch import Dispatch, Unreachable
@@ -93,7 +94,7 @@ class Door:
             requested=datetime.now(UTC),
         )
         try:
-            ref, url = await asyncio.wait_for(self._temporal().open(job), OPEN_SECONDS)
+            ref, url = await asyncio.wait_for(self._temporal().open(masked(job)), OPEN_SECONDS)
         except TimeoutError:
             remedy = f"Look for a pull request from {job.branch} later, and check that the workers are running."
             raise TooSlow("The job is taken, and is not open yet", "", remedy) from None

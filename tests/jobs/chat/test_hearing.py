@@ -158,12 +158,13 @@ def test_words_of_bots_and_of_people_who_may_not_ask_never_reach_the_model(room)
     assert room.heard["earlier"][-1] == {"by": "colleague", "text": "FIFO would be better"}
 
 
-def test_someone_over_their_rate_is_told_and_then_passed_over(room):
+def test_someone_over_their_rate_is_told_at_each_mention_and_costs_no_model_call(room):
     room.restart(per_hour=1)
     room.offered()
-    replies = [room.say("and another") for _ in range(4)]
+    replies = [room.say("and another", mention=mention) for mention in (False, False, False, False, True)]
 
-    assert [each and each.text for each in replies] == [text("en", "reply.too_fast", most=1)] * 3 + [None]
+    too_fast = text("en", "reply.too_fast", most=1)
+    assert [each and each.text for each in replies] == [too_fast] * 3 + [None, too_fast]
     assert len(room.model.requests) == 1
     assert room.say("help", decision("help"), by=room.chat.colleague).text == text("en", "reply.help")
 
@@ -250,3 +251,30 @@ def test_stacks_follow_the_default_branch_and_an_unclear_one_is_asked_about(room
     assert room.offered(stack="nowhere").text.endswith("has: dev, prod.")
     assert room.offered(stack="prod").fields[1] == ("Environment", "prod")
     assert room.press().job.spec.stack == "prod"
+
+
+@pytest.mark.parametrize("room", SERVERS, indirect=True)
+def test_a_mention_or_a_press_in_a_thread_too_long_to_read_is_answered(room, monkeypatch):
+    room.offered()
+    pressed = room.chat.press(room.thread, "Confirm")
+    monkeypatch.setattr(f"plangate.connectors.{room.chat.name}.MAX_MESSAGES", 1)
+
+    assert room.say("go on, everyone", mention=False) is None
+    assert "start a new thread" in room.say("a queue").text
+    assert room.bot.on_pressed(pressed) is None
+    assert [card.text for card in room.cards[1:]] == [text("en", "reply.thread_unread")] * 2
+
+
+def test_a_repository_with_no_stack_is_refused_before_anything_is_confirmed(room):
+    room.site.push("main", {"main.tf": None})
+    card = room.offered()
+
+    assert (card.buttons, card.fields[0][1]) == ([], text("en", "ask.no_stack_instead"))
+
+
+def test_chat_asks_among_the_same_stacks_as_the_code_agent_would(room):
+    settings = '[profile]\n[agent]\ncatalog = ["team"]\n[[stacks]]\npath = "web"\nnamespace = "web"\n'
+    files = {"web/pod.yaml": "apiVersion: v1\nkind: Pod\n", "team/box/main.tf": data("box"), "app/main.tf": data("a")}
+    room.site.push("main", files | {"main.tf": None, "plangate.toml": settings})
+
+    assert room.offered().text.endswith("has: app, web.")

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from plangate.changes.drift import DriftReport
-from plangate.connectors.chat import Card, ChatError, Platform, Pressed, Said, Thread
+from plangate.connectors.chat import Card, ChatError, Platform, Pressed, Said, Thread, TooLong, thread_of
 from plangate.connectors.forge import PullRef
 from plangate.jobs.chat import status
 from plangate.jobs.chat.conversation import OPENING, UNOPENED, Conversation, Kind, Mark, key_of
@@ -26,7 +26,7 @@ from plangate.jobs.records import Job
 from plangate.jobs.state import Progress
 from plangate.views.wording import clip
 
-WARNINGS = 3  # how often in an hour someone is told that they are over their rate
+WARNINGS = 3  # how often in an hour someone who does not mention us is told that they are over their rate
 
 
 class Chatting:
@@ -46,12 +46,12 @@ class Chatting:
         serves, allows = chat.serves(thread.platform, thread.channel), chat.allows(thread.platform, said.person)
         if not said.addressed and (said.message == thread.root or not (serves and allows)):
             return
-        with self._reading(thread) as conversation:
+        with self._or_too_long(said, owed=said.addressed), self._reading(thread) as conversation:
             hearing = self._hearing(conversation, said)
             if not hearing:
                 return
             count = self._rate.count(f"{thread.platform}:{said.person}", said.message, chat.per_hour + WARNINGS)
-            if count > chat.per_hour + WARNINGS:
+            if count > chat.per_hour + WARNINGS and not hearing.message.addressed:
                 return
             if not serves:
                 hearing.note_if_asked("reply.not_here", name=f"{thread.platform}:{thread.channel}")
@@ -63,7 +63,7 @@ class Chatting:
                 hearing.answer(self._places, self._secrets)
 
     def on_pressed(self, pressed: Pressed) -> Order | None:
-        with self._reading(pressed.channel) as conversation:
+        with self._or_too_long(pressed, owed=True), self._reading(pressed.channel) as conversation:
             card = next((each for each in conversation.ours if each.id == pressed.message), None)
             if not card:  # its hidden copy is damaged
                 language = conversation.ours[-1].mark.language if conversation.ours else FALLBACK
@@ -71,6 +71,7 @@ class Chatting:
                 conversation.reply(Card(text=text(language, "reply.old_card")), mark)
                 return None
             return Pressing(desk=self._desk, conversation=conversation, pressed=pressed, card=card).judge()
+        return None
 
     def show(self, ref: PullRef, progress: Progress, *, failing: bool = False) -> None:
         if (job := self._job(ref)) and job.thread:
@@ -126,6 +127,17 @@ class Chatting:
         if name not in self._platforms:
             raise ChatError("That chat platform is not set up", name, "Give the chat worker its secrets.")
         return self._platforms[name]
+
+    @contextmanager
+    def _or_too_long(self, event: Said | Pressed, *, owed: bool) -> Iterator[None]:
+        try:
+            yield
+        except TooLong:
+            if owed:
+                thread, language = thread_of(event), self._desk.settings.chat.language
+                mark = Mark(Kind.NOTE, key_of(event.key), event.person, language)
+                card = Card(text=text(language, "reply.thread_unread"), mention=event.person, tag=str(mark))
+                self._platform(thread.platform).post(thread, card, mark.key)
 
     @contextmanager
     def _reading(self, thread: Thread) -> Iterator[Conversation]:

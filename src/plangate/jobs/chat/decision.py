@@ -29,6 +29,7 @@ class Place(Struct, kw_only=True, forbid_unknown_fields=True):
     name: str
     stacks: list[str] = []
     profile: Profile = msgspec.field(default_factory=Profile)
+    has_root: bool = True  # that the code agent can write in
 
 
 class Turn(Struct, forbid_unknown_fields=True):

@@ -36,6 +36,9 @@ def judge(decision: Decision, places: list[Place], scrubber: Scrubber) -> Questi
     language, by_name = decision.language, {place.name: place for place in places}
     if not (place := by_name.get(_meant(decision.repository, list(by_name)))):
         return Question(text(language, "ask.repository", names=some(list(by_name), MOST_NAMES)))
+    if not place.has_root:
+        reason = text(language, "ask.no_stack", repository=place.name)
+        return Declined(Refusal(reason, text(language, "ask.no_stack_instead")))
     words = scrubber.scrub(decision.spec.text) if decision.spec else ""
     title = " ".join(scrubber.scrub(decision.spec.title).split()) if decision.spec else ""
     if refusal := objection(f"{title}\n{words}", place, language):

@@ -5,7 +5,7 @@ import hashlib
 import msgspec
 from msgspec import Struct
 
-from plangate.connectors.chat import Pressed, Said, Thread
+from plangate.connectors.chat import Pressed, Thread
 from plangate.connectors.forge import PullRef
 from plangate.jobs.records import Job
 
@@ -37,10 +37,6 @@ class Value(Struct, frozen=True):
 
 def value_of(pressed: Pressed) -> Value:
     return Value(*pressed.value.split("/", 1))
-
-
-def thread_of(event: Said | Pressed) -> Thread:
-    return event.thread if isinstance(event, Said) else event.channel
 
 
 def short_hash(*parts: str) -> str:

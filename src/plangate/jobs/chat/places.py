@@ -40,9 +40,13 @@ class Places:
 def read_place(desk: Desk, name: str, branch: str) -> Place:
     from plangate.jobs.checkout import checkout, tip
     from plangate.jobs.conformance import profile_of
-    from plangate.pipeline.discovery import all_stacks
+    from plangate.jobs.scope import candidates, is_writable, settings_at
+    from plangate.source.tree import Commit
 
     profile = profile_of(desk, name)
-    with checkout(desk, name, tip(desk, name, branch)) as copy:
-        stacks = list(dict.fromkeys(stack.label for stack in all_stacks(copy.folder)))
-    return Place(name=name, stacks=stacks, profile=profile)
+    with checkout(desk, name, commit := tip(desk, name, branch)) as copy:
+        stacks = candidates(copy.folder, settings_at(Commit(copy.folder, commit)))
+        has_root = any(map(is_writable, stacks))
+    return Place(
+        name=name, stacks=list(dict.fromkeys(each.label for each in stacks)), profile=profile, has_root=has_root
+    )
