@@ -49,3 +49,8 @@ def test_what_the_program_reads_as_code_is_seen_or_held(program, tmp_path):
     assert misread == []
     assert len(valid) > 250
     assert len(held) < len(valid) / 5
+
+
+def test_valid_spellings_from_older_source_are_not_held():
+    values = ["a.b.0.c", '"${a.b.10.c}"', "a.b.*.c", "a.b.*.c.0", "[a.0, a.1]", "a[*].b[0]", '"${a.*.b[count.index]}"']
+    assert [each for each in values if disagreement(f"x = {each}\n".encode())] == []

@@ -49,7 +49,7 @@ def _code_in(root: Node) -> Iterator[tuple[int, int]]:
         node = pending.pop()
         if node.type in _TEXT:
             continue
-        if node.child_count:
+        if node.child_count and node.type != "legacy_index":  # the digits of `a.0` have no node of their own
             pending.extend(node.children)
         elif node is not root:
             yield node.start_byte, node.end_byte
