@@ -53,6 +53,15 @@ def github(isolated, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def kubernetes(tmp_path_factory):
+    """A real API server. Its tests are in the xdist group of this name, so that only one worker starts it."""
+    from tests.cluster import running
+
+    with running(tmp_path_factory.mktemp("cluster")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def mirror_config(tmp_path_factory):
     """A CLI configuration that installs providers from the toolchain in place of a registry."""
     mirror = providers.mirror(["archive", "aws", "local", "null", "random"])

@@ -6,12 +6,6 @@ import pytest
 from tests import cluster
 
 
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    with cluster.running(tmp_path_factory.mktemp("cluster")) as running:
-        yield running
-
-
 @pytest.fixture(autouse=True)
 def no_other_cluster(monkeypatch):
     monkeypatch.setenv("KUBECONFIG", os.devnull)
@@ -19,10 +13,10 @@ def no_other_cluster(monkeypatch):
 
 
 @pytest.fixture
-def kube(server, no_other_cluster, monkeypatch):
-    for name, value in server.env.items():
+def kube(kubernetes, no_other_cluster, monkeypatch):
+    for name, value in kubernetes.env.items():
         monkeypatch.setenv(name, value)
-    return server
+    return kubernetes
 
 
 @pytest.fixture

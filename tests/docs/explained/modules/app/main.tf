@@ -1,0 +1,4 @@
+resource "aws_s3_bucket" "logs" {
+  tags       = var.tags
+  depends_on = [var.key]
+}
