@@ -31,6 +31,8 @@ ATTACHMENTS = {
         "google_project_iam_binding google_folder_iam_binding google_organization_iam_binding",
     ),
 }
+# For each type, the attributes that name the groups and the users.
+MEMBERSHIPS = {"aws_iam_user_group_membership": ("groups", "user"), "aws_iam_group_membership": ("group", "users")}
 
 
 class Attachment(Struct, gc=False):
@@ -46,6 +48,21 @@ class Attachment(Struct, gc=False):
         if policy.startswith("arn:"):
             return policy.rpartition("/")[2] if "::aws:" in policy else ""
         return policy
+
+
+def joinings(evidence: Evidence) -> Iterator[tuple[Change, AttributePath, str]]:
+    """Each membership that gives a group someone who was not in it, with the attribute and the group's name."""
+    changes = list(evidence.of(MEMBERSHIPS))
+    held = {pair for change in changes for pair in _members(change, change.before)}
+    for change in changes:
+        path = ("users",) if change.type == "aws_iam_group_membership" else ("groups",)
+        for group in dict.fromkeys(pair[0] for pair in _members(change, change.after) if pair not in held):
+            yield change, path, group
+
+
+def _members(change: Change, values: object) -> Iterator[tuple[str, str]]:
+    groups, users = (items(at(values, (name,))) for name in MEMBERSHIPS[change.type])
+    return ((str(group), str(user)) for group in groups for user in users)
 
 
 def is_google_grant(kind: str) -> bool:

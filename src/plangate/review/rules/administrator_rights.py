@@ -3,10 +3,10 @@ from collections.abc import Iterator
 from plangate.changes.review import Severity
 from plangate.review.evidence import Evidence
 from plangate.review.grants import Danger, grants, risks
-from plangate.review.policies import policies
-from plangate.review.roles import attachments
+from plangate.review.policies import Policy, policies
+from plangate.review.roles import attachments, joinings
 from plangate.review.rule import SECURITY, Risk, rule
-from plangate.review.values import at, words
+from plangate.review.values import at, items, words
 
 ROLES = {
     *words(
@@ -32,6 +32,7 @@ ROLES = {
 def administrator_rights(evidence: Evidence) -> Iterator[Risk]:
     """A policy allows every action on every resource, or an administrator's policy or role is handed out.
 
+    Adding a user to an IAM group that the stack makes an administrator counts too.
     It is high when `NotAction` allows everything but a few. An unconditional `Deny` in the same policy counts.
     """
     yield from risks(evidence, Danger.ADMINISTRATOR)
@@ -41,6 +42,24 @@ def administrator_rights(evidence: Evidence) -> Iterator[Risk]:
         if attachment.name in ROLES or (attachment.policy in own and not attachment.existing):
             says = f"grants {attachment.name or 'a policy that allows everything'}"
             yield Risk(attachment.change, says, attachment.path, existing=attachment.existing)
+    joined = list(joinings(evidence))
+    groups = _administrators_groups(evidence, own) if joined else set()
+    for change, path, group in joined:
+        if group in groups:
+            yield Risk(change, f"adds a user to the group {group}, which has administrator rights", path)
+
+
+def _administrators_groups(evidence: Evidence, own: set[str]) -> set[str]:
+    """The groups that had such rights already. A grant that is new is a finding of its own."""
+    inline = (each for each in evidence.shared(policies) if each.change.type == "aws_iam_group_policy")
+    holders = [each.change for each in inline if _stays_an_administrators(each)]
+    holders += [
+        each.change
+        for each in evidence.shared(attachments)
+        if each.existing and (each.name in ROLES or each.policy in own)
+    ]
+    names = (at(change.after, (name,)) for change in holders for name in ("group", "groups", "group_name"))
+    return {group for value in names for group in items(value) if isinstance(group, str)}
 
 
 def _own_policies(evidence: Evidence) -> set[str]:
@@ -48,9 +67,10 @@ def _own_policies(evidence: Evidence) -> set[str]:
     return {
         str(at(policy.change.before, ("arn",)))
         for policy in evidence.shared(policies)
-        if policy.change.type == "aws_iam_policy" and policy.before
-        if all(
-            any(grant.danger is Danger.ADMINISTRATOR for grant in grants(side))
-            for side in (policy.before, policy.after)
-        )
+        if policy.change.type == "aws_iam_policy" and _stays_an_administrators(policy)
     }
+
+
+def _stays_an_administrators(policy: Policy) -> bool:
+    sides = (policy.before, policy.after)
+    return all(any(grant.danger is Danger.ADMINISTRATOR for grant in grants(side)) for side in sides)
