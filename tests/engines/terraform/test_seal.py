@@ -8,6 +8,7 @@ import pytest
 from plangate.engines.terraform.seal import seal
 from plangate.source.index import Index
 from plangate.source.tree import Folder
+from tests.agent.scripts import stock
 from tests.support import commit, plangate_json, snapshot, write
 
 HCL = """\
@@ -144,3 +145,13 @@ def test_a_downloaded_module_is_sealed_and_reported_every_time(terraform, tmp_pa
     for mode in ("--sandbox", "--sandbox", "--offline"):
         findings = plangate_json("review", folder, mode, code=0)["findings"]
         assert "module.m.terraform_data.a" in [each["address"] for each in findings if each["rule"] == "not-checked"]
+
+
+def test_the_sandbox_starts_from_the_modules_that_init_fetched(terraform, tmp_path):
+    remote = 'resource "terraform_data" "a" {\n  provisioner "local-exec" {\n    command = "false"\n  }\n}\n'
+    commit(write(tmp_path / "module", {"main.tf": remote}))
+    folder = write(tmp_path / "stack", {"main.tf": f'module "m" {{\n  source = "git::file://{tmp_path}/module"\n}}\n'})
+    stock(folder, "init")
+    (tmp_path / "module").rename(tmp_path / "out-of-reach")
+    assert plangate_json("plan", "--sandbox", cwd=folder, code=3)["review"]["counts"]["create"] == 1
+    assert (folder / ".terraform/modules/m/main.tf").read_text() == remote

@@ -57,8 +57,7 @@ class Workspace:
         self.sealing: Callable[[Index], Sealed] = seal
         self._unsealed: dict[str, bytes | None] = {}  # downloaded modules are sealed where they lie
         self.lock_path = join(stack.path, lockfile.FILE)
-        if not self.sandbox:
-            self.data.borrow_modules()
+        self.data.borrow_modules()
         self.index = self.index_with({})
         self._relayed = relay
         self._exits = ExitStack()
