@@ -153,3 +153,16 @@ def test_a_plan_file_takes_its_settings_from_the_base(terraform, applied):
     run(terraform, applied, "plan -var=v=2 -out=tfplan")
     finding = plangate_json("review", "tfplan", "--base", "HEAD", cwd=applied, code=1)["findings"][0]
     assert (finding["rule"], finding["file"]) == ("protected-address", "main.tf")
+
+
+def test_a_change_that_reworks_a_secret_which_only_the_state_marks_is_held(terraform, tmp_path):
+    kept = 'variable "x" {\n  sensitive = true\n  default = ""\n}\nresource "terraform_data" "a" {\n  input = %s\n}\n'
+    commit(write(tmp_path, {"main.tf": kept % "var.x", ".gitignore": "*.tfstate*\n"}))
+    run(terraform, tmp_path, "apply -auto-approve -var=x=CANARY-5e1")
+    commit(write(tmp_path, {"main.tf": kept % '"plain"'}))
+    reads = 'resource "terraform_data" "b" {\n  input = strrev(terraform_data.a.%s)\n}\n'
+    write(tmp_path, {"more.tf": reads % "output"})
+    review = plangate_json("review", tmp_path, "--base", "HEAD", code=1)
+    assert rules(review) == ["held-source"] and "computes with a secret" in review["findings"][0]["summary"]
+    write(tmp_path, {"more.tf": reads % "id"})
+    assert plangate_json("review", tmp_path, "--base", "HEAD", code=0)["counts"]["create"] == 1

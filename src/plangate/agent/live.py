@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from plangate.agent.exposure import refuse_reworked_secrets
 from plangate.changes.diagnostic import Diagnostic
 from plangate.changes.errors import Refused
 from plangate.changes.person import Nobody
@@ -61,10 +60,6 @@ class Live(Draft):
             insist_on_none(vetted(self._engine, self._trust.cleared(self.index), {}, self.settings.allow))
             self.index = self._admit(self._workspace.index_with({}))
             self._vetted = True
-            try:
-                refuse_reworked_secrets(self, self.index)
-            except Refused as refusal:
-                raise Refused("That computes with a secret, so nothing ran it", *refusal.args[1:]) from None
         return self._engine
 
     def _admit(self, index: Index) -> Index:

@@ -18,6 +18,14 @@ _ORDINARY = re.compile(r"(creation|idempotency|change|lock|next|continuation)_to
 # Blocks of `name` and `value` pairs, and maps, that fill a process's environment.
 _PAIRS = frozenset({"env", "environment", "environment_variable", "environment_variables", "environmentVariables"})
 _MAPS = _PAIRS | {"variables", "env_vars", "env_variables", "app_settings", "secure_environment_variables"}
+# Attributes that a provider fills from another, without its marks.
+COPIES = {
+    "tags": ("tags_all",),
+    "labels": ("effective_labels", "terraform_labels"),
+    "annotations": ("effective_annotations",),
+    "input": ("output",),
+    "manifest": ("object",),
+}
 
 
 @lru_cache(maxsize=4096)

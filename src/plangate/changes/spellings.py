@@ -24,6 +24,7 @@ def spellings(secret: str) -> set[str]:
         for _ in range(_LAYERS):
             escaped = {again for each in escaped if _NEEDS_ESCAPE.search(each) for again in _escaped(each)}
             found |= escaped
+        found |= {each for once in _escaped(secret) - {secret} for each in _base64(once.encode(errors="replace"))}
         found |= {quote(raw), quote(raw, safe=""), quote_plus(raw), repr(secret)[1:-1]}
     return found | _base64(raw)
 

@@ -55,7 +55,7 @@ class Change:
         stacks = stacks_in(self.folder, self.folder / folder, self.settings)
         return next((replace(each, portable=True) for each in stacks if each.name == name), None)
 
-    def held(self, stack: Stack) -> list[Held]:
+    def held(self, stack: Stack, *, with_state: bool) -> list[Held]:
         """What must not run until an engineer has cleared it."""
         held = []
         if any(each.path == stack.path for each in self._newly_declared):
@@ -66,7 +66,9 @@ class Change:
         held += planted_by(self.past, stack)
         with Workspace(stack, relay=self.settings.terraform.relay) as workspace:
             engine = Engine(workspace)
-            held += vetted(engine, self.past.tree(workspace.index), {}, self.settings.allow)
+            held += vetted(
+                engine, self.past.tree(workspace.index), {}, self.settings.allow, with_state=with_state and not held
+            )
             return [replace(each, reason=engine.learn_secrets().scrub(each.reason)) for each in held]
 
     def planted(self) -> list[str]:

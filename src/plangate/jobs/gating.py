@@ -1,5 +1,6 @@
 """The merge gate: vetting, `check`, then a reviewed plan of each stack that a change reaches."""
 
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -97,7 +98,8 @@ class MergeGate(Struct, kw_only=True):
 
     def _held(self, stacks: list[Stack]) -> list[Held]:
         held = set()
-        for stack, found in each_stack(stacks, self.change.held, self.change.settings.terraform.memory_mb):
+        vet = partial(self.change.held, with_state=bool(self.runs))  # beside Atlantis, no state is within reach
+        for stack, found in each_stack(stacks, vet, self.change.settings.terraform.memory_mb):
             if isinstance(found, PlangateError):
                 raise Refused(f"{stack.label} could not be vetted", f"{found.summary}\n{found.detail}", found.remedy)
             held.update(found)

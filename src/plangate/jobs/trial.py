@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 
 from plangate.agent.catalog.entry import MODULES
-from plangate.agent.exposure import refuse_reworked_secrets
 from plangate.changes.errors import Refused
 from plangate.changes.person import Nobody
 from plangate.changes.plan import State
 from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
-from plangate.engines.terraform.engine import Engine
+from plangate.engines.terraform.engine import Engine, Planned
 from plangate.engines.terraform.kept import Kept
 from plangate.engines.terraform.scratch import is_state
 from plangate.jobs import offlimits
@@ -35,11 +34,14 @@ class Trial(Draft):
         super().__init__(stack, settings, Unkept(stack.home), Nobody())
 
     def _open(self, exits: ExitStack) -> None:
-        self._kept = exits.enter_context(Kept(self.stack, relay=self.settings.terraform.relay))
+        self._kept = exits.enter_context(self._keep())
         self._workspace, self._engine = self._kept, Engine(self._kept)
         self.index, self.secrets = self._kept.index, self._engine.learn_secrets()
         self.only_dockerfiles = False
         exits.callback(self.settle)
+
+    def _keep(self) -> AbstractContextManager[Kept]:
+        return Kept(self.stack, relay=self.settings.terraform.relay)
 
     def settle(self) -> None:
         """Wait until nothing reads the folder."""
@@ -54,9 +56,12 @@ class Trial(Draft):
         self._kept.renew(lambda _: None)  # nobody else edits this folder
         self._edits: Files | None = None
         self._review = None
-        # With the base's source, which needs no vetting. From here on, whatever the state marks is masked.
-        self._state = self._engine.state()
+        self._read_state()
         self._has_read_state = True
+
+    def _read_state(self) -> None:
+        """With the base's source, which needs no vetting. From here on, whatever the state marks is masked."""
+        self._state = self._engine.state()
 
     def _may_lie_over(self, path: str) -> bool:
         """State, programs and a backend's settings are always the base's."""
@@ -90,7 +95,6 @@ class Trial(Draft):
             held = vetted(self._engine, Folder(self.stack.root, branch), overlay, self.settings.allow)
         guards.insist_on_vetted(held)
         self.original = self._index_with(branch)
-        refuse_reworked_secrets(self, self._index_with(overlay))
         offlimits.insist_on_no_secret(self.secrets, self._start_commit, edits)
         self._edits, self._files, self._overlay = edits, overlay, overlay
         self.index, self._review, self._validated = self._index_with(overlay), None, None
@@ -112,11 +116,14 @@ class Trial(Draft):
         ours = {file.read_bytes() for file in MODULES.glob("*/*.tf")}
         self._trusted = {path for path, content in self._overlay.items() if content in ours}
         self.original, self._review = self._index_with({}), None
-        self._review = self._judge(self._rules, lambda: self._engine.plan(to_apply=False))
+        self._review = self._judge(self._rules, self._make_plan)
         for file in self._kept.scratch.top.glob("*.tfplan"):
             file.unlink()
         self._planned.file = b""
         return Tried(self._review, checks.result(), self._needed_lock())
+
+    def _make_plan(self) -> Planned:
+        return self._engine.plan(to_apply=False)
 
     def _needed_lock(self) -> bytes | None:
         """The workspace's lock may also pin what an earlier proposal used."""

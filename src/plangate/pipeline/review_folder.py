@@ -71,7 +71,9 @@ def review_folder(
                 engine, neighbours = Engine(workspace, request.arguments), neighbours or Neighbours(stack, settings)
                 neighbours.insist_on_own_state(stack)
                 engine.answers = neighbours.answers
-                held = planted + (vetted(engine, given.tree(workspace.index), {}, settings.allow) if given else [])
+                held, with_state = list(planted), not (planted or request.offline)
+                if given:
+                    held += vetted(engine, given.tree(workspace.index), {}, settings.allow, with_state=with_state)
                 return _review(run, engine, settings, request, past, held, baseline, neighbours)
             except PlangateError as error:
                 run.finish(error=str(error))

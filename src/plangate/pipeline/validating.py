@@ -32,7 +32,8 @@ def validate(stack: Stack, settings: Settings, past: Past | None, *, strict: boo
         engine, results = Engine(workspace), []
         if past:
             held = [Held(data, 1, PLANTED)] if past.brings(data := join(stack.path, ".terraform")) else []
-            held = held or vetted(engine, past.tree(workspace.index), {}, settings.allow, planned=strict)
+            before = past.tree(workspace.index)
+            held = held or vetted(engine, before, {}, settings.allow, planned=strict, with_state=False)
             weight, more = (Weight.ADVISES, "") if cleared else (Weight.FAILS, " To clear it, add --clear-held.")
             found = [Found("held-source", e.reason, e.file, e.line, "", e.remedy + more, weight) for e in held]
             results.append(Result("vetting", stack.path, found))

@@ -1,30 +1,77 @@
 """Vets changed source, downloaded modules included, before anything runs it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 
+from plangate.changes.errors import PlangateError
+from plangate.changes.masking import Secrets
 from plangate.changes.settings import Allow
 from plangate.engines.terraform.engine import Engine
+from plangate.source.carrying import Known, Stored
+from plangate.source.index import Index
+from plangate.source.literals import secret_literals
 from plangate.source.tree import Tree
+from plangate.source.vet_secrets import reworked_secrets
 from plangate.source.vetting import Held, vet
 
 
 def vetted(
-    engine: Engine, before: Tree, overlay: Mapping[str, bytes | None], allow: Allow, *, planned: bool = True
+    engine: Engine,
+    before: Tree,
+    overlay: Mapping[str, bytes | None],
+    allow: Allow,
+    *,
+    planned: bool = True,
+    with_state: bool = True,
 ) -> list[Held]:
-    """What is held of the stack with this overlay. The workspace keeps the proposal that it had."""
+    """What is held of the stack with this overlay. The workspace keeps the proposal that it had.
+
+    `with_state` lets it set the stack up and read the state, once nothing else is held, to see where secrets are.
+    """
+    held, then, now = _what_runs(engine, before, overlay, allow, planned)
+    if not (planned and then):
+        return held
+    return sorted([*held, *reworked_secrets(then, now, _known(engine, now, with_state and not held))])
+
+
+def _what_runs(
+    engine: Engine, before: Tree, overlay: Mapping[str, bytes | None], allow: Allow, planned: bool
+) -> tuple[list[Held], Index | None, Index]:
+    """With the two versions of the source that were compared."""
     workspace = engine.workspace
     if workspace.stack.is_unit:
         from plangate.engines.terragrunt.vetting import vet_unit
 
-        return vet_unit(engine, before, allow)
-    held = vet(workspace.index_of(before), workspace.index_with(overlay), allow, planned=planned)
+        return *vet_unit(engine, before, allow), workspace.index
+    then, now = workspace.index_of(before), workspace.index_with(overlay)
+    held = vet(then, now, allow, planned=planned)
     if held and all(each.until_installed for each in held):
         with engine.turn():
             proposal = workspace.overlay
             try:
                 workspace.propose(overlay)
                 workspace.fetch_modules()
-                held = vet(workspace.index_of(before), workspace.index, allow, planned=planned)
+                then, now = workspace.index_of(before), workspace.index
+                held = vet(then, now, allow, planned=planned)
             finally:
                 workspace.propose(proposal)
-    return held
+    return held, then, now
+
+
+def _known(engine: Engine, source: Index, with_state: bool) -> Known:
+    @cache
+    def secrets() -> Secrets:
+        known = Secrets(secret_literals(source))
+        known.merge(engine.learn_secrets())
+        return known
+
+    @cache
+    def stored() -> dict[str, list[Stored]]:
+        with suppress(PlangateError):  # a plan starts with the same step, and reports what is wrong
+            if with_state:
+                with engine.turn():
+                    return engine.workspace.ready_state().objects(secrets())
+        return {}
+
+    return Known(secrets, stored)

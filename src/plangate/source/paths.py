@@ -13,7 +13,7 @@ from plangate.source.index import Index
 from plangate.source.partial import Partial
 from plangate.source.protected import is_private_folder
 from plangate.source.scopes import path_value
-from plangate.source.sites import Site, sites
+from plangate.source.sites import sites
 from plangate.source.tree import is_outside, is_within, join
 
 _QUOTED = re.compile(rb'"((?:[^"\\\n]|\\.){1,1000})"')
@@ -31,7 +31,7 @@ class Inputs(Struct, frozen=True):
 def inputs(index: Index) -> Inputs:
     read, written, certain = set[str](), set[str](), True
     for site in sites(index):
-        if site.use in ("string", "reveal") or is_own_file(index, site):
+        if site.use in ("string", "reveal") or is_own_file(index, site.path):
             continue
         try:
             paths = {join(path) for path in places(index, site.path)}
@@ -81,10 +81,10 @@ def known_start(index: Index, term: Term) -> str:
     return join(index.folder, start) if isinstance(start, str) and start and not start.startswith("~") else ""
 
 
-def is_own_file(index: Index, site: Site) -> bool:
+def is_own_file(index: Index, path: Term) -> bool:
     """Whether an installed module names one of its own files, with nothing that its caller could steer."""
-    module, parts = site.path.module, site.path.expression.parts
-    if module is None or path_value(index, module, "module") or site.path.expression.kind != "template":
+    module, parts = path.module, path.expression.parts
+    if module is None or path_value(index, module, "module") or path.expression.kind != "template":
         return False
     return len(parts) == 2 and list(parts[0].references()) == ["path.module"] and parts[1].kind == "literal"
 

@@ -15,6 +15,14 @@ def caller(index: Index, module: str) -> tuple[str, Block | None]:
     return parent, index.modules[parent].find(f"module.{name}") if module else None
 
 
+def visible(index: Index, module: str, block: Block) -> Block:
+    """The block, or for one in an installed module the call in the repository that leads to it."""
+    while index.modules[module].remote:
+        module, call = caller(index, module)
+        block = call or block
+    return block
+
+
 def given(index: Index, module: str, variable: str) -> Attribute | None:
     """The module argument or the var file's line that sets a variable."""
     call = caller(index, module)[1]

@@ -33,7 +33,7 @@ def vet_paths(change: Difference) -> Iterator[Held]:
     below, reads_files = cache(partial(_below, index)), cache(partial(_reads_files, index))
     reached = set[str]()
     for site in sites(index):
-        if is_own_file(index, site):
+        if is_own_file(index, site.path):
             continue
         alike, named = earlier[site.owner, site.name], _reach(index, site)
         reached |= named if site.use != "list" else set()  # the files that are then read have sites of their own

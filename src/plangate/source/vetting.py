@@ -25,7 +25,7 @@ from plangate.source.index import (
     source_names,
 )
 from plangate.source.protected import is_private_folder, readable
-from plangate.source.scopes import caller, is_marked
+from plangate.source.scopes import is_marked, visible
 from plangate.source.tree import join
 from plangate.source.vet_paths import vet_paths
 
@@ -200,21 +200,15 @@ class _Vetting:
         name, earlier = absolute(address, block.address), self.before.modules.get(address)
         alike = (*earlier.blocks, *_configuration(earlier), *_typed(earlier)) if earlier else ()
         shapes = [shape(each) for each in alike if each.address == block.address]
+        shown = visible(self.after, address, block)
         if shape(block) not in shapes or not self.change.same_folder(address):
-            yield hold(self.visible(address, block), f"{name} {does}, and is {'changed' if shapes else 'new'}.")
+            yield hold(shown, f"{name} {does}, and is {'changed' if shapes else 'new'}.")
             return
         tags = [each for tags in block.nested("default_tags") for each in tags.all_attributes()]
         inputs = [each for each in block.all_attributes() if each.name != "depends_on" and each not in tags]
         starts = [*read_by(self.after, address, inputs), *([address] if address else ())]
         if cause := self.change.upstream(starts) or self.change.changed_file(address, (a.expression for a in inputs)):
-            yield hold(self.visible(address, block), f"{name} {does}, and its input {cause} has changed.")
-
-    def visible(self, address: str, block: Block) -> Block:
-        """The block, or for one in an installed module the call in the repository that leads to it."""
-        while self.after.modules[address].remote:
-            address, call = caller(self.after, address)
-            block = call or block
-        return block
+            yield hold(shown, f"{name} {does}, and its input {cause} has changed.")
 
     def call(self, address: str, module: Module, call: Block) -> Iterator[Held]:
         name, source = absolute(address, call.address), call.string("source")

@@ -3,7 +3,6 @@
 from typing import Any
 
 from plangate.agent import catalog, schemas, summaries
-from plangate.agent.exposure import refuse_reworked_secrets
 from plangate.agent.names import refuse_unstable_names
 from plangate.agent.tools.tool import Answer, Effect, tool
 from plangate.agent.work import Work
@@ -37,7 +36,6 @@ def _write(work: Work, filename: str, content: str) -> str:
     tree = Folder(now.tree.root, {**now.tree.overlay, path: restore(content, draft.secrets.values()).encode()})
     proposed = Index(tree, now.folder, now.program, now.installed, now.var_files)
     refuse_unstable_names(now, proposed)
-    refuse_reworked_secrets(draft, proposed)
     return outcome(work, f"Wrote {filename}.", draft.write({filename: content}))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from plangate.changes.masking import Secrets
 from plangate.changes.plan import UNKNOWN, AttributePath
+from plangate.changes.secretnames import COPIES
 
 # Secret whether or not the plan says so, under names that do not give it away.
 _SECRET = {
@@ -36,14 +37,6 @@ _MIXED = {
     "cloudinit_config": ("part", "rendered"),
     "template_cloudinit_config": ("part", "rendered"),
     "template_file": ("vars", "rendered"),
-}
-# Attributes that a provider fills from another, without its marks.
-_COPIES = {
-    "tags": ("tags_all",),
-    "labels": ("effective_labels", "terraform_labels"),
-    "annotations": ("effective_annotations",),
-    "input": ("output",),
-    "manifest": ("object",),
 }
 _MANIFEST_DATA = re.compile(r"data|stringData")
 
@@ -91,9 +84,16 @@ def sensitive_paths(kind: str, sides: list[Any], mirrors: list[Any], secrets: Se
             reached, value = _follow(side, path)
             paths.append(reached)
             secrets.add_marked(value)
-    paths += [(copy, *path[1:]) for path in paths if path for copy in _COPIES.get(str(path[0]), ())]
+    paths += [(copy, *path[1:]) for path in paths if path for copy in COPIES.get(str(path[0]), ())]
     paths += [(name,) for name in _MIXED.get(kind, ())]
     return tuple(dict.fromkeys(paths))
+
+
+def stored_marks(kind: str, values: dict[str, Any], marks: list[AttributePath], secrets: Secrets) -> None:
+    """Learn the secrets of one object in a raw state, which lists its marks as paths."""
+    sensitive_paths(kind, [values], [], secrets)
+    for path in marks:
+        secrets.add_marked(_follow(values, path)[1])
 
 
 def marked(mirror: Any, path: AttributePath) -> list[AttributePath]:

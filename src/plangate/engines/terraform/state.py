@@ -1,11 +1,16 @@
 """The few facts about a raw state that are needed before a provider has started."""
 
 import re
+from typing import Any
 
 import msgspec
 
+from plangate.changes.address import without_keys
 from plangate.changes.errors import ProgramError
+from plangate.changes.masking import Secrets
+from plangate.changes.plan import AttributePath
 from plangate.changes.stack import StateMark
+from plangate.engines.terraform.marks import stored_marks
 
 _OWN_ARN = re.compile(rb'"arn":\s*"arn:aws[\w-]*:[\w-]+:[\w-]*:(\d{12}):')
 
@@ -13,8 +18,29 @@ _OWN_ARN = re.compile(rb'"arn":\s*"arn:aws[\w-]*:[\w-]+:[\w-]*:(\d{12}):')
 class _Resource(msgspec.Struct):
     mode: str
     type: str
+    name: str = ""
+    module: str = ""
     provider: str = ""
     instances: list[msgspec.Raw] = []
+
+    @property
+    def block(self) -> str:
+        words = (without_keys(self.module), "data" * (self.mode == "data"), self.type, self.name)
+        return ".".join(filter(None, words))
+
+
+class _Step(msgspec.Struct):
+    value: Any
+
+
+class _Instance(msgspec.Struct):
+    attributes: dict[str, Any] | None = None
+    sensitive_attributes: list[list[_Step]] | None = None
+
+
+def _untyped(value: Any) -> Any:
+    """Where the schema leaves a value's type open, the state keeps the type beside it."""
+    return value["value"] if isinstance(value, dict) and value.keys() == {"value", "type"} else value
 
 
 class RawState(msgspec.Struct):
@@ -34,6 +60,19 @@ class RawState(msgspec.Struct):
         """The AWS accounts in the managed resources' own ARNs."""
         instances = (bytes(each) for r in self.resources if r.mode == "managed" for each in r.instances)
         return {found.decode() for each in instances for found in _OWN_ARN.findall(each)}
+
+    def objects(self, secrets: Secrets) -> dict[str, list[tuple[dict[str, Any], list[AttributePath]]]]:
+        """By block, the real values of each object and the paths that Terraform marks. It adds their secrets."""
+        found: dict[str, list[tuple[dict[str, Any], list[AttributePath]]]] = {}
+        for resource in self.resources:
+            for instance in (msgspec.json.decode(raw, type=_Instance) for raw in resource.instances):
+                values = {name: _untyped(value) for name, value in (instance.attributes or {}).items()}
+                marks = [tuple(_untyped(step.value) for step in path) for path in instance.sensitive_attributes or ()]
+                stored_marks(resource.type, values, marks, secrets)
+                found.setdefault(resource.block, []).append((values, marks))
+        for output in (msgspec.json.decode(raw) for raw in self.outputs.values()):
+            secrets.add_marked(output.get("value") if output.get("sensitive") else None)
+        return found
 
     @property
     def types(self) -> set[str]:

@@ -25,12 +25,13 @@ RUNS = ("run_cmd", *HOOKS)
 HARMLESS = ("terraform_version_constraint", CONSTRAINT, "exclude", "get_aws_account_id")
 
 
-def vet_unit(engine: Engine, before: Tree, allow: Allow) -> list[Held]:
+def vet_unit(engine: Engine, before: Tree, allow: Allow) -> tuple[list[Held], Index | None]:
+    """With the base's module, unless the Terragrunt files are held and no module was put together."""
     workspace = engine.workspace
     assert isinstance(workspace, UnitWorkspace)
     stack = workspace.stack
     if held := vet_terragrunt(before, Folder(stack.root), stack.path, allow):
-        return held
+        return held, None
     with engine.turn():
         workspace.hooks = False  # one may run Terraform on source that is not vetted yet
         try:
@@ -43,7 +44,7 @@ def vet_unit(engine: Engine, before: Tree, allow: Allow) -> list[Held]:
             workspace.hooks = True
             if any(effect.name in HOOKS for effect in workspace.reading.effects):
                 workspace.assembly = None
-    return held
+    return held, workspace.base
 
 
 def vet_terragrunt(before: Tree, after: Tree, folder: str, allow: Allow) -> list[Held]:
