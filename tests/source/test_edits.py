@@ -47,7 +47,6 @@ def blocks(text):
         (lambda t, b: edits.remove_attribute(t, b[0], "first"), '  first  = "é" # why\n', ""),
         (lambda t, b: edits.remove_block(t, b[0]), TEXT[: TEXT.index("# about")], ""),
         (lambda t, b: edits.remove_block(t, b[2]), '\nresource "a" "c" {}\n', ""),
-        (lambda t, b: edits.replace_block(t, b[1], "locals {\n}\n"), 'resource "a" "b" {}', "locals {\n}"),
         (lambda t, b: edits.add_nested_block(t, b[2], "n {\n  x = 1\n}"), '"c" {}', '"c" {\n  n {\n    x = 1\n  }\n}'),
         (lambda t, b: edits.append_block(t, "locals {}"), '"c" {}\n', '"c" {}\n\nlocals {}\n'),
     ],

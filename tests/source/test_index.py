@@ -4,7 +4,7 @@ from plangate.changes.errors import InputError
 from plangate.source.index import Index
 from plangate.source.tree import Commit, Folder
 from tests.source.stacks import index_of
-from tests.support import commit, snapshot, write
+from tests.support import commit, write
 
 FILES = {
     "app/main.tf": """
@@ -88,15 +88,13 @@ def test_an_overlay_adds_replaces_and_removes(tmp_path):
     assert list(tree.walk(".")) == ["a", "c", "c/d"]
 
 
-def test_a_commit_is_read_and_exported_as_it_was(tmp_path):
+def test_a_commit_is_read_as_it_was(tmp_path):
     root = write(tmp_path / "repo", FILES | {"é b.txt": "é", ".gitattributes": "* export-ignore"})
     (root / "app/link.tf").symlink_to("../m/main.tf")
     commit(root)
-    before = snapshot(root)
     write(root, {"m/main.tf": ""})
     tree = Commit(root, "main")
     assert Index(tree, "app").find("aws_subnet.a").file == "app/link.tf"
-    tree.export(tmp_path / "out")
-    assert snapshot(tmp_path / "out") == before
+    assert (tree.read("m/main.tf"), tree.read("é b.txt")) == (FILES["m/main.tf"].encode(), "é".encode())
     with pytest.raises(InputError, match="not found"):
         Commit(root, "--all")

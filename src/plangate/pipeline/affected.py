@@ -11,18 +11,17 @@ from plangate.checks.paths import kind_of
 from plangate.pipeline.discovery import all_stacks, index_of, reached
 from plangate.pipeline.stacks import has_source, stacks_in
 from plangate.source import roots
+from plangate.source.changed import UNTRACKED
 from plangate.source.index import SUFFIXES
 from plangate.source.protected import is_private_folder
-from plangate.source.tree import Folder, is_within, join
-from plangate.toolchain import process
+from plangate.source.tree import Folder, git, is_within, join
 
 
 def files_of(root: Path) -> list[str]:
     """What git has or would add. Outside git nothing is being committed, so state and credentials are left alone."""
     if (root / ".git").exists():
-        done = process.run(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=root)
-        if not done.code:
-            return sorted({os.fsdecode(path) for path in done.out.split(b"\0") if path})
+        with suppress(PlangateError):  # git cannot read it as a repository
+            return sorted({os.fsdecode(path) for path in git(root, *UNTRACKED, "--cached").split(b"\0") if path})
     tree = Folder(root)
     paths = (join(folder, name) for folder, names in roots.folders(tree) for name in names)
     return sorted(path for path in paths if not tree.is_folder(path) and not kind_of(path))

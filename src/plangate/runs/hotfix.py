@@ -1,14 +1,16 @@
 """Keeps an emergency apply in sight until its source is committed. Until then, the next ordinary plan undoes it."""
 
 import os
+from contextlib import suppress
 
 from msgspec import Struct
 
+from plangate.changes.errors import ProgramError
 from plangate.runs import artifacts
 from plangate.runs.artifacts import Payload, Saved
 from plangate.runs.store import Run
 from plangate.source.index import SUFFIXES
-from plangate.toolchain import process
+from plangate.source.tree import git
 
 HOTFIX = "hotfix.json"
 
@@ -41,4 +43,7 @@ def uncommitted(run: Run) -> list[str]:
 
 
 def _git(run: Run, *arguments: str) -> str:
-    return os.fsdecode(process.run(["git", "--literal-pathspecs", *arguments], cwd=run.repository).out)
+    """Empty before the first commit, and wherever else git fails: nothing here may stop an emergency."""
+    with suppress(ProgramError):
+        return os.fsdecode(git(run.repository, "--literal-pathspecs", *arguments))
+    return ""

@@ -39,11 +39,6 @@ def remove_attribute(text: str, block: Block, name: str) -> str:
     return cut(text, attribute.start, attribute.end) if attribute else text
 
 
-def replace_block(text: str, block: Block, block_text: str) -> str:
-    block = locate(text, block)
-    return splice(text, block.start, block.end, block_text.strip())
-
-
 def remove_block(text: str, block: Block) -> str:
     """Remove a block and the blank line that set it apart."""
     block = locate(text, block)
@@ -149,8 +144,8 @@ def with_old_layout(old: bytes, old_tidied: bytes, new_tidied: bytes) -> bytes:
     if written and not written[-1].endswith(b"\n"):
         written[-1] += b"\r\n" if before[-1].endswith(b"\r\n") else b"\n"
     as_written = list(before)
-    squeezed = ([b"".join(line.split()) for line in lines] for lines in (written, before))
-    for _, start, end, first, last in SequenceMatcher(None, *squeezed).get_opcodes():
+    squeezed = [[b"".join(line.split()) for line in lines] for lines in (written, before)]
+    for _, start, end, first, last in SequenceMatcher(None, squeezed[0], squeezed[1]).get_opcodes():
         if end - start == last - first:
             as_written[first:last] = written[start:end]
     for start, first, count in SequenceMatcher(None, before, after).get_matching_blocks():

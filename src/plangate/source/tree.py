@@ -11,7 +11,7 @@ from pathlib import Path
 from plangate.changes.errors import InputError, ProgramError
 
 MAX_LINKS = 40
-_LINK, _EXECUTABLE, _SUBMODULE = "120000", "100755", "160000"
+_LINK, _SUBMODULE = "120000", "160000"
 
 
 def join(folder: str, *names: str) -> str:
@@ -165,6 +165,19 @@ class Layered(Tree):
         return self._above.exists(path) or (join(path) not in self._above.overlay and self._below.exists(path))
 
 
+def git(root: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    import subprocess
+
+    command = ["git", "--no-replace-objects", "-C", str(root), *arguments]
+    try:
+        done = subprocess.run(command, input=stdin, capture_output=True)
+    except FileNotFoundError:
+        raise ProgramError("git is missing", "git is not on the path.", "Install git.") from None
+    if done.returncode:
+        raise ProgramError("git failed", done.stderr.decode(errors="replace").strip(), "Check the repository.")
+    return done.stdout
+
+
 class Commit(Tree):
     """The files as git has them, untouched by the work tree's attributes, filters and hooks."""
 
@@ -178,16 +191,7 @@ class Commit(Tree):
         self._blobs: dict[str, bytes] = {}
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        import subprocess
-
-        command = ["git", "--no-replace-objects", "-C", str(self.root), *arguments]
-        try:
-            done = subprocess.run(command, input=stdin, capture_output=True)
-        except FileNotFoundError:
-            raise ProgramError("git is missing", "git is not on the path.", "Install git.") from None
-        if done.returncode:
-            raise ProgramError("git failed", done.stderr.decode(errors="replace").strip(), "Check the repository.")
-        return done.stdout
+        return git(self.root, *arguments, stdin=stdin)
 
     @cached_property
     def _entries(self) -> dict[str, tuple[str, str]]:
@@ -234,17 +238,3 @@ class Commit(Tree):
 
     def exists(self, path: str) -> bool:
         return join(path) in self._entries or self.follow(path)[0] in self._entries or self.is_folder(path)
-
-    def export(self, into: Path) -> None:
-        """Write the commit's files into an empty folder."""
-        into.mkdir(parents=True, exist_ok=True)
-        paths = sorted(self._entries, key=lambda path: self._entries[path][0] == _LINK)
-        for path in paths:  # folders first and links last, so that nothing is written through a link
-            (into / path).parent.mkdir(parents=True, exist_ok=True)
-        for path, content in zip(paths, self._fetch(paths), strict=True):
-            mode, file = self._entries[path][0], into / path
-            if mode == _LINK:
-                file.symlink_to(os.fsdecode(content))
-            else:
-                file.write_bytes(content)
-                file.chmod(0o755 if mode == _EXECUTABLE else 0o644)

@@ -1,9 +1,10 @@
 """Validates, plans and reads one stack. Whatever leaves here as text is masked."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from threading import Thread
 from typing import Any
 
@@ -29,6 +30,8 @@ from plangate.source.literals import secret_literals
 from plangate.source.tree import join
 from plangate.source.values import evaluate
 from plangate.toolchain.process import Done
+
+Command = Callable[[list[str]], Done]
 
 
 class Planned(msgspec.Struct, kw_only=True):
@@ -153,13 +156,21 @@ class Engine:
                 self._insist_on_account(identities.result(), state)
             var_files = [join(stack.path, name) for name in passed.values(self.arguments, "var-file")]
             watched = workspace.watched([*workspace.overlay, *var_files])
-            side.submit(self.learn_secrets)
+            learning = side.submit(self.learn_secrets)
             stock = final and target.looks_like_production(stack)
             options = [*self.arguments, *extra, *([] if to_apply and not stack.portable else ["-lock=false"])]
-            file, content = self._plan(options, self._types() | state.types, stock=stock, side=side)
+            try:
+                file, content = self._plan(self._command(self._types() | state.types, stock=stock), options)
+            except Failed:
+                learning.result()
+                with suppress(PlangateError):
+                    self.state()  # an error may quote a secret that only the state marks as one
+                raise
             plan = read_plan(content)
             if to_apply and self._names_the_copy(plan, content):
-                file, content = self._plan_in_place(options)
+                learning.result()
+                self.secrets.merge(plan.secrets)  # for an error of this second plan
+                file, content = self._plan(self._in_place(), options)
                 plan, stock = read_plan(content), True
             where = target.resolve(workspace, identities.result(), target.hints(content), plan.regions)
         if final and where.production and not stock:
@@ -185,20 +196,15 @@ class Engine:
             never=never,
         )
 
-    def _plan(
-        self, options: list[str], types: set[str], *, stock: bool, side: ThreadPoolExecutor
-    ) -> tuple[bytes, bytes]:
-        def command(arguments: list[str]) -> Done:
-            return self.commands.stock(arguments) if stock else self.commands.fast(arguments, types)
-
+    def _command(self, types: set[str], *, stock: bool) -> Command:
         if stock:
             self.commands.note_stock("a plan for production is always made the stock way")
+        return self.commands.stock if stock else partial(self.commands.fast, types=types)
+
+    def _plan(self, command: Command, options: list[str]) -> tuple[bytes, bytes]:
         file = self.workspace.scratch.top / "plan.tfplan"
         done = command(["plan", "-json", "-input=false", f"-out={file}", *options])
         if done.code:
-            side.submit(self.learn_secrets).result()
-            with suppress(PlangateError):
-                self.state()  # an error may quote a secret that only the state marks as one
             raise Failed("The plan failed", errors(diagnostics(done)), "Correct that, then plan again.")
         return file.read_bytes(), self._output(command(["show", "-json", str(file)]), "plan")
 
@@ -206,7 +212,7 @@ class Engine:
         top = str(self.workspace.scratch.top)
         return top.encode() in content and any(top in repr(change.after) for change in plan.changes)
 
-    def _plan_in_place(self, options: list[str]) -> tuple[bytes, bytes]:
+    def _in_place(self) -> Command:
         """For source that puts its own absolute path into a resource, which no copy can get right."""
         workspace, folder = self.workspace, self.workspace.stack.folder
         if workspace.stack.portable:
@@ -220,11 +226,7 @@ class Engine:
             )
         self.commands.note_stock("a resource holds the folder's absolute path, so the plan was made in place")
         workspace.data.lend_modules()
-        file, data = workspace.scratch.top / "plan.tfplan", {"TF_DATA_DIR": str(workspace.data.path)}
-        self._output(
-            self.commands.stock(["plan", "-json", "-input=false", f"-out={file}", *options], folder, data), "plan"
-        )
-        return file.read_bytes(), self._output(self.commands.stock(["show", "-json", str(file)], folder, data), "plan")
+        return partial(self.commands.stock, cwd=folder, extra={"TF_DATA_DIR": str(workspace.data.path)})
 
     def _identify(self, files: dict[str, bytes]) -> list[probe.Identity]:
         """Empty if it cannot be told. A plan that needs the same credentials then fails with the better message."""

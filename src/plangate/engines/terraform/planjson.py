@@ -5,12 +5,11 @@ it goes, with a gap that blocks.
 """
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Raw
 
 from plangate.changes.address import pieces, without_keys
 from plangate.changes.errors import InputError
@@ -24,6 +23,18 @@ from plangate.engines.terraform.configuration import (
     provider_regions,
 )
 from plangate.engines.terraform.marks import sensitive_paths, with_unknowns
+from plangate.engines.terraform.wire import (
+    Deferred,
+    Entry,
+    Invocation,
+    Output,
+    PriorState,
+    Sections,
+    Stored,
+    Value,
+    Values,
+    reading,
+)
 
 _ACTIONS: dict[tuple[str, ...], Action] = {
     ("no-op",): Action.NO_OP,
@@ -40,131 +51,11 @@ _NEEDS_BEFORE = (Action.UPDATE, Action.DELETE, Action.REPLACE)
 _NEEDS_AFTER = (Action.CREATE, Action.UPDATE, Action.REPLACE, Action.CREATE_AND_FORGET)
 _READS = {"read", "no-op", "open", "renew", "close"}
 _STATE_KEYS = {"format_version", "terraform_version", "values", "checks"}
-_Mirror = dict[str, Any] | bool | None
-
-
-class _Delta(Struct, gc=False):
-    actions: tuple[str, ...]
-    before: dict[str, Any] | None = None
-    after: dict[str, Any] | None = None
-    after_unknown: _Mirror = None
-    before_sensitive: _Mirror = None
-    after_sensitive: _Mirror = None
-    replace_paths: tuple[tuple[Any, ...], ...] | None = None
-    importing: dict[str, Any] | None = None
-
-
-class _Entry(Struct, gc=False):
-    address: str
-    type: str
-    change: _Delta
-    name: str = ""
-    mode: str = "managed"
-    module_address: str | None = None
-    index: int | str | None = None
-    provider_name: str = ""
-    previous_address: str | None = None
-    deposed: str | None = None
-    action_reason: str | None = None
-
-
-class _Output(Struct):
-    actions: tuple[str, ...]
-    before: Any = None
-    after: Any = None
-    before_sensitive: Any = None
-    after_sensitive: Any = None
-
-
-class _Value(Struct):
-    value: Any = None
-    sensitive: Any = False
-
-
-class _Invocation(Struct):
-    address: str
-    config_values: dict[str, Any] | None = None
-    config_sensitive: Any = None
-
-
-class _Deferred(Struct):
-    resource_change: dict[str, Any] = {}
-
-
-class _Stored(Struct, gc=False):
-    address: str = ""
-    mode: str = "managed"
-    type: str = ""
-    name: str = ""
-    index: int | str | None = None
-    provider_name: str = ""
-    values: Raw = Raw(b"null")
-    sensitive_values: Raw = Raw(b"null")
-
-
-class _StoredModule(Struct):
-    address: str = ""
-    resources: list[_Stored] | None = None
-    child_modules: "list[_StoredModule] | None" = None
-
-
-class _Values(Struct):
-    outputs: dict[str, _Value] | None = None
-    root_module: _StoredModule = field(default_factory=_StoredModule)
-
-    def resources(self) -> Iterator[tuple[str, _Stored]]:
-        """Each with its module's address."""
-        modules = [self.root_module]
-        for module in modules:
-            modules += module.child_modules or ()
-            yield from ((module.address, resource) for resource in module.resources or ())
-
-    def managed(self) -> list[str]:
-        return [resource.address for _, resource in self.resources() if resource.mode == "managed"]
-
-
-class _State(Struct):
-    values: _Values | None = None
-
-
-class _Sections:
-    """Decodes a document's sections on demand. A wrong one is named; the library's message could quote a value."""
-
-    def __init__(self, content: bytes) -> None:
-        self.raw = document.sections(content)
-
-    def get(self, name: str, kind: Any) -> Any:
-        with _reading(f"`{name}`"):
-            return msgspec.convert(document.decode(self.raw[name]), kind | None) if name in self.raw else None
-
-    def skim(self, name: str, kind: Any) -> Any:
-        """Decode only what the type names."""
-        with _reading(f"`{name}`"):
-            return msgspec.json.decode(self.raw[name], type=kind | None) if name in self.raw else None
-
-    def entries(self, name: str) -> Iterator[_Entry]:
-        """One at a time, so that the mirrors of a large plan are never all in memory."""
-        listed = self.skim(name, list[Raw]) or ()
-        with _reading(f"An entry of `{name}`"):
-            for raw in listed:
-                yield msgspec.convert(document.decode(raw), _Entry)
-
-
-@contextmanager
-def _reading(part: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        if re.search("utf-8|unicode", str(error), re.IGNORECASE):
-            raise document.damaged(f"{part} is not UTF-8 text.") from None
-        missing = re.match(r"Object missing required field (`\w+`)", str(error))
-        fault = f"has no {missing[1]}" if missing else "holds a value of the wrong type"
-        raise document.damaged(f"{part} {fault}.") from None
 
 
 def read_plan(content: bytes) -> Plan:
     try:
-        return _plan(_Sections(content))
+        return _plan(Sections(content))
     except RecursionError:
         raise document.too_deep() from None
 
@@ -173,9 +64,9 @@ def read_state(content: bytes) -> State:
     """A state's managed objects and outputs, masked."""
     secrets = environment_secrets()
     try:
-        sections = _Sections(content)
+        sections = Sections(content)
         _check_format(sections)
-        values = sections.skim("values", _Values) or _Values()
+        values = sections.skim("values", Values) or Values()
         stored = [(each.mode, _stored(module, each, secrets)) for module, each in values.resources()]
         _add_outputs(values, secrets)
     except RecursionError:
@@ -197,14 +88,14 @@ def _masked_values(change: Change, secrets: Secrets) -> dict[str, Any]:
     return {name: secrets.mask(value, change.sensitive, (name,)) for name, value in (change.after or {}).items()}
 
 
-def _plan(sections: _Sections) -> Plan:
+def _plan(sections: Sections) -> Plan:
     _check_is_plan(sections)
     plan = Plan(secrets=environment_secrets(), version=sections.get("terraform_version", str) or "")
     _add_changes(sections, plan)
     plan.drift = [_change(each, plan.secrets) for each in sections.entries("resource_drift") if each.mode == "managed"]
     _add_effects(sections, plan)
-    prior = (sections.skim("prior_state", _State) or _State()).values or _Values()
-    planned = sections.skim("planned_values", _Values) or _Values()
+    prior = (sections.skim("prior_state", PriorState) or PriorState()).values or Values()
+    planned = sections.skim("planned_values", Values) or Values()
     _add_stored(prior, plan)
     _add_outputs(planned, plan.secrets)
     _add_configuration(sections, plan)
@@ -219,7 +110,7 @@ def _plan(sections: _Sections) -> Plan:
     return plan
 
 
-def _check_is_plan(sections: _Sections) -> None:
+def _check_is_plan(sections: Sections) -> None:
     keys = sections.raw.keys()
     if "plan_format_version" in keys:
         detail = "HCP Terraform's redacted JSON is made for display, and leaves out values that the rules need."
@@ -240,7 +131,7 @@ def _check_is_plan(sections: _Sections) -> None:
         raise document.damaged("Both `planned_values` and `resource_changes` are empty of any value.")
 
 
-def _check_format(sections: _Sections) -> None:
+def _check_format(sections: Sections) -> None:
     version = re.fullmatch(r"([0-9]{1,4})\.[0-9]+", sections.get("format_version", str) or "")
     if not version:
         raise document.damaged("It has no usable `format_version`.")
@@ -249,7 +140,7 @@ def _check_format(sections: _Sections) -> None:
         raise InputError("The plan's format is newer than this plangate", detail, "Upgrade plangate.")
 
 
-def _omits_changes(plan: Plan, prior: _Values, planned: _Values, *, complete: bool) -> bool:
+def _omits_changes(plan: Plan, prior: Values, planned: Values, *, complete: bool) -> bool:
     """A plan lists every object among its changes, the untouched ones too."""
     listed = len(plan.changes) + len(plan.deferred)
     if listed or not complete:
@@ -258,7 +149,7 @@ def _omits_changes(plan: Plan, prior: _Values, planned: _Values, *, complete: bo
     return bool(planned.managed()) or any(without_keys(address) not in plan.configured for address in prior.managed())
 
 
-def _add_changes(sections: _Sections, plan: Plan) -> None:
+def _add_changes(sections: Sections, plan: Plan) -> None:
     seen: set[tuple[str, str]] = set()
     for entry in sections.entries("resource_changes"):
         change = _change(entry, plan.secrets)
@@ -274,7 +165,7 @@ def _add_changes(sections: _Sections, plan: Plan) -> None:
         seen.add((change.address, change.deposed))
 
 
-def _is_read(entry: _Entry) -> bool:
+def _is_read(entry: Entry) -> bool:
     """Whether it touches nothing. The mode alone is not trusted with that."""
     if entry.mode == "managed":
         return False
@@ -283,7 +174,7 @@ def _is_read(entry: _Entry) -> bool:
     return only_reads or (entry.mode == "data" and f".data.{entry.type}." in f".{without_keys(entry.address)}")
 
 
-def _fault(entry: _Entry, change: Change) -> str:
+def _fault(entry: Entry, change: Change) -> str:
     if entry.mode != "managed":
         return "has a mode that does not fit its actions"
     if not change.type or f".{change.type}." not in f".{without_keys(change.address)}":
@@ -300,7 +191,7 @@ def _fault(entry: _Entry, change: Change) -> str:
     return ""
 
 
-def _change(entry: _Entry, secrets: Secrets) -> Change:
+def _change(entry: Entry, secrets: Secrets) -> Change:
     delta = entry.change
     action = _ACTIONS.get(delta.actions, Action.UNRECOGNISED)
     mirrors = [delta.before_sensitive, delta.after_sensitive]
@@ -334,28 +225,28 @@ def _path(steps: tuple[Any, ...]) -> tuple[str | int, ...]:
     return steps[:end]
 
 
-def _add_effects(sections: _Sections, plan: Plan) -> None:
+def _add_effects(sections: Sections, plan: Plan) -> None:
     """What an apply does, or puts off, beside changing resources."""
-    for name, output in (sections.get("output_changes", dict[str, _Output]) or {}).items():
+    for name, output in (sections.get("output_changes", dict[str, Output]) or {}).items():
         sides = [{name: output.before}, {name: output.after}]
         sensitive_paths("", sides, [{name: output.before_sensitive}, {name: output.after_sensitive}], plan.secrets)
         if output.actions != ("no-op",):
             plan.outputs.append(OutputChange(name, _ACTIONS.get(output.actions, Action.UNRECOGNISED)))
-    for invocation in sections.get("action_invocations", list[_Invocation]) or ():
+    for invocation in sections.get("action_invocations", list[Invocation]) or ():
         sensitive_paths("", [invocation.config_values], [invocation.config_sensitive], plan.secrets)
         plan.invocations.append(invocation.address)
-    deferred = sections.get("deferred_changes", list[_Deferred]) or ()
+    deferred = sections.get("deferred_changes", list[Deferred]) or ()
     for each in deferred:
         # However little a deferred change says, it makes the plan incomplete.
         with suppress(msgspec.ValidationError):
-            _change(msgspec.convert(each.resource_change, _Entry), plan.secrets)
+            _change(msgspec.convert(each.resource_change, Entry), plan.secrets)
         address = each.resource_change.get("address")
         plan.deferred.append(address if isinstance(address, str) else "a resource")
     if sections.get("deferred_action_invocations", list[Any]):
         plan.gaps.append(Gap("", "The plan puts off actions that a later apply will run.", blocks=True))
 
 
-def _add_stored(prior: _Values, plan: Plan) -> None:
+def _add_stored(prior: Values, plan: Plan) -> None:
     """Data sources that were read while planning are only in the prior state."""
     pending = {change.address for change in plan.data}
     for module, resource in prior.resources():
@@ -364,8 +255,8 @@ def _add_stored(prior: _Values, plan: Plan) -> None:
     _add_outputs(prior, plan.secrets)
 
 
-def _stored(module: str, resource: _Stored, secrets: Secrets) -> Change:
-    with _reading("A resource of the state"):
+def _stored(module: str, resource: Stored, secrets: Secrets) -> Change:
+    with reading("A resource of the state"):
         values = msgspec.json.decode(resource.values, type=dict[str, Any] | None) or {}
         mirror = msgspec.json.decode(resource.sensitive_values)
     address = resource.address
@@ -388,16 +279,16 @@ def _stored(module: str, resource: _Stored, secrets: Secrets) -> Change:
     )
 
 
-def _add_outputs(values: _Values, secrets: Secrets) -> None:
+def _add_outputs(values: Values, secrets: Secrets) -> None:
     for name, output in (values.outputs or {}).items():
         secrets.add_named({name: output.value})
         if output.sensitive:
             secrets.add_marked(output.value)
 
 
-def _add_configuration(sections: _Sections, plan: Plan) -> None:
+def _add_configuration(sections: Sections, plan: Plan) -> None:
     configuration = sections.get("configuration", Configuration) or Configuration()
-    variables = {name: each.value for name, each in (sections.get("variables", dict[str, _Value]) or {}).items()}
+    variables = {name: each.value for name, each in (sections.get("variables", dict[str, Value]) or {}).items()}
     root = Scope(configuration.root_module)
     plan.configured = root.configured()
     plan.modules = list(root.calls())
