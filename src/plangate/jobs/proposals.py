@@ -15,6 +15,7 @@ from plangate.connectors.forge import ForgeError
 from plangate.jobs import questions
 from plangate.jobs.checkout import Checkout, checkout, tip
 from plangate.jobs.desk import Desk
+from plangate.jobs.foresight import Foresight
 from plangate.jobs.observe import state_of
 from plangate.jobs.questions import Answer, Envelope, Fault, Overtaken, Place, Planner, Question
 from plangate.jobs.scope import settings_at, stack_for
@@ -103,6 +104,7 @@ class _Bench:
         self.trial: Trial | None = None
         self.idle: Timer | None = None
         self._desk = desk
+        self._made_for: object = None  # the trial's stack and settings
         self._checkout: Checkout | None = None
         self._exits, self._trial_exits = ExitStack(), ExitStack()
         self.ready_for: tuple[Place, str] | None = None
@@ -119,10 +121,11 @@ class _Bench:
         co.git("checkout", "--quiet", "--force", "--detach", co.git("merge-base", base, start.sha))
         settings = settings_at(rules)
         stack = stack_for(co.folder, settings, place.stack)
-        if not self.trial or (self.trial.stack, self.trial.settings) != (stack, settings):
+        if not self.trial or self._made_for != (stack, settings):
             self._trial_exits.close()
             self.trial = None
-            self.trial = self._trial_exits.enter_context(Trial(stack, settings))
+            kind = Foresight if desk.settings.served(name).atlantis else Trial
+            self.trial, self._made_for = self._trial_exits.enter_context(kind(stack, settings)), (stack, settings)
 
         def cleared() -> bool:
             state = state_of(desk, place.ref)

@@ -30,13 +30,12 @@ REFUSAL: Reply = 400, [], b""
 
 
 @contextmanager
-def private_workspace(stack: Stack, *, relay: bool) -> Iterator[Workspace]:
+def private_workspace(stack: Stack, *, relay: bool, kind: type[Workspace] = Workspace) -> Iterator[Workspace]:
     with tempfile.TemporaryDirectory(prefix="plangate-") as data, _Door() as door:
         threading.Thread(target=door.serve_forever, args=[0.02], daemon=True).start()
         try:
             emulator = Sandbox("offline", os.getpid(), 0, f"http://127.0.0.1:{door.server_address[1]}")
-            workspace = Workspace(stack, relay=relay, data=Path(data), emulator=emulator)
-            workspace.data.borrow_modules()
+            workspace = kind(stack, relay=relay, data=Path(data), emulator=emulator)
             workspace.propose({})
             with workspace:
                 yield workspace
