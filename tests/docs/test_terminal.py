@@ -65,6 +65,19 @@ def test_the_readme(reading, here, model, emulator):
         assert "dead-letter queue" in control_room(page, here.parent / "log")
 
 
+def test_getting_started(reading, here, model):
+    cloned(here, {"main.tf": data("orders")})
+    model.script = [ADD, call("show_state"), "One resource."]
+    with reading("docs/getting-started.md") as page:
+        page.run("plangate doctor", 0, "Terraform")
+        page.run("plangate plan", 3, "SAFE_TO_SHIP")
+        page.run("plangate apply", 0, "In the state now", typing="yes")
+        page.run("plangate ask", 3, "terraform_data.queue")
+        page.run("plangate ask --read-only", 0, "One resource.")
+        assert "terraform_data.orders" in model.heard[-1]
+        page.run("plangate runs --prune", 0)
+
+
 def test_the_sandbox(reading, here, hosted, tmp_path, monkeypatch):
     """The README's test makes the same request for real."""
     write(here, {"main.tf": data("a")})
