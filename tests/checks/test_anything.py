@@ -1,6 +1,7 @@
 """Secrets, refused paths, the comparison with the base, and the report's formats."""
 
 import json
+import uuid
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,19 @@ def test_an_old_secret_is_mentioned_and_a_changed_or_copied_one_is_new(tmp_path)
     assert KEY_ID not in render(report, "text")
     report = check(write(tmp_path, {"a.ini": "password = hunter23\n", "c.ini": "token = abc123def\n"}))
     assert [each.file for each in report.failures] == ["a.ini", "c.ini"]
+
+
+def test_a_clean_file_is_scanned_once_and_one_with_a_secret_every_time(tmp_path, monkeypatch):
+    runs, run = [], secrets.run
+    monkeypatch.setattr(secrets, "run", lambda *given: runs.append(given) or run(*given))
+
+    def scanned(**files):
+        found = secrets.scan(Scanners(install=True), Folder(write(tmp_path, files)), list(files))
+        return [(each.rule, each.file, bool(each.mark)) for each in found], len(runs)
+
+    clean, found = f"{uuid.uuid4()}\n", [("aws-access-token", "b", True)]
+    assert [scanned(a=clean), scanned(b=clean)] == [([], 1), ([], 1)]
+    assert [scanned(a=clean, b=clean + PAIR), scanned(b=clean + PAIR)] == [(found, 2), (found, 3)]
 
 
 def test_weak_literals_are_secrets_and_references_are_not(tmp_path):

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,7 @@ OPTIONS = (
 )
 FOUND_SOME = 200
 MOST_BYTES = 2 << 20  # a larger file is left to Kingfisher
+MOST_REMEMBERED = 100  # files; with more, looking each one up costs as much as a scan
 REMEDY = "Take it from a secret store or a sensitive variable, and rotate it if it was ever pushed."
 # In code and prose, a word after `password =` is rarely one.
 _SETTINGS = re.compile(
@@ -50,7 +52,7 @@ def scan(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
     """A finding's mark is the secret itself."""
     files = gather(tree, paths)
     try:
-        found = list(_kingfisher(scanners, files)) if files else []
+        found = _unless_known_clean(scanners, files)
     except PlangateError as error:
         found = [unchecked(f"Only plangate's own patterns were tried. {reason(error)}")]
     folders: dict[str, set[str]] = {}
@@ -113,6 +115,19 @@ def _found(rule: str, path: str, line: int, value: str) -> Found:
 def _program(scanners: Scanners) -> Path:
     """The package's launcher only starts this, and would cost as much as a small scan."""
     return next(scanners.pinned("kingfisher-bin").glob("lib/*/site-packages/kingfisher/bin/kingfisher"))
+
+
+def _unless_known_clean(scanners: Scanners, files: Files) -> list[Found]:
+    """Starting Kingfisher is nearly all of a small scan. No secret is remembered, so a file with one is read again."""
+    read, paths = cache(lambda: list(_kingfisher(scanners, files))), list(files)
+    if len(files) > MOST_REMEMBERED:
+        return read()
+
+    def scan_unseen(numbers: list[int]) -> list[list[Found]]:
+        return [[replace(each, mark="") for each in read() if each.file == paths[number]] for number in numbers]
+
+    inputs = [{f"/{_suffix(path)}": content} for path, content in files.items()]  # as no file of a folder is named
+    return read() if files and any(remembered(_program(scanners), inputs, scan_unseen)) else []
 
 
 def _kingfisher(scanners: Scanners, files: Files) -> Iterator[Found]:
