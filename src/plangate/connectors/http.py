@@ -76,13 +76,13 @@ class Api:
     def pages(self, path: str, kind: type[T], under: str = "", /, **query: str | int) -> Iterator[T]:
         """Each item of a list, fetched as it is needed. `under` is its key, where the reply is an object."""
         listed: Any = list[kind] | None  # type: ignore[valid-type]
-        shape = msgspec.defstruct("Page", [(under, listed)]) if under else listed
+        shape: Any = msgspec.defstruct("Page", [(under, listed)]) if under else listed
         name, size = self._page_size
         seen = 0
         for page in range(1, MAX_PAGES):
             reply = self.read(path, **query, **{name: size}, page=page)
             found = _decoded(reply, shape)
-            items = (getattr(found, under) if under else found) or []
+            items: list[T] = (getattr(found, under) if under else found) or []
             yield from items
             seen += len(items)
             total = int(reply.headers.get("x-total-count", 0))
