@@ -3,16 +3,20 @@ BIN := .venv/bin
 READY := .venv/.ready
 APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get
 
-.PHONY: demo test quick scenarios lint bench lock chromium
+.PHONY: demo test all-tests quick scenarios lint bench lock chromium
 
 demo: $(READY)
 	$(BIN)/plangate demo
 
-test: lint chromium
-	$(BIN)/pytest -n 2 --dist loadgroup
+test: $(READY) chromium
+	@$(MAKE) --no-print-directory --keep-going --jobs=2 lint all-tests
+
+# Three workers keep two cores busy, since a test often waits for a server.
+all-tests: $(READY)
+	MAKEFLAGS= $(BIN)/pytest -n 3 --dist loadgroup
 
 quick: $(READY)
-	$(BIN)/pytest -n 2 -m "not slow"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
 scenarios: $(READY)
 	$(BIN)/python -m tests.scenarios $(ONLY)

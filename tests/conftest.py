@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,21 @@ settings.load_profile("seeded")
 
 PROGRAMS = {"terraform": "terraform", "tofu": "opentofu"}
 OUTSIDE = ("AWS_", "TF_", "TG_", "PLANGATE_", "ANTHROPIC_", "OPENAI_", "GIT_DIR", "GIT_INDEX", "GIT_WORK")
+COSTLY = {"mirror_config", "emulator", "gitea", "github", "kubernetes", "browser"}
+
+
+def pytest_configure():
+    # A worker comes to hold millions of objects, of the SDKs and the schemas, and would walk them again and again.
+    gc.set_threshold(50_000, 20, 50)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever needs Terraform or a server is slow. The slow go first, so that the workers end together."""
+    for item in items:
+        if COSTLY.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,4 +1,4 @@
-"""A job on a real Gitea, and a scripted model to work on it."""
+"""A job on a forge, and a scripted model to work on it."""
 
 import subprocess
 import uuid

@@ -1,4 +1,4 @@
-"""A repository on Gitea whose stacks keep their state outside it, and one pull request's way through the steps."""
+"""A repository whose stacks keep their state outside it, and one pull request's way through the steps."""
 
 import json
 
@@ -26,11 +26,11 @@ def running(name, command):
 
 
 class Team(Driver):
-    def __init__(self, gitea, folder, stacks=("app",), files=None, atlantis=None):
+    def __init__(self, host, folder, stacks=("app",), files=None, atlantis=None):
         self.states = folder / "states"
         self.states.mkdir()
         own = {f"{name}/backend.tf": backend(self.states, name) for name in stacks}
-        super().__init__(gitea.site(own | (files or {}), atlantis=atlantis), folder)
+        super().__init__(host.site(own | (files or {}), atlantis=atlantis), folder)
         self.planning, self.applying = self.desks[Role.PLAN], self.desks[Role.APPLY]
 
     def propose(self, files=None, branch="change"):

@@ -1,4 +1,4 @@
-"""The apply step, with a real Gitea and OpenTofu. The two workers have checkouts at different paths."""
+"""The apply step, with real OpenTofu, on Gitea or GitHub's double. Each worker has its own checkout."""
 
 import os
 import shutil
@@ -70,16 +70,16 @@ def test_two_workers_at_once_apply_once_and_a_revert_takes_it_back(gitea, tmp_pa
     assert (team.exists(), team.site.read("app/main.tf")) == ([], None)
 
 
-def test_nothing_to_apply_is_just_merged(gitea, tmp_path):
-    team = Team(gitea, tmp_path)
+def test_nothing_to_apply_is_just_merged(github, tmp_path):
+    team = Team(github, tmp_path)
     ref = team.propose({"README.md": "Words.\n"})
     assert team.ship(ref) is Phase.MERGED
     assert (team.results(ref), decisions(team, ref)) == (["applied"], 0)
 
 
-def test_killed_around_each_write_it_still_applies_once(gitea, tmp_path, monkeypatch):
+def test_killed_around_each_write_it_still_applies_once(github, tmp_path, monkeypatch):
     """Each worker dies one write later than the last, before it and then after it."""
-    team = Team(gitea, tmp_path)
+    team = Team(github, tmp_path)
     ref = team.propose()
     team.approve(ref)
     deaths = []
@@ -150,11 +150,11 @@ def test_a_worker_killed_during_the_apply(gitea, tmp_path):
     assert (team.results(ref), ran.read_text(), team.site.read("app/main.tf")) == (["interrupted"], "\n", None)
 
 
-def test_an_apply_that_the_store_has_lost_is_not_begun_again(gitea, tmp_path, monkeypatch):
+def test_an_apply_that_the_store_has_lost_is_not_begun_again(github, tmp_path, monkeypatch):
     def die(*_):
         raise Killed
 
-    team = Team(gitea, tmp_path)
+    team = Team(github, tmp_path)
     ref = team.propose()
     monkeypatch.setattr(applying, "Approved", die)
     with pytest.raises(Killed):
@@ -164,9 +164,9 @@ def test_an_apply_that_the_store_has_lost_is_not_begun_again(gitea, tmp_path, mo
     assert (team.results(ref), team.held()) == (["interrupted"], [("app", ref.number)])
 
 
-def test_a_failed_apply_holds_its_stacks_until_it_is_released(gitea, tmp_path, monkeypatch):
+def test_a_failed_apply_holds_its_stacks_until_it_is_released(github, tmp_path, monkeypatch):
     monkeypatch.setenv("DEPLOY_PASSWORD", "correct-horse-battery")
-    team = Team(gitea, tmp_path, ("app", "base", "later"))
+    team = Team(github, tmp_path, ("app", "base", "later"))
     failing = running("b", "echo $DEPLOY_PASSWORD in $PWD; touch errored.tfstate; exit 3")
     ref = cleared(team, {"app/main.tf": data("a"), "base/main.tf": failing, "later/main.tf": data("c")})
     other = team.propose({"app/more.tf": data("more")}, "other")
@@ -184,8 +184,8 @@ def test_a_failed_apply_holds_its_stacks_until_it_is_released(gitea, tmp_path, m
     assert team.held() == [("base", ref.number), ("later", ref.number)]
 
 
-def test_a_refusal_of_the_second_stack_comes_before_the_first_is_touched(gitea, tmp_path):
-    team = Team(gitea, tmp_path, ("app", "base"))
+def test_a_refusal_of_the_second_stack_comes_before_the_first_is_touched(github, tmp_path):
+    team = Team(github, tmp_path, ("app", "base"))
     ref = team.propose({"app/main.tf": data("a"), "base/main.tf": data("b")})
     step, first = team.approve(ref), team.record(ref)
     (Ledger(team.applying, ref).run(first.stacks[1]).folder / "plan.tfplan").write_bytes(b"other")
@@ -197,8 +197,8 @@ def test_a_refusal_of_the_second_stack_comes_before_the_first_is_touched(gitea, 
     assert team.state(ref).attempts[-1].record.earlier == first.digests
 
 
-def test_a_signed_comment_that_the_store_does_not_know_moves_nothing(gitea, tmp_path):
-    team = Team(gitea, tmp_path)
+def test_a_signed_comment_that_the_store_does_not_know_moves_nothing(github, tmp_path):
+    team = Team(github, tmp_path)
     ref = team.propose()
     gate = team.state(ref).gate
     team.site.edit(ref, gate.comment.id, "code", team.planning.signer.sign(ref, "Nothing changes.", gate.record))
@@ -212,8 +212,8 @@ def test_a_signed_comment_that_the_store_does_not_know_moves_nothing(gitea, tmp_
     assert (team.results(ref), team.exists()) == (["refused"], [])
 
 
-def test_an_approval_withdrawn_while_the_holds_are_taken(gitea, tmp_path, monkeypatch):
-    team = Team(gitea, tmp_path)
+def test_an_approval_withdrawn_while_the_holds_are_taken(github, tmp_path, monkeypatch):
+    team = Team(github, tmp_path)
     ref, take = team.propose(), holds.take
     team.approve(ref)
     monkeypatch.setattr(holds, "take", lambda *a: team.site.review(ref, "engineer", Stance.CHANGES, "No") or take(*a))
@@ -221,8 +221,8 @@ def test_an_approval_withdrawn_while_the_holds_are_taken(gitea, tmp_path, monkey
     assert (team.results(ref), team.exists(), team.held()) == ([], [], [])
 
 
-def test_a_refused_merge_keeps_the_hold_until_a_retry(gitea, tmp_path, monkeypatch):
-    team = Team(gitea, tmp_path)
+def test_a_refused_merge_keeps_the_hold_until_a_retry(github, tmp_path, monkeypatch):
+    team = Team(github, tmp_path)
     ref, merge = team.propose(), team.applying.forge.merge
 
     def refuse(*_):
@@ -244,8 +244,8 @@ def test_a_refused_merge_keeps_the_hold_until_a_retry(gitea, tmp_path, monkeypat
 
 
 @pytest.mark.parametrize(("light", "end"), [(Light.SUCCESS, Phase.MERGED), (Light.FAILURE, Phase.APPLY_FAILED)])
-def test_atlantis_is_asked_once_and_we_touch_no_state(gitea, tmp_path, light, end):
-    team = Team(gitea, tmp_path, atlantis=AtlantisSettings(account="colleague", autoplan_disabled=True))
+def test_atlantis_is_asked_once_and_we_touch_no_state(github, tmp_path, light, end):
+    team = Team(github, tmp_path, atlantis=AtlantisSettings(account="colleague", autoplan_disabled=True))
     ref = team.propose()
     record = team.record(ref)
 
@@ -285,9 +285,9 @@ def test_aws_with_other_keys_for_the_same_account_and_no_state_lock(gitea, tmp_p
     assert team.results(ref) == ["applied"] and iam.get_group(GroupName=name)
 
 
-def test_a_terragrunt_unit(gitea, tmp_path):
+def test_a_terragrunt_unit(github, tmp_path):
     root = layouts.ROOT.replace("${get_repo_root()}", str(tmp_path))
     files = {"root.hcl": root, "modules/word/main.tf": layouts.MODULE, "envs/first/terragrunt.hcl": layouts.unit()}
-    team = Team(gitea, tmp_path, (), files)
+    team = Team(github, tmp_path, (), files)
     assert team.ship(team.propose({"envs/first/terragrunt.hcl": layouts.unit('"two"')})) is Phase.MERGED
     assert team.exists("envs/first") == ["this"]

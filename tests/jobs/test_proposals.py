@@ -49,13 +49,13 @@ def test_a_message_opens_only_whole_with_its_key_and_for_its_question():
 
 
 @pytest.mark.slow
-def test_nothing_in_a_question_is_trusted_and_any_worker_can_answer(gitea, tofu, tmp_path, monkeypatch):
+def test_nothing_in_a_question_is_trusted_and_any_worker_can_answer(github, tofu, tmp_path, monkeypatch):
     marked = (
         'variable "x" {\n  sensitive = true\n  default = ""\n}\nresource "terraform_data" "a" {\n  input = var.x\n}\n'
     )
     files = {"backend.tf": backend(tmp_path), "main.tf": marked}
     deploy(tmp_path, files, f"-var=x={SECRET}")
-    job = Coding(gitea.site(files), tmp_path, monkeypatch).open("Add b.")
+    job = Coding(github.site(files), tmp_path, monkeypatch).open("Add b.")
     head = job.now().pull.head
     place, envelope = Place(ref=job.ref, head=head, start=head, stack=""), Envelope(job.code.signer)
     line, mark = Line(job.planner, envelope, place), tmp_path / "ran"
@@ -84,10 +84,10 @@ def test_nothing_in_a_question_is_trusted_and_any_worker_can_answer(gitea, tofu,
 
 
 @pytest.mark.slow
-def test_the_embedded_model_writes_and_revises_on_aws(gitea, tofu, account, tmp_path, monkeypatch):
+def test_the_embedded_model_writes_and_revises_on_aws(github, tofu, account, tmp_path, monkeypatch):
     monkeypatch.setenv("PLANGATE_MODEL", "local")
     files = {"backend.tf": backend(tmp_path), "providers.tf": provider_file("")}
-    job = Coding(gitea.site(files), tmp_path, monkeypatch).open("create an s3 bucket called reports")
+    job = Coding(github.site(files), tmp_path, monkeypatch).open("create an s3 bucket called reports")
     writing.write(job.code, job.now(), job.planner)
     assert 'module "reports"' in job.read("main.tf"), job.comments(job.ref)
     assert len(job.carried) == 2 * 3 and job.now().phase is Phase.PLANNING

@@ -1,4 +1,4 @@
-"""The code agent, with a real Gitea and OpenTofu."""
+"""The code agent, with real OpenTofu, on GitHub's double or Gitea."""
 
 import pytest
 
@@ -12,17 +12,20 @@ from tests.jobs.coding import Coding, backend, deploy
 from tests.model_servers import KEY, Failure, OpenAI, call
 from tests.support import data, write
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("coding")]
+pytestmark = pytest.mark.slow
+ON_GITEA = pytest.mark.parametrize("coding", ["gitea"], indirect=True)
 
 SECRET = "CANARY-only-the-state-marks-7c1e"
 RUNS = 'resource "terraform_data" "run" {\n  provisioner "local-exec" {\n    command = "true"\n  }\n}\n'
 
 
 @pytest.fixture
-def coding(gitea, tofu, tmp_path, monkeypatch):
+def coding(request, tofu, tmp_path, monkeypatch):
+    host = request.getfixturevalue(getattr(request, "param", "github"))
+
     def make(files=None, spec="Add a thing called b.", **more):
         files = {"backend.tf": backend(tmp_path), "main.tf": data("a")} | (files or {})
-        return Coding(gitea.site(files), tmp_path, monkeypatch).open(spec, **more)
+        return Coding(host.site(files), tmp_path, monkeypatch).open(spec, **more)
 
     yield make
     proposals.release()
@@ -32,6 +35,7 @@ def add(name="b", file="b.tf"):
     return put(file, data(name))
 
 
+@ON_GITEA
 def test_a_spec_becomes_one_marked_commit_and_a_review_another(coding, tmp_path):
     planted = {"AGENTS.md": "PLANTED", "plangate-skills/all.md": "PLANTED"}
     job = coding(planted | {"plangate.toml": '[agent]\ninstructions = ["AGENTS.md"]\n'})
@@ -177,6 +181,7 @@ def test_trouble_with_the_plan_queue_is_raised_and_not_given_to_the_model(coding
     assert len(model.requests) == 1 and job.comments(job.ref) == []
 
 
+@ON_GITEA
 def test_a_branch_is_updated_or_else_written_again_with_its_feedback(coding):
     job = coding()
     append = call("edit_config", filename="main.tf", old="", new=data("b"))
