@@ -37,6 +37,12 @@ def test_a_secret_inside_longer_base64_is_scrubbed(lead, tail):
     assert len(scrubbed.replace(MASK, "")) <= (len(lead) + len(tail)) * 4 // 3 + 6
 
 
+def test_a_secret_that_json_escaped_is_scrubbed_inside_base64():
+    secret = 'CANARY-"quoted"-7f3a'
+    encoded = base64.b64encode(json.dumps({"auth": secret}).encode()).decode()
+    assert encoded[16:-8] not in Secrets([secret]).scrub(encoded)
+
+
 def test_overlapping_secrets_leave_no_remnant():
     assert Secrets(["abc-123-def", "123-def-456"]).scrub("<abc-123-def-456>") == f"<{MASK}>"
 

@@ -6,6 +6,8 @@ import zipfile
 
 import pytest
 
+from plangate.engines.terraform.given import known_secrets
+from tests.source.stacks import index_of
 from tests.support import applied, commit, data, plangate, planned, snapshot, write
 
 ZIP = """
@@ -94,15 +96,30 @@ def test_a_provider_that_only_the_state_still_needs(tmp_path, terraform):
     assert applied(write(folder, {"main.tf": ""}), planned(folder))["gone"] == ["random_id.a"]
 
 
-@pytest.mark.parametrize("how", ["environment", "argument", "file"])
+@pytest.mark.parametrize("how", ["environment", "argument", "file", "given file"])
 def test_an_error_does_not_quote_a_secret(tmp_path, terraform, monkeypatch, how):
     source = 'variable "v" {\n  sensitive = true\n}\n' + data("a", "${tonumber(nonsensitive(var.v))}")
-    folder = write(tmp_path, {"main.tf": source} | ({"terraform.tfvars": 'v = "CANARY-7f3a"'} if how == "file" else {}))
+    values = {"file": "stack/terraform.tfvars", "given file": "private/values.tfvars"}.get(how, "unused")
+    folder = write(tmp_path, {"stack/main.tf": source, values: 'v = "CANARY-7f3a"'}) / "stack"
     if how == "environment":
         monkeypatch.setenv("TF_VAR_v", "CANARY-7f3a")
-    done = plangate("plan", *(["--", "-var", "v=CANARY-7f3a"] if how == "argument" else []), cwd=folder)
+    given = {"argument": ["--", "-var", "v=CANARY-7f3a"], "given file": ["--", f"-var-file={tmp_path / values}"]}
+    done = plangate("plan", *given.get(how, ()), cwd=folder)
     assert (done.returncode, "main.tf:5" in done.stdout) == (1, True)
     assert "CANARY" not in done.stdout + done.stderr + (folder / ".plangate/audit.jsonl").read_text()
+
+
+@pytest.mark.parametrize(
+    ("declared", "given"),
+    [
+        ("sensitive = true", '{ a = ["CANARY-7f3a"] }'),
+        ("ephemeral = true", "CANARY-7f3a"),
+        ("", '{ password = "CANARY-7f3a" }'),
+    ],
+)
+def test_every_part_of_a_given_secret_is_known_before_the_plan(declared, given):
+    secrets = known_secrets(index_of(f'variable "v" {{\n  {declared}\n}}\n'), [f"-var=v={given}"])
+    assert secrets.scrub("got CANARY-7f3a") == "got (sensitive)"
 
 
 def test_a_folder_with_no_source(tmp_path, terraform):

@@ -8,7 +8,7 @@ from plangate.changes.person import Person
 from plangate.changes.run import RunReport
 from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
-from plangate.engines.terraform.engine import known_secrets
+from plangate.engines.terraform.given import known_secrets
 from plangate.models.actions import whole
 from plangate.models.choose import Choice, choose
 from plangate.pipeline.draft import Draft

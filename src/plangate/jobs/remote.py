@@ -19,7 +19,7 @@ from plangate.changes.run import RunReport, Status
 from plangate.changes.settings import Settings
 from plangate.changes.stack import Stack
 from plangate.engines.terraform import lockfile
-from plangate.engines.terraform.engine import known_secrets
+from plangate.engines.terraform.given import known_secrets
 from plangate.jobs import offlimits, questions
 from plangate.jobs.questions import Answer, Envelope, Files, Overtaken, Place, Planner, Question, Tried
 from plangate.pipeline import guards, proposals

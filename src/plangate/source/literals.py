@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from plangate.changes.errors import Refused
@@ -25,14 +25,14 @@ _ALL = (None,) * 8  # every item, at any likely depth
 _Lead = tuple[str, Attribute, Expression, tuple[_Key, ...]]  # a module, where to look in it, and the keys to take
 
 
-def secret_literals(index: Index) -> set[str]:
-    """The secrets in the source and in the var files in and just below the stack's folder, as values and as written."""
+def secret_literals(index: Index, given: Iterable[File] = ()) -> set[str]:
+    """The secrets, as values and as written, in the source and in var files: the `given` ones, and those nearby."""
     tree = index.tree
     inside = [join(index.folder, name) for name in tree.names(index.folder)]
     inside += [join(path, name) for path in inside if not is_private_folder(path) for name in tree.names(path)]
     files = {file.name: file for file in index.values}
     files |= {path: parse(path, text) for path in inside if is_var_file(path) and (text := tree.read(path))}
-    return _search(index, list(files.values()), index.files())
+    return _search(index, [*files.values(), *given], index.files())
 
 
 def file_literals(index: Index, path: str) -> set[str]:

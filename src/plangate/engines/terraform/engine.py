@@ -1,6 +1,5 @@
 """Validates, plans and reads one stack. Whatever leaves here as text is masked."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -13,20 +12,20 @@ from msgspec.structs import replace
 
 from plangate.changes.diagnostic import Diagnostic, Failed
 from plangate.changes.errors import PlangateError, ProgramError, Refused
-from plangate.changes.masking import Secrets, environment_secrets, looks_secret
+from plangate.changes.masking import Secrets
 from plangate.changes.plan import Gap, Plan, State
 from plangate.changes.stack import StateMark, Target, Watched
 from plangate.engines.terraform import arguments as passed
 from plangate.engines.terraform import probe, session, target
 from plangate.engines.terraform.advice import advice
 from plangate.engines.terraform.commands import diagnostics, errors
+from plangate.engines.terraform.given import known_secrets
 from plangate.engines.terraform.planjson import read_plan, read_state
 from plangate.engines.terraform.relay import Unservable
 from plangate.engines.terraform.state import RawState
 from plangate.engines.terraform.workspace import Workspace
 from plangate.source.backends import own_backend
 from plangate.source.index import Index
-from plangate.source.literals import secret_literals
 from plangate.source.tree import join
 from plangate.source.values import evaluate
 from plangate.toolchain.process import Done
@@ -46,19 +45,6 @@ class Planned(msgspec.Struct, kw_only=True):
     notes: list[str]
     stock: bool
     never: str = ""  # why it must not be applied
-
-
-def known_secrets(index: Index, arguments: Sequence[str] = ()) -> Secrets:
-    """The secrets that are known before any command has run."""
-    secrets = environment_secrets()
-    secrets.add(secret_literals(index))
-    given = [each.partition("=")[::2] for each in passed.values(arguments, "var")]
-    given += [(name.removeprefix("TF_VAR_"), value) for name, value in os.environ.items() if name.startswith("TF_VAR_")]
-    for name, value in given:
-        variable = index.root.find(f"var.{name}")
-        if looks_secret(name) or (variable and variable.literal("sensitive") is True):
-            secrets.add_marked(value)
-    return secrets
 
 
 class Engine:

@@ -1,0 +1,31 @@
+"""The secrets that are known before any command has run: in the source, the arguments and the environment."""
+
+import os
+from collections.abc import Sequence
+
+from plangate.changes.masking import Secrets, environment_secrets, looks_secret
+from plangate.engines.terraform import arguments as passed
+from plangate.source.hcl import parse
+from plangate.source.index import Index
+from plangate.source.literals import secret_literals
+from plangate.source.scopes import is_marked
+from plangate.source.tokens import secrets_in_text
+from plangate.source.tree import join
+
+
+def known_secrets(index: Index, arguments: Sequence[str] = ()) -> Secrets:
+    secrets = environment_secrets()
+    paths = (join(index.folder, name) for name in passed.values(arguments, "var-file"))
+    # A file under an absolute name would be taken for an installed module's.
+    files = [parse(path.lstrip("/"), content) for path in paths if (content := index.tree.read(path))]
+    given = [each.partition("=")[::2] for each in passed.values(arguments, "var")]
+    given += [(name.removeprefix("TF_VAR_"), value) for name, value in os.environ.items() if name.startswith("TF_VAR_")]
+    for name, value in given:
+        variable = index.root.find(f"var.{name}")
+        if looks_secret(name) or (variable and is_marked(variable)):
+            secrets.add_marked(value)
+        secrets.add(secrets_in_text(value))
+        if value.lstrip().startswith(("{", "[")):  # a collection is written as in a var file
+            files.append(parse("given.tfvars", f"{name} = {value.strip()}\n".encode(errors="replace")))
+    secrets.add(secret_literals(index, files))
+    return secrets
