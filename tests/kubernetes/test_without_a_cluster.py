@@ -1,7 +1,9 @@
 """Offline reviews, vetting and bad input. The kubeconfig names a listener that must never be called."""
 
+import io
 import json
 import socket
+import tarfile
 
 import pytest
 
@@ -184,3 +186,43 @@ def test_a_stack_is_found_by_its_name(tmp_path):
     write(write(tmp_path, {"plangate.toml": settings}) / "charts/shop", CHART)
     stack, _ = locate(tmp_path, name="shop")
     assert (stack.path, stack.context, stack.values) == ("charts/shop", "eu", ("eu.yaml",))
+
+
+HELPERS = """{{- define "peek" -}}{{ if . }}{{ end }}{{ lookup "v1" "Secret" "other" . }}{{- end }}
+{{- define "wraps" -}}{{ include "peek" . }}{{- end }}
+{{- define "label" -}}app{{- end }}"""
+
+
+def packaged(text):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        entry = tarfile.TarInfo("common/templates/_helpers.tpl")
+        entry.size = len(text)
+        archive.addfile(entry, io.BytesIO(text.encode()))
+    return {"charts/common-1.0.0.tgz": packed.getvalue()}
+
+
+@pytest.mark.parametrize("helpers", [{"templates/_more.tpl": HELPERS.encode()}, packaged(HELPERS)])
+@pytest.mark.parametrize(
+    ("action", "held"),
+    [
+        ('include "peek" "db"', 1),
+        ('template "wraps" "db"', 1),
+        ('include (print "pe" "ek") "db"', 1),
+        ('include "label" .', 0),
+        ('include (print $.Template.BasePath "/config.yaml") . | sha256sum', 0),
+    ],
+)
+def test_a_new_use_of_the_bases_lookup_is_held(tmp_path, helpers, action, held):
+    write(tmp_path, CHART)
+    after = Folder(tmp_path, helpers | {"templates/new.yaml": f"a: {{{{ {action} }}}}".encode()})
+    assert len(vet_kubernetes(Folder(tmp_path, helpers), after, ".", live=True)) == held
+    assert vet_kubernetes(after, after, ".", live=True) == []
+
+
+@pytest.mark.parametrize("name", ["lookup", r"\x6cookup"])
+def test_values_beside_the_chart_are_vetted_with_it(tmp_path, name):
+    before = Folder(write(tmp_path, {f"chart/{path}": text for path, text in CHART.items()} | {"prod.yaml": "a: b"}))
+    after = Folder(tmp_path, {"prod.yaml": f'a: "{{{{ {name} `v1` `Secret` `` `` }}}}"'.encode()})
+    held = vet_kubernetes(before, after, "chart", ["../prod.yaml"], live=True)
+    assert [each.file for each in held] == ["prod.yaml"]

@@ -62,7 +62,7 @@ class Change:
             file = min(self.paths.intersection((FILE, *ATLANTIS)))
             held.append(Held(file, 1, f"It says where the new stack {stack.label} lands."))
         if is_kubernetes(stack):
-            return held + vet_kubernetes(self.past.start, self.tree, stack.path, own=False, live=True)
+            return held + vet_kubernetes(self.past.start, self.tree, stack.path, stack.values, live=True)
         held += planted_by(self.past, stack)
         with Workspace(stack, relay=self.settings.terraform.relay) as workspace:
             engine = Engine(workspace)

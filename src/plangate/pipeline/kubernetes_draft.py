@@ -129,7 +129,8 @@ class KubernetesDraft:
         tree = Folder(self.stack.root, {**self.tree.overlay, path: content})
         if kind_of(tree, self.stack.path) not in ("", self.planner.kind) and self.planner.kind:
             raise Refused("That would change the kind of stack", f"It is made of {self.planner.kind}.", "Keep it so.")
-        insist_on_vetted(vet_kubernetes(self.real, tree, self.stack.path, live=True) + self._risky(path, text or ""))
+        held = vet_kubernetes(self.real, tree, self.stack.path, self.planner.options.values, live=True)
+        insist_on_vetted(held + self._risky(path, text or ""))
         read_source(self.stack, tree, self.planner.options, self.secrets)
         self._found.setdefault(path, self.real.read(path))
         self.tree, self.latest = tree, None

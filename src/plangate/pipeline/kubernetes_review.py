@@ -47,7 +47,7 @@ def review_stack(stack: Stack, settings: Settings, request: Request, given: Past
 
 def _review(run: Run, planner: Planner, request: Request, given: Past | None, earlier: Tree | None) -> Review:
     stack, tree = planner.stack, Folder(planner.stack.root)
-    held = vet_kubernetes(earlier, tree, stack.path, own=not given, live=not stack.sandbox)
+    held = vet_kubernetes(earlier, tree, stack.path, planner.options.values, own=not given, live=not stack.sandbox)
     if held and request.clear_held:
         reason = planner.secrets.scrub(request.clear_held)
         run.record("cleared", by=getpass.getuser(), reason=reason, held=list(map(str, held)))

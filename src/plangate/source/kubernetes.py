@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from plangate.changes.errors import InputError
 from plangate.changes.masking import embedded_json
+from plangate.source.charts import Reach, chart_reaches
 from plangate.source.held import Held
 from plangate.source.protected import is_private_folder, readable
 from plangate.source.tree import Tree, is_outside, join
@@ -23,11 +25,6 @@ _NOT_FOR_A_CLUSTER = re.compile(
     rb"^(?:current-context|clusters):|^apiVersion: *[\"']?(?:backstage\.io|skaffold|eksctl\.io|kind\.x-k8s\.io)/",
     re.MULTILINE,
 )
-ACTION = re.compile(r"\{\{(?:\"(?:[^\"\\\n]|\\.)*+\"|`[^`]*+`|(?!\}\}).)*+", re.DOTALL)
-_REACHING = re.compile(r"(?<![.\w$])(?:lookup|tpl)\b")
-_REMOTE_SCHEMA = re.compile(r'"\$(?:ref|dynamicRef)"\s*:\s*"(?!#)[^"]*"')
-
-_Reach = tuple[Held, object]  # with what has to stay the same for the base's use of it to count
 
 
 def kind_of(tree: Tree, folder: str) -> str:
@@ -52,41 +49,29 @@ def inputs(tree: Tree, folder: str, values: Sequence[str] = ()) -> list[str]:
 
 
 def vet_kubernetes(
-    before: Tree | None, after: Tree, folder: str, *, own: bool = False, live: bool = False
+    before: Tree | None, after: Tree, folder: str, values: Sequence[str] = (), *, own: bool = False, live: bool = False
 ) -> list[Held]:
     """What is new since `before` and would run or fetch something.
 
     Unless the source is the person's `own`, also what would read a private file, or a `live` cluster.
     """
 
-    def reaches(tree: Tree) -> Iterator[_Reach]:
+    def reaches(tree: Tree) -> Iterator[Reach]:
         kind = kind_of(tree, folder)
         if kind == "kustomize":
             overlay = _Overlay(tree, folder)
             yield from overlay.running
             yield from () if own else overlay.reading
-        for path in () if own else inputs(tree, folder):
+        chart = {}
+        for path in () if own else filterfalse(is_outside, inputs(tree, folder, values)):
             links = tree.follow(path)[1]
             yield from ((Held(link, 1, "This is a symbolic link."), tree.link(link)) for link in links)
             if kind == "helm" and not links:
-                yield from _chart_reaches(path, tree.read(path) or b"", live)
+                chart[path] = tree.read(path) or b""
+        yield from chart_reaches(chart, live=live)
 
     known = [(held.file, held.reason, what) for held, what in reaches(before)] if before else []
     return sorted({held for held, what in reaches(after) if (held.file, held.reason, what) not in known})
-
-
-def _chart_reaches(path: str, content: bytes, live: bool) -> Iterator[_Reach]:
-    if path.endswith(".tgz"):
-        yield from [(Held(path, 1, "This is a packaged chart, whose templates cannot be read here."), content)] * live
-        return
-    text = content.decode(errors="replace").replace("\r\n", "\n")
-    for match in _REMOTE_SCHEMA.finditer(text) if path.endswith(".schema.json") else ():
-        yield Held(path, text.count("\n", 0, match.start()) + 1, "Helm would fetch this schema."), match[0]
-    for match in ACTION.finditer(text) if live else ():
-        if called := _REACHING.findall(match[0]):
-            reason = f"This template calls {called[0]}, which can read from the cluster."
-            # What `lookup` returns can be used anywhere in its file.
-            yield Held(path, text.count("\n", 0, match.start()) + 1, reason), text if "lookup" in called else match[0]
 
 
 def _manifests(tree: Tree, folder: str) -> Iterator[str]:
@@ -127,8 +112,8 @@ class _Overlay:
     def __init__(self, tree: Tree, folder: str) -> None:
         self.tree = tree
         self.files: set[str] = set()
-        self.running: list[_Reach] = []
-        self.reading: list[_Reach] = []
+        self.running: list[Reach] = []
+        self.reading: list[Reach] = []
         self._visit(_kustomization(tree, folder), folder)
 
     def _visit(self, file: str, folder: str) -> None:

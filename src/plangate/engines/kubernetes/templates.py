@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from plangate.changes.plan import AttributePath
-from plangate.source.kubernetes import ACTION
+from plangate.source.charts import ACTION
 
 _LAYOUT = re.compile(r"^\{\{-?|-$|\|\s*(?:n?indent \d+|quote)")
 _TEXT = re.compile(r'"(?:[^"\\]|\\.)*"|`[^`]*`')
