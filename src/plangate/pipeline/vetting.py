@@ -44,7 +44,9 @@ def _what_runs(
         from plangate.engines.terragrunt.vetting import vet_unit
 
         return *vet_unit(engine, before, allow), workspace.index
-    then, now = workspace.index_of(before), workspace.index_with(overlay)
+    # What the workspace has read is what it would run, whatever has been saved since.
+    now = workspace.index if overlay == workspace.overlay else workspace.index_with(overlay)
+    then = workspace.index_of(before)
     held = vet(then, now, allow, planned=planned)
     if held and all(each.until_installed for each in held):
         with engine.turn():

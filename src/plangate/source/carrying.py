@@ -14,10 +14,11 @@ from plangate.changes.plan import AttributePath
 from plangate.changes.secretnames import COPIES, is_private
 from plangate.source import allowed, scopes
 from plangate.source.choices import Binding, Term, Unsure, in_loop, repeated
-from plangate.source.expressions import ITEM, Expression, as_text
+from plangate.source.expressions import ITEM, Expression
 from plangate.source.hcl import Attribute, Block
 from plangate.source.hcljson import read_template
 from plangate.source.index import Index, absolute, split
+from plangate.source.keys import ANY, KEYS, Keys, bound, in_list, key_of, last_name, values_at
 from plangate.source.literals import file_literals
 from plangate.source.paths import is_own_file, places
 from plangate.source.tokens import is_value_of
@@ -30,7 +31,6 @@ SAME_SHAPE = frozenset(
     "coalesce coalescelist compact concat distinct merge one reverse setunion slice tolist tomap try".split()  # noqa: SIM905
 )
 SILENT = ("can", "issensitive", "length")  # their result holds nothing of what they are given
-ANY, KEYS = "\0any", "\0keys"  # any item of a collection, and its keys in place of its items
 MOST_KEYS = 12  # with fewer keys, more is followed
 _NOT_ARGUMENTS = ("count", "for_each", "depends_on", "lifecycle", "provider", "provisioner", "connection")
 # A password such as `postgres` is also an engine's name, so it is known only by where it stands. The secrets of
@@ -39,7 +39,6 @@ _WORD = re.compile(r"[a-z]{1,12}|\d{1,7}")
 _NAME = re.compile(r"[^A-Z\d]+|\d{1,7}")
 WRITTEN = "a secret that is written in the source"
 
-Keys = tuple[str, ...]
 Stored = tuple[dict[str, Any], list[AttributePath]]  # an object's values in the state, and Terraform's marks
 
 
@@ -81,7 +80,10 @@ class Trace:
             if mark not in seen and mark not in self._clean:
                 seen.add(mark)
                 for each in self._behind(lead):
-                    found.add(each) if isinstance(each, str) else pending.append(each)
+                    if isinstance(each, str):
+                        found.add(each)
+                    else:
+                        pending.append(each)
         self._clean |= set() if found else seen
         return found
 
@@ -110,7 +112,7 @@ class Trace:
 
     def _behind(self, lead: Lead) -> Iterator[Lead | str]:
         base, steps = lead.term.expression.traversal()
-        keys, parts = (*map(_key, steps), *lead.keys), base.parts
+        keys, parts = (*map(key_of, steps), *lead.keys), base.parts
         if base.kind == "name":
             yield from self._named(lead, base.value, keys)
         elif steps:
@@ -123,18 +125,18 @@ class Trace:
         elif base.kind == "object":
             for key, item in base.pairs():
                 yield from [lead.at(key)] * (keys[:1] in ((), (KEYS,)))
-                if keys[:1] != (KEYS,) and (not keys or ANY in (keys[0], _key(key)) or keys[0] == _key(key)):
-                    yield from _under(_key(key), lead.at(item, keys[1:]))
+                if keys[:1] != (KEYS,) and (not keys or ANY in (keys[0], key_of(key)) or keys[0] == key_of(key)):
+                    yield from _under(key_of(key), lead.at(item, keys[1:]))
         elif base.kind == "for":
             inner = lead._replace(term=Term(base, lead.term.module, in_loop(lead.term)))
             yield from (inner.at(key) for key in parts[3:] if keys[:1] in ((), (KEYS,)))
             if keys[:1] != (KEYS,):
-                rest = keys[1:] if parts[3:] else _in_list(keys)
-                yield inner.at(parts[2], _in_list(rest) if base.value.groups else rest)
+                rest = keys[1:] if parts[3:] else in_list(keys)
+                yield inner.at(parts[2], in_list(rest) if base.value.groups else rest)
         elif base.kind == "splat":
-            yield lead._replace(term=in_splat(lead.term), keys=_in_list(keys))
+            yield lead._replace(term=in_splat(lead.term), keys=in_list(keys))
         elif base.kind in ("tuple", "expand"):
-            yield from (lead.at(part, _in_list(keys) if base.kind == "tuple" else keys) for part in parts)
+            yield from (lead.at(part, in_list(keys) if base.kind == "tuple" else keys) for part in parts)
         elif base.kind == "conditional":
             yield from (lead.at(part, keys) for part in parts[1:])
         elif base.kind == "template":
@@ -152,12 +154,12 @@ class Trace:
             yield from self._in_files(lead._replace(keys=()))
             yield from (lead._replace(term=each, keys=()) for each in templates)
         elif function in ("lookup", "element") and parts[1:]:
-            yield lead.at(parts[0], (_key(parts[1]), *keys))
+            yield lead.at(parts[0], (key_of(parts[1]), *keys))
             yield from (lead.at(part, keys) for part in parts[2:])
         elif function in ("keys", "toset") and (function == "keys" or keys[:1] == (KEYS,)):
             yield lead.at(parts[0], (KEYS,) if function == "keys" else ())
         elif function == "values":
-            yield from [lead.at(parts[0], (ANY, *_in_list(keys)))] * (keys[:1] != (KEYS,))
+            yield from [lead.at(parts[0], (ANY, *in_list(keys)))] * (keys[:1] != (KEYS,))
         elif function == "flatten":
             yield from (lead.at(parts[0], (*deeper, *keys)) for deeper in ((), (ANY,)))
         elif function in SAME_SHAPE or function in ("sensitive", "toset"):
@@ -173,7 +175,9 @@ class Trace:
                 from plangate.source.yaml import read_documents
 
                 with suppress(InputError):
-                    texts = [text for each in read_documents(content, path) for _, text in _at(each.value, lead.keys)]
+                    texts = [
+                        text for each in read_documents(content, path) for _, text in values_at(each.value, lead.keys)
+                    ]
             written = Secrets(self._file_literals(path))
             if any(self._holds_secret(text) or self._holds_secret(text, written) for text in texts):
                 yield f"a secret in {path}"
@@ -181,7 +185,7 @@ class Trace:
     def _named(self, lead: Lead, name: str, keys: Keys) -> Iterator[Lead | str]:
         module, names = lead.term.module, lead.term.names
         if binding := names.get(name) or names.get(""):
-            yield from (lead._replace(term=binding.collection, keys=each) for each in _bound(binding, name, keys))
+            yield from (lead._replace(term=binding.collection, keys=each) for each in bound(binding, name, keys))
             return
         if module is None:
             return
@@ -197,7 +201,7 @@ class Trace:
             yield lead._replace(term=Term(block.attributes["for_each"].expression, module), keys=(KEYS,))
         if keys[:1] == (KEYS,) and block.kind != "local":
             return
-        keys = keys[1:] if "for_each" in block.attributes else _in_list(keys) if "count" in block.attributes else keys
+        keys = keys[1:] if "for_each" in block.attributes else in_list(keys) if "count" in block.attributes else keys
         if block.kind == "local":
             value = Term(block.attributes["value"].expression, module)
             yield from _under(block.labels[0], lead._replace(term=value, keys=keys))
@@ -225,7 +229,7 @@ class Trace:
             return
         # Without a line in a var file, its value may come from outside, where only its name tells what it is.
         outside = os.environ.get(f"TF_VAR_{name}")
-        if is_value_of(name) or is_value_of(_last(keys)) or self._holds_secret(outside):
+        if is_value_of(name) or is_value_of(last_name(keys)) or self._holds_secret(outside):
             yield address
 
     def _object(self, lead: Lead, address: str, block: Block, keys: Keys) -> Iterator[Lead | str]:
@@ -236,7 +240,7 @@ class Trace:
             if top in _NOT_ARGUMENTS:
                 continue
             name = argument.name
-            if attribute in (ANY, top) and (name == top or _last(keys) in ("", top, name) or name in keys):
+            if attribute in (ANY, top) and (name == top or last_name(keys) in ("", top, name) or name in keys):
                 rest = keys[keys.index(name) + 1 :] if name in keys else ()
                 yield from _under(name, lead._replace(term=term, keys=rest))
             copies = COPIES.get(top, ())
@@ -253,12 +257,12 @@ class Trace:
         if not objects and "moved" in kinds:
             objects = [each for at, some in stored.items() if at.split(".")[-2] == block.labels[0] for each in some]
         unread = unmarking or (not objects and "import" in kinds and block.kind == "resource")
-        if unread and (is_value_of(_last(keys)) or is_private(keys, "x")):
+        if unread and (is_value_of(last_name(keys)) or is_private(keys, "x")):
             return True
         # A value that is kept from the state while its argument changes has that argument's marks.
         keeps = any("ignore_changes" in each.attributes for each in block.nested("lifecycle"))
         for values, marks in objects:
-            for path, value in _at(values, keys):
+            for path, value in values_at(values, keys):
                 if any(path[: len(mark)] == mark for mark in marks):
                     if lead.stripped or (keeps and path[0] in block.attributes and not is_value_of(str(path[0]))):
                         return True
@@ -299,38 +303,3 @@ def _under(name: str, lead: Lead) -> Iterator[Lead | str]:
     if isinstance(text, str) and is_value_of(name, text) and text[0] != "/" and not (lead.keys or lead.once_encoded):
         yield WRITTEN
     yield lead
-
-
-def _bound(binding: Binding, name: str, keys: Keys) -> list[Keys]:
-    """The parts of a collection that a loop's name stands for, or of a template's variables."""
-    if binding.part in ("each", "both"):
-        halves: dict[str, Keys] = {"key": (KEYS,), "value": (ANY, *keys[1:])}
-        return [halves[keys[0]]] if keys and keys[0] in halves else [*halves.values()]
-    parts: dict[str, Keys] = {"key": (KEYS,), "value": (ANY, *keys), "item": keys, "field": (name, *keys)}
-    return [parts[binding.part]]
-
-
-def _key(step: Expression) -> str:
-    return as_text(step.value) if step.kind == "literal" and not as_text(step.value).isdigit() else ANY
-
-
-def _last(keys: Keys) -> str:
-    return next((key for key in reversed(keys) if key != ANY), "")
-
-
-def _in_list(keys: Keys) -> Keys:
-    """A name passes through a list to its items, as it does in a splat."""
-    return keys[1:] if keys[:1] == (ANY,) else keys
-
-
-def _at(value: Any, keys: Keys, path: AttributePath = ()) -> Iterator[tuple[AttributePath, Any]]:
-    """The single values at and below these keys."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if keys[:1] in ((), (ANY,), (key,)):
-                yield from _at(item, keys[1:], (*path, key))
-    elif isinstance(value, list):
-        for at, item in enumerate(value):
-            yield from _at(item, _in_list(keys), (*path, at))
-    elif not keys and value is not None:
-        yield path, value
