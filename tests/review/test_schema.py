@@ -47,7 +47,7 @@ def tables(*names):
 
 def test_types_exist(schema):
     named = [stores.STORES, stores.REBUILT, stores.INSIDE, expiries.EXPIRIES, *tables("TYPES", "RANGES", "MEMBERS")]
-    assert {kind for table in named for kind in table if kind.startswith(CLOUDS)} - schema.keys() == set()
+    assert {kind for table in named for kind in table if kind.startswith(CLOUDS)} - schema.keys() == set(stores.RETIRED)
 
 
 def test_attributes_of_named_types_exist(schema):

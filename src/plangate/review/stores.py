@@ -4,7 +4,19 @@ from plangate.changes.plan import Change
 from plangate.changes.review import Severity
 from plangate.review.values import each, find, is_set, words
 
+# Today's providers have dropped these, and stacks that are pinned to an older one still have them.
+RETIRED = {
+    **each(
+        "stored data",
+        "azurerm_sql_server azurerm_sql_managed_instance azurerm_mysql_server azurerm_mariadb_server",
+    ),
+    **each(
+        "tables", "azurerm_sql_database azurerm_sql_managed_database azurerm_mysql_database azurerm_mariadb_database"
+    ),
+    **each("objects", "azurerm_data_lake_store"),
+}
 STORES = {
+    **RETIRED,
     **each(
         "stored data",
         """aws_db_instance aws_rds_cluster aws_rds_global_cluster aws_rds_shard_group aws_docdb_cluster
@@ -131,7 +143,8 @@ INSIDE = words(
     aws_keyspaces_table aws_timestreamwrite_table aws_msk_topic aws_route53_key_signing_key aws_s3vectors_index
     google_storage_bucket_object google_sql_database google_spanner_database google_bigquery_table google_bigtable_table
     azurerm_storage_container azurerm_storage_share azurerm_storage_queue azurerm_storage_table azurerm_key_vault_key
-    azurerm_key_vault_secret azurerm_mssql_database azurerm_postgresql_flexible_server_database"""
+    azurerm_key_vault_secret azurerm_mssql_database azurerm_postgresql_flexible_server_database azurerm_sql_database
+    azurerm_sql_managed_database azurerm_mysql_database azurerm_mariadb_database"""
 )
 PROTECTIONS = words(
     """deletion_protection deletion_protection_enabled enable_deletion_protection disable_api_termination

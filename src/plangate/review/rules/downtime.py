@@ -21,7 +21,8 @@ TYPES = RECORDS | words(
     aws_db_proxy aws_efs_mount_target aws_rds_cluster_instance aws_docdb_cluster_instance aws_neptune_cluster_instance
     google_container_node_pool google_cloud_run_v2_service google_compute_network google_compute_address
     google_compute_global_address azurerm_kubernetes_cluster_node_pool azurerm_linux_web_app azurerm_virtual_network
-    azurerm_public_ip azurerm_lb azurerm_application_gateway"""
+    azurerm_public_ip azurerm_lb azurerm_application_gateway azurerm_subnet aws_vpn_gateway
+    aws_api_gateway_domain_name google_cloud_run_service google_cloudfunctions_function google_compute_subnetwork"""
 )
 
 

@@ -60,8 +60,8 @@ class _Prediction:
 
     def make(self) -> Predicted:
         # Terraform plans no folder that has no source, so a stack that is deleted whole gets an empty file.
-        now = {} if self.workspace.index.root.files else {join(self.workspace.stack.path, "main.tf"): b""}
-        now = self.workspace.overlay | now
+        empty = {} if self.workspace.index.root.files else {join(self.workspace.stack.path, "main.tf"): b""}
+        now = {**self.workspace.overlay, **empty}
         self._enter(now)
         while True:
             if self.past is not None:
