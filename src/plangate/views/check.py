@@ -77,10 +77,15 @@ def _gaps(report: CheckReport) -> list[str]:
     return [f"{some(listed)}: {reasons}" for reasons, listed in names.items()]
 
 
+def _gravity(problem: Problem) -> tuple[bool, bool]:
+    """Secrets first and style last, since a long list is cut."""
+    return problem.check != "secrets", problem.check in ("fmt", "tflint", "validate")
+
+
 def _sections(report: CheckReport) -> dict[str, list[str]]:
     sections = {
         FAILED: list(map(describe, report.failures)),
-        TO_DO: list(map(describe, sorted(report.existing, key=lambda each: each.check != "secrets"))),
+        TO_DO: list(map(describe, sorted(report.existing, key=_gravity))),
         NOT_CHECKED: _gaps(report),
         ADVICE: list(map(describe, report.advice)),
     }

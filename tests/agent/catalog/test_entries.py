@@ -142,3 +142,10 @@ def test_a_value_stays_text(tmp_path):
     tags = {"note": '${file("x")}"\n}'}
     add(tmp_path, catalog(tmp_path)["bucket"], 'a" {', {"name": "a", "tags": tags})
     assert Index(Folder(tmp_path), ".").find("module.a").literal("tags") == tags
+
+
+def test_a_call_stays_out_of_files_that_each_hold_one_other_thing(tmp_path):
+    calls = {f"{name}.tf": f'module "{name}" {{\n  source = "./zone"\n}}\n' for name in ("com", "net", "org")}
+    write(tmp_path, calls | {"zone/main.tf": ""})
+    files = add(tmp_path, catalog(tmp_path)["bucket"], "a", {"name": "logs"})
+    assert "main.tf" in files and not files.keys() & calls.keys()

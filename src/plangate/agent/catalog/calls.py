@@ -101,8 +101,9 @@ def _home(index: Index, entry: Entry) -> str:
     calls = [block for block in blocks if block.kind == "module"]
     alike = [call for call in calls if called_entry(index, call, [entry])]
     alike += [block for block in blocks if block.labels[:1] == (entry.resource,) and block.kind == "resource"]
-    for file, _ in Counter(block.file for block in alike or calls).most_common(1):
-        return posixpath.basename(file)
+    for file, held in Counter(block.file for block in alike or calls).most_common(1):
+        if alike or 2 * held > len(calls):  # where each call has a file of its own, none of those fits
+            return posixpath.basename(file)
     return "main.tofu" if index.tree.exists(join(index.folder, "main.tofu")) else "main.tf"
 
 
