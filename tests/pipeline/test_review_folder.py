@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from plangate.source.tree import Commit
 from plangate.toolchain import packages
 from tests.model_servers import OpenAI
 from tests.support import commit, plangate, plangate_json, snapshot, write
@@ -166,3 +167,18 @@ def test_a_change_that_reworks_a_secret_which_only_the_state_marks_is_held(terra
     assert rules(review) == ["held-source"] and "computes with a secret" in review["findings"][0]["summary"]
     write(tmp_path, {"more.tf": reads % "id"})
     assert plangate_json("review", tmp_path, "--base", "HEAD", code=0)["counts"]["create"] == 1
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_another_version_of_an_allowed_module_is_read_before_it_runs(terraform, tmp_path, warm):
+    module, folder, versions = tmp_path / "module", tmp_path / "stack", []
+    for files in ({"main.tf": DATA}, {"more.tf": f'output "o" {{\n  value = file("{tmp_path}/private")\n}}\n'}):
+        commit(write(module, files))
+        versions.append(f'module "m" {{\n  source = "git::file://{module}?ref={Commit(module, "HEAD").sha}"\n}}\n')
+    write(tmp_path, {"private": "text"})
+    commit(write(folder, {"main.tf": versions[0], "plangate.toml": '[allow]\nmodules = ["git::*"]\n'}))
+    if warm:  # and a change elsewhere is not held for what the module is made of
+        write(folder, {"more.tf": DATA})
+        plangate_json("review", folder, "--base", "HEAD", code=0)
+    write(folder, {"main.tf": versions[1]})
+    assert rules(plangate_json("review", folder, "--base", "HEAD", code=1)) == ["held-source"]

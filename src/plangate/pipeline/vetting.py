@@ -8,6 +8,7 @@ from plangate.changes.errors import PlangateError
 from plangate.changes.masking import Secrets
 from plangate.changes.settings import Allow
 from plangate.engines.terraform.engine import Engine
+from plangate.engines.terraform.installed import to_compare
 from plangate.source.carrying import Known, Stored
 from plangate.source.index import Index
 from plangate.source.literals import secret_literals
@@ -46,7 +47,7 @@ def _what_runs(
         return *vet_unit(engine, before, allow), workspace.index
     # What the workspace has read is what it would run, whatever has been saved since.
     now = workspace.index if overlay == workspace.overlay else workspace.index_with(overlay)
-    then = workspace.index_of(before)
+    then, now = to_compare(workspace.index_of(before), now, workspace.data)
     held = vet(then, now, allow, planned=planned)
     if held and all(each.until_installed for each in held):
         with engine.turn():
@@ -54,7 +55,7 @@ def _what_runs(
             try:
                 workspace.propose(overlay)
                 workspace.fetch_modules()
-                then, now = workspace.index_of(before), workspace.index
+                then, now = to_compare(workspace.index_of(before), workspace.index, workspace.data)
                 held = vet(then, now, allow, planned=planned)
             finally:
                 workspace.propose(proposal)

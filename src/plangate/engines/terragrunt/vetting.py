@@ -7,6 +7,7 @@ from itertools import product
 from plangate.changes.errors import PlangateError
 from plangate.changes.settings import Allow
 from plangate.engines.terraform.engine import Engine
+from plangate.engines.terraform.installed import to_compare
 from plangate.engines.terragrunt import symbols
 from plangate.engines.terragrunt.reading import CONSTRAINT, HOOKS, READS, Effect, Reading
 from plangate.engines.terragrunt.units import local_source, with_dependencies, words
@@ -36,10 +37,10 @@ def vet_unit(engine: Engine, before: Tree, allow: Allow) -> tuple[list[Held], In
         workspace.hooks = False  # one may run Terraform on source that is not vetted yet
         try:
             workspace.assemble()
-            held = vet(_base(workspace, before), workspace.index, allow)
+            held = vet(*to_compare(_base(workspace, before), workspace.index, workspace.data), allow)
             if held and all(each.until_installed for each in held):
                 workspace.fetch_modules()
-                held = vet(_base(workspace, before), workspace.index, allow)
+                held = vet(*to_compare(_base(workspace, before), workspace.index, workspace.data), allow)
         finally:
             workspace.hooks = True
             if any(effect.name in HOOKS for effect in workspace.reading.effects):

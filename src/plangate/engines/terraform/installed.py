@@ -1,0 +1,26 @@
+"""One copy of a downloaded module is at hand for each call. Vetting must not take it for another version."""
+
+from collections.abc import Collection
+
+from plangate.engines.terraform.datafolder import DataFolder, module_fingerprint
+from plangate.source.index import Index
+
+
+def to_compare(before: Index, after: Index, data: DataFolder) -> tuple[Index, Index]:
+    """Each without the modules that were downloaded for other calls than its own."""
+    if not after.installed:
+        return before, after
+    if not data.is_current("modules", module_fingerprint(after)):
+        return _without(before, before.modules), _without(after, after.modules)
+    return _without(before, [at for at in before.modules if at and _asked(before, at) != _asked(after, at)]), after
+
+
+def _asked(index: Index, address: str) -> tuple[str, str] | None:
+    call = index.find(address)
+    return (call.string("source"), call.string("version")) if call else None
+
+
+def _without(index: Index, addresses: Collection[str]) -> Index:
+    keys = {".".join(address.split(".")[1::2]) for address in addresses}
+    kept = {key: place for key, place in index.installed.items() if key not in keys}
+    return index if kept == index.installed else Index(index.tree, index.folder, index.program, kept, index.var_files)
