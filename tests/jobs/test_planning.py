@@ -88,6 +88,13 @@ def test_a_new_root_is_held_then_cleared_and_lands_where_it_declares(github, tmp
     assert {(each["by"], each["reason"]) for each in cleared} == {("engineer", "I have read it")}
 
 
+def test_source_that_reworks_a_secret_is_held_before_any_plan_is_posted(github, tmp_path, monkeypatch):
+    monkeypatch.setenv("TF_VAR_db_password", "CANARY-gate-31")
+    team = Team(github, tmp_path)
+    ref = team.propose({"app/more.tf": 'variable "db_password" {}\n' + data("x", "${strrev(var.db_password)}")})
+    assert team.record(ref).gate is Gate.HELD and "computes with a secret" in team.plan_text(ref)
+
+
 def test_a_change_to_the_policy_is_judged_by_the_old_one_and_can_merge(github, tmp_path):
     team = Team(github, tmp_path, ("app", "other"), WITH_POLICY)
     files = {"plangate.toml": "[profile]\n", "policy/names.rego": "package main\n", "app/main.tf": data("b")}
