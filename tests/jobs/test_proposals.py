@@ -43,9 +43,9 @@ def test_a_message_opens_only_whole_with_its_key_and_for_its_question():
         with pytest.raises(Refused, match="cannot be read"):
             opening()
     with pytest.raises(Refused, match="too large"):
-        envelope.seal(Question(PLACE, {"a.tf": os.urandom(1_500_000)}, questions.Plan()))
+        envelope.seal(Question(PLACE, {"a.tf": os.urandom(1_400_000)}, questions.Plan()))
     with pytest.raises(Refused, match="too large"):
-        envelope.open(bytes(1_500_001), Question)
+        envelope.open(bytes(1_400_001), Question)
 
 
 @pytest.mark.slow

@@ -16,17 +16,17 @@ from temporalio.client import WorkflowFailureError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from plangate.changes.drift import DriftReport
-from plangate.changes.errors import InputError
 from plangate.changes.service import Accounts, ForgeSettings, ServiceSettings
 from plangate.changes.withheld import WITHHELD
 from plangate.connectors.chat import ChatError, Pressed, Said, Thread
 from plangate.connectors.forge import ForgeError, PullRef
+from plangate.jobs.questions import MAX_BYTES
 from plangate.jobs.records import Job, Spec
 from plangate.jobs.state import Act, Event, Phase, Progress, Step
 from plangate.service import metrics, pulls
 from plangate.service.attempts import as_activity
 from plangate.service.connection import connect
-from plangate.service.dispatch import MAX_QUESTION, Dispatch
+from plangate.service.dispatch import Dispatch
 from plangate.service.errands import CountFailures
 from plangate.service.lanes import Lane
 from plangate.service.tasks import BY_LANE
@@ -296,10 +296,8 @@ def test_looks_questions_and_cancels_go_on_while_every_plan_slot_is_taken(script
         script.dispatch.wait(script.dispatch.client.get_workflow_handle(f"pull/{ref}").result())
 
 
-def test_the_largest_question_is_carried_and_a_larger_one_refused(script):
-    assert len(script.dispatch.wait(script.dispatch.ask(bytes(MAX_QUESTION), "job"))) == MAX_QUESTION
-    with pytest.raises(InputError, match="too large"):
-        script.dispatch.wait(script.dispatch.ask(bytes(MAX_QUESTION + 1), "job"))
+def test_the_largest_question_is_carried(script):
+    assert len(script.dispatch.wait(script.dispatch.ask(bytes(MAX_BYTES), "job"))) == MAX_BYTES
 
 
 def test_a_thread_takes_each_event_once_and_one_at_a_time(script, monkeypatch):

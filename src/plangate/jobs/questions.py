@@ -21,7 +21,7 @@ T = TypeVar("T")
 Files = dict[str, bytes | None]  # None deletes
 Planner = Callable[[bytes], bytes]  # a sealed question in, a sealed answer out
 FORMAT = b"plangate question 1\n"
-MAX_BYTES = 1_500_000  # Temporal takes no payload over 2 MB
+MAX_BYTES = 1_400_000  # Temporal carries 2 MB, and a message travels as base64
 MAX_UNPACKED = 64 << 20
 
 
@@ -149,5 +149,5 @@ def _context(question: bytes) -> bytes:
 
 
 def _too_large() -> Refused:
-    detail = "A message between the code and plan roles may take 1.5 MB, compressed."
+    detail = f"A message between the code and plan roles may take {MAX_BYTES / 1e6} MB, compressed."
     return Refused("That is too large to pass on", detail, "Change less at a time, or split the stack.")

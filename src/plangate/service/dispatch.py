@@ -11,7 +11,7 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 
-from plangate.changes.errors import InputError, PlangateError
+from plangate.changes.errors import PlangateError
 from plangate.changes.service import ServiceSettings
 from plangate.connectors.chat import Pressed, Said, thread_of
 from plangate.connectors.forge import PullRef
@@ -22,7 +22,6 @@ from plangate.service.lanes import GaveUp, Lane
 
 T = TypeVar("T")
 PATIENCE = 8  # seconds; a forge waits for ten
-MAX_QUESTION = 1_400_000  # bytes; Temporal carries 2 MB, and they travel as base64
 
 
 class Unreachable(PlangateError):
@@ -57,7 +56,7 @@ class Dispatch:
         return opened
 
     async def ask(self, question: bytes, job: str) -> bytes:
-        started = await self._start(Lane.LOOK, "question", f"{job}/{uuid.uuid4().hex}", [carried(question), job])
+        started = await self._start(Lane.LOOK, "question", f"{job}/{uuid.uuid4().hex}", [question, job])
         answer: bytes = await self._result(started, bytes)
         return answer
 
@@ -89,13 +88,6 @@ class Dispatch:
             if isinstance(error.cause, ApplicationError):
                 raise GaveUp(error.cause.message, *error.cause.details) from None
             raise _unreachable(error) from None
-
-
-def carried(sealed: bytes) -> bytes:
-    if len(sealed) > MAX_QUESTION:
-        detail = f"The agent's edits and their plan must each fit in {MAX_QUESTION / 1e6} MB."
-        raise InputError("The change is too large to plan", detail, "Split it into smaller ones.")
-    return sealed
 
 
 def _unreachable(error: Exception) -> Unreachable:

@@ -16,7 +16,7 @@ from plangate.jobs.desk import Desk
 from plangate.jobs.records import Job
 from plangate.jobs.state import Act, Event, Progress, Step
 from plangate.service import logs, metrics
-from plangate.service.dispatch import Dispatch, carried
+from plangate.service.dispatch import Dispatch
 from plangate.service.errands import Sweep
 from plangate.service.lanes import Lane
 from plangate.service.protection import AGENT, Protection
@@ -79,7 +79,7 @@ class Tasks:
         from plangate.jobs.proposals import answer
 
         with self._traces.span("answer", job, {"job": job}):
-            return carried(answer(self._desk, question))
+            return answer(self._desk, question)
 
     def sweep(self, repository: str, sweep: Sweep) -> None:
         for ref in dict.fromkeys(self._swept(repository, sweep)):
