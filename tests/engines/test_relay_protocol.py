@@ -98,6 +98,28 @@ def test_every_kind_of_type_is_cut_and_functions_are_kept(bench):
     assert whole.count(b"double_unused") == 5
 
 
+def test_where_reuse_is_asked_for_a_process_serves_the_same_configuration_again(bench):
+    def served(*names, stop=False):
+        with bench.command(relay) as command:
+            calls = list(map(command.connect, names))
+            answers = [call("ReadResource", USED).split() for call in calls]
+            if stop:
+                calls[0]("StopProvider")
+        assert tuple(answer[1] for answer in answers) == names  # so none was configured twice
+        return [int(answer[0]) for answer in answers]
+
+    reused = []
+    with bench.relay() as relay:
+        relay.on_reuse = lambda: reused.append(True)
+        east, west, wrong = served(b"east", b"west", b"wrong")
+        assert served() == []
+        again, twin, still_wrong = served(b"east", b"east", b"wrong", stop=True)
+        assert (again, len({east, west, wrong, twin, still_wrong})) == (east, 5)
+        assert eventually(lambda: all(map(ended, (east, west, wrong))))
+        assert (served(b"east"), len(reused)) == ([twin], 2)
+    assert ended(twin)
+
+
 def test_each_configuration_has_a_process_that_ends_with_the_command(bench):
     with bench.relay() as relay:
         seen = []

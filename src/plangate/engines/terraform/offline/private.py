@@ -38,6 +38,8 @@ def private_workspace(stack: Stack, *, relay: bool, kind: type[Workspace] = Work
             workspace = kind(stack, relay=relay, data=Path(data), emulator=emulator)
             workspace.propose({})
             with workspace:
+                # A prediction is many plans, and starting a provider for each of its blocks would be most of each.
+                workspace.commands.relay.on_reuse = door.begin_plan
                 yield workspace
         finally:
             door.shutdown()
@@ -56,6 +58,9 @@ class _Door(ThreadingTCPServer):
         self._port = 0
         self.found: dict[object, Reply] = {}  # nothing is applied here, so an answer stays true
         self.answered: dict[object, list[tuple[float, int]]] = {}  # in this plan: when, and with what status
+
+    def begin_plan(self) -> None:
+        self.answered = {}
 
     def is_retry(self, question: object) -> bool:
         """Some lookups wait minutes for what they miss to appear. Here it never will, and a refusal ends the wait."""
@@ -107,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _reply(self, body: bytes) -> Reply:
         if body.startswith(b"Action=GetCallerIdentity"):
-            self.server.answered = {}  # each plan starts with this
+            self.server.begin_plan()  # a provider asks this as it is configured
             return 200, [("Content-Type", "text/xml")], IDENTITY
         if self.headers.get("X-Amz-Target", "").endswith(".ValidateStateMachineDefinition"):
             return 200, [("Content-Type", "application/x-amz-json-1.0")], b'{"result": "OK"}'

@@ -17,8 +17,8 @@ class Connection:
         self.process: Process | None = None
         self._configured = threading.Lock()
 
-    def claim(self) -> Process:
+    def claim(self, configuration: bytes) -> Process:
         if not self._configured.acquire(blocking=False):
             raise Unservable(f"one instance of {self.provider.locked.address} was configured twice")
-        self.process = self.provider.claim(self.attached)
+        self.process = self.provider.claim(self.attached, configuration)
         return self.process

@@ -38,6 +38,7 @@ class Process:
         self.name = program.name
         self.gone = False
         self.callers: list[object] = []  # who has a call in flight while it is a spare
+        self.configuration: bytes | None = None  # set if a later command with the same one may have it
         self._keeper = keeper
         self._protocol = 0
         self._channel: grpc.Channel | None = None

@@ -37,6 +37,7 @@ class Provider:
         self._pool = threading.Condition()
         self._spares: list[Process] = []
         self._claimed: dict[Process, Attached] = {}
+        self._kept: list[Process] = []  # configured by an earlier command
         self._killed: list[Process] = []
         self._closed = False
 
@@ -94,7 +95,7 @@ class Provider:
         self.verify()
         slow = self._program().stat().st_size >= SLOW_TO_START
         with self._pool:
-            for _ in range(len(self._live_spares()), min(max(self.wanted, slow), MAX_SPARES)):
+            for _ in range(len(self._live_spares()), min(max(self.wanted - len(self._kept), slow), MAX_SPARES)):
                 self._start()
             spares = list(self._spares)
         for process in spares:
@@ -112,31 +113,39 @@ class Provider:
         with self._spare(command) as process:
             yield self._prepared(process)
 
-    def claim(self, command: Attached) -> Process:
-        """A process that was never configured, and that nobody else will get."""
+    def claim(self, command: Attached, configuration: bytes) -> Process:
+        """A process that nobody else will get: one that was kept with this configuration, or else a new one."""
         self.schema()
         with self._pool:
             if command.over:
                 raise Unservable("the command has ended")
-            process = self._oldest_spare()
-            self._spares.remove(process)
+            fitting = (each for each in self._kept if each.configuration == configuration and not each.gone)
+            process = next(fitting, None) or self._oldest_spare()
+            (self._spares if process.configuration is None else self._kept).remove(process)
             self._claimed[process] = command
             self._pool.wait_for(lambda: not process.callers)
         return self._prepared(process)
 
     def release(self, command: Attached) -> None:
-        """End what a command configured, and any spare in which it left a call running."""
+        """End what a command configured, unless it is kept, and any spare in which it left a call running."""
         with self._pool:
             used = [process for process, owner in self._claimed.items() if owner is command]
-            self.wanted = len(used) or self.wanted
-            for process in [*used, *(spare for spare in self._spares if command in spare.callers)]:
+            kept = [process for process in used if process.configuration is not None and not command.doubt]
+            if used:
+                self.wanted = len(used)
+                for process in {*self._kept, *used}.difference(kept):
+                    self._kill(process)
+                self._claimed = {process: owner for process, owner in self._claimed.items() if owner is not command}
+                self._kept = kept
+            for process in [spare for spare in self._spares if command in spare.callers]:
                 self._kill(process)
 
     def close(self) -> None:
         with self._pool:
             self._closed = True
-            for process in [*self._claimed, *self._spares]:
+            for process in [*self._claimed, *self._spares, *self._kept]:
                 self._kill(process)
+            self._kept = []
 
     def wait(self) -> None:
         for process in self._killed:

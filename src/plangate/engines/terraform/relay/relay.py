@@ -27,6 +27,9 @@ class Relay:
     """Providers read their environment and folder as they start, so a relay's processes serve it alone."""
 
     def __init__(self, env: Mapping[str, str], cwd: Path) -> None:
+        # With this set, a configured process serves the next command that configures it alike, and this is called
+        # instead. That is sound only where nothing that a provider reads as it is configured can change.
+        self.on_reuse: Callable[[], None] | None = None
         self._env = dict(env)
         self._cwd = cwd.absolute()
         self._lock = threading.Lock()
@@ -74,7 +77,7 @@ class Relay:
     @contextmanager
     def attach(self, lock_file: Path, providers_dir: Path, types: Set[str] | None) -> Iterator[Attached]:
         """Serve one command, perhaps beside others. With None for `types` it sees whole schemas."""
-        attached = Attached(None if types is None else frozenset(types))
+        attached = Attached(None if types is None else frozenset(types), self.on_reuse)
         with ExitStack() as stack:
             try:
                 environment.check(self._env, self._cwd)

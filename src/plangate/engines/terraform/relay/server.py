@@ -123,8 +123,10 @@ def _answer(connection: Connection, method: str, request: bytes) -> bytes | None
         return _configure(connection, method, request)
     if method in TYPED and kept is not None and _first_field(request)[0].decode(errors="replace") not in kept:
         raise Unservable(f"{method} named a type that was cut from the schema of {provider.locked.address}")
-    if method in STOP and connection.process is None:
-        return b""  # a spare that was told to stop would be of no use to the next command
+    if method in STOP:  # a process that was told to stop is of no use to the next command
+        if connection.process is None:
+            return b""
+        connection.process.configuration = None
     if method in VALIDATE_PROVIDER and schema.large:
         return _validate_provider(connection, method, request)
     return _forward(connection, method, request)
@@ -165,8 +167,13 @@ def _configured(connection: Connection, method: str) -> Process:
 
 
 def _configure(connection: Connection, method: str, request: bytes) -> bytes:
-    process = connection.claim()
+    process, on_reuse = connection.claim(request), connection.attached.on_reuse
+    if on_reuse and process.configuration is not None:
+        on_reuse()
+        return b""
     reply = process.call(method, request)
+    if on_reuse and not reply:
+        process.configuration = request
     if reply and _has_terminal():
         from plangate.engines.terraform.relay.messages import failed, parse
 
