@@ -176,11 +176,12 @@ def _clear_unused(slots: Path) -> None:
 
 def _lend_providers(folder: Path) -> None:
     """A stack borrows a provider from its neighbours, by its hash. The other checkouts' stacks become neighbours."""
-    own = home_folder(folder, "stacks")
+    own = home_folder(folder) / "stacks"
     for link in own.glob("lent-*"):
         link.unlink()
     for number, other in enumerate(sorted(folder.parents[1].glob(f"*/*/{HOME}/stacks/*/providers"))):
         if not other.is_relative_to(own) and not other.parent.name.startswith("lent-"):
+            own.mkdir(exist_ok=True)
             (own / f"lent-{number}").symlink_to(other.parent)
 
 
