@@ -39,6 +39,7 @@ def isolated(tmp_path_factory):
         patch.setenv("AWS_CONFIG_FILE", os.devnull)
         patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
         patch.setenv("CHECKPOINT_DISABLE", "1")
+        patch.setenv("GOGC", "400")  # a stock Terraform and its providers then start sooner
         patch.setenv("PLANGATE_SANDBOX", str(tmp_path_factory.mktemp("sandbox")))
         yield
         sandbox.down()

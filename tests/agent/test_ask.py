@@ -62,6 +62,7 @@ def test_each_protocol_drives_the_loop_to_an_apply(server, program, tmp_path, mo
 
 
 @pytest.mark.parametrize(("server", "name"), [(RejectsTools, "terraform"), (IgnoresTools, "tofu")])
+@pytest.mark.slow
 def test_a_model_with_no_tool_calls_does_too(server, name, request, tmp_path, monkeypatch):
     request.getfixturevalue(name)
     drive_to_an_apply(tmp_path, server, monkeypatch)

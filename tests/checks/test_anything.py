@@ -38,6 +38,7 @@ def test_nothing_in_the_repository_waives_a_secret(tmp_path):
     assert not any(value in render(report, form) for form in FORMATS for value in (KEY_ID, KEY, "hunter22"))
 
 
+@pytest.mark.slow
 def test_an_old_secret_is_mentioned_and_a_changed_or_copied_one_is_new(tmp_path):
     write(tmp_path, {"far/main.tf": 'locals {\n  password = "letmein"\n}\n'})
     commit(write(tmp_path, {"a.ini": "password = hunter22\n", "b.ini": "token = abc123def\n", "keys.txt": PAIR}))
@@ -49,6 +50,7 @@ def test_an_old_secret_is_mentioned_and_a_changed_or_copied_one_is_new(tmp_path)
     assert [each.file for each in report.failures] == ["a.ini", "c.ini"]
 
 
+@pytest.mark.slow
 def test_a_clean_file_is_scanned_once_and_one_with_a_secret_every_time(tmp_path, monkeypatch):
     runs, run = [], secrets.run
     monkeypatch.setattr(secrets, "run", lambda *given: runs.append(given) or run(*given))

@@ -45,6 +45,7 @@ def top(lark):
 
 
 @pytest.mark.xdist_group("lark-sdk")
+@pytest.mark.slow
 def test_the_sdks_dispatcher_takes_the_servers_deliveries_as_we_do(lark, sdk):
     heard = []
     dispatcher = (
@@ -70,6 +71,7 @@ def test_the_sdks_dispatcher_takes_the_servers_deliveries_as_we_do(lark, sdk):
 
 
 @pytest.mark.xdist_group("lark-sdk")
+@pytest.mark.slow
 def test_the_sdks_client_makes_the_calls_that_we_make(lark, sdk):
     im = sdk.api.im.v1
     messages = sdk.Client.builder().app_id(APP).app_secret(lark.secret).domain(lark.url).build().im.v1.message

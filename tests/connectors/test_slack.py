@@ -95,6 +95,7 @@ def test_the_one_mention():
 
 @given(st.lists(st.tuples(st.sampled_from(["a", "&", "<", "a;", "b\n"]), st.integers(1, 1500)), min_size=1, max_size=4))
 @example([("a", 2998), ("&", 2)])
+@pytest.mark.slow
 def test_long_text_is_split_into_valid_sections_and_none_is_lost(runs):
     text = "".join(sign * count for sign, count in runs)
     blocks = slack_blocks.blocks(Card(text=text))

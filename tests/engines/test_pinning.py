@@ -84,6 +84,7 @@ def test_a_version_file_that_is_not_one(tmp_path, content):
         program_in(tmp_path, {".terraform-version": content})
 
 
+@pytest.mark.slow
 def test_each_root_is_planned_and_applied_with_its_own(tmp_path, monkeypatch):
     pins = {"old/.terraform-version": OLD, "tofu/.opentofu-version": TOFU}
     commit(write(tmp_path, pins | {f"{name}/main.tf": data("a") for name in ("new", "old", "tofu")}))

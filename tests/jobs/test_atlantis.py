@@ -90,6 +90,7 @@ def test_only_vetted_source_is_planned_and_one_valid_approval_is_one_apply(team)
     assert (team.atlantis.commands, team.atlantis.applied) == (["plan", "apply"], [head])
 
 
+@pytest.mark.parametrize("host", ["github"], indirect=True)
 def test_a_failed_apply_is_neither_merged_nor_tried_again(team):
     team.approved()
     team.phase()

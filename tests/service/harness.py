@@ -27,6 +27,7 @@ from temporalio.client import Client
 from plangate.changes.service import SERVICE_VARIABLE, Role
 from plangate.connectors.forge import PullRef, Stance
 from plangate.jobs.observe import state_of
+from plangate.jobs.state import Act
 from plangate.service.connection import CONVERTER
 from plangate.service.secrets import WORKERS, environment_for, forge_variables
 from plangate.toolchain.temporal import free_port
@@ -134,8 +135,9 @@ class Service:
 
         def arrived():
             nonlocal last
-            # A look costs the forge a dozen requests, and little changes without a line in the log.
-            if last != (last := (self.log.stat().st_size, time.monotonic() // 3)):
+            # A look costs the forge a dozen requests, and a pull request seldom comes to rest but by one of these.
+            steps = sum(each["act"] in (Act.MARK, Act.APPLY, Act.TELL) for each in self.logged("step"))
+            if last != (last := (steps, time.monotonic() // 4)):
                 seen[:] = [self.state(ref)]
             return seen[0].phase in phases and seen[0]
 

@@ -58,6 +58,7 @@ def test_a_secret_in_a_plan_file_stays_out(case, tmp_path):
     assert "CANARY" not in done.stdout and (done.returncode == 2 or "Reviewers" in text_of(done.stdout))
 
 
+@pytest.mark.slow
 def test_each_command_that_prints_a_review_or_a_run_writes_one(terraform, tmp_path):
     guarded = 'resource "terraform_data" "a" {\n  lifecycle {\n    prevent_destroy = true\n  }\n}\n'
     commit(write(tmp_path, {"one/main.tf": guarded, "two/main.tf": data("b"), "bad/main.tf": "resource {"}))

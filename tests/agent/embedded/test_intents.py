@@ -60,6 +60,7 @@ def intent(request, index=None, **answers):
     return understand(request, CATALOG, things(index, CATALOG) if index else [], Scripted(**answers))
 
 
+@pytest.mark.slow
 def test_each_tuned_wording_gives_its_module_and_values():
     titles = {entry.name: entry.guide.title for entry in CATALOG}
     wrong = []
