@@ -5,9 +5,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 import argcomplete
-from argcomplete.completers import DirectoriesCompleter, FilesCompleter
+from argcomplete.completers import BaseCompleter, DirectoriesCompleter, FilesCompleter
 
 from plangate.changes.errors import PlangateError
 from plangate.changes.settings import find_root
@@ -27,7 +28,8 @@ def run(options: Namespace) -> int:
 def answer(parser_for: Callable[[str], ArgumentParser]) -> None:
     """Ends the process."""
     parser = parser_for("".join(os.environ["COMP_LINE"].split()[1:2]))
-    argcomplete.autocomplete(parser, always_complete_options=False, default_completer=_complete)
+    completer = cast(BaseCompleter, _complete)  # it takes any function
+    argcomplete.autocomplete(parser, always_complete_options=False, default_completer=completer)
 
 
 def _complete(prefix: str, action: object, **_: object) -> list[str]:
