@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from plangate.changes.errors import Refused
 from plangate.source.edits import unified_diff
-from plangate.source.literals import file_literals, hide, restore, secret_literals
+from plangate.source.literals import file_literals, hide, one_per_module, restore, secret_literals
 from tests.source.stacks import index_of
 
 
@@ -95,6 +95,23 @@ def test_other_files_are_searched_when_they_are_read():
         {"main.tf": 'variable "a" { sensitive = true }', "x/y/a.tfvars": 'a = "one"', "a.yml": "password: two2"}
     )
     assert file_literals(index, "x/y/a.tfvars") | file_literals(index, "a.yml") == {"one", "two2"}
+
+
+def test_an_edit_to_any_file_is_searched_afresh():
+    files = {
+        "main.tf": 'module "m" {\n source = "./m"\n a = var.b\n}\nvariable "b" {}\n',
+        "m/main.tf": 'variable "a" { sensitive = true }',
+        "terraform.tfvars": 'b = "first"',
+    }
+    secret_literals(index_of(files)).clear()
+    assert secret_literals(index_of(files)) == {"first"}
+    assert secret_literals(index_of(files | {"terraform.tfvars": 'b = "second"'})) == {"second"}
+    assert secret_literals(index_of(files | {"m/main.tf": 'variable "a" {}'})) == set()
+
+
+def test_one_source_file_speaks_for_its_module_and_no_other_file_does():
+    paths = ["a.tf", "b.tf.json", "c.tofu", "m/a.tf", "a.tfvars", "b.tfvars", "a.sh"]
+    assert one_per_module(paths) == paths[1:]
 
 
 def test_a_placeholder_is_distinct_and_outlasts_other_secrets():

@@ -22,7 +22,7 @@ from plangate.pipeline.past import Past, last_commit
 from plangate.pipeline.stacks import existing, settings_of, with_projects
 from plangate.source.changed import changed_paths
 from plangate.source.index import Index
-from plangate.source.literals import file_literals, secret_literals
+from plangate.source.literals import file_literals, one_per_module, secret_literals
 from plangate.source.tree import Folder, is_within, join
 
 MOST_SEARCHED = 5000
@@ -102,8 +102,13 @@ def _secrets(change: Change, results: list[Result]) -> Secrets:
     secrets = environment_secrets()
     secrets.add(found.mark for result in results if result.check == "secrets" for found in result.now)
     quoting = (result for result in results if result.check not in ("secrets", "paths", "fmt"))
+    folders: dict[str, list[str]] = {}
     for path in {found.file for result in quoting for found in result.now if found.file}:
+        folders.setdefault(path if change.now.is_folder(path) else join(path, ".."), []).append(path)
+    for folder, paths in folders.items():
         with suppress(PlangateError):
-            index = Index(change.now, path if change.now.is_folder(path) else join(path, ".."))
-            secrets.add(file_literals(index, path) | secret_literals(index))
+            secrets.add(secret_literals(index := Index(change.now, folder)))
+            for path in one_per_module(paths):
+                with suppress(PlangateError):
+                    secrets.add(file_literals(index, path))
     return secrets

@@ -38,7 +38,7 @@ from plangate.source.edits import with_old_layout
 from plangate.source.grammar import BOM
 from plangate.source.hcl import parse
 from plangate.source.index import SUFFIXES, Index
-from plangate.source.literals import file_literals, hide, restore, secret_literals
+from plangate.source.literals import file_literals, hide, one_per_module, restore, secret_literals
 from plangate.source.tree import Folder, Tree, join
 from plangate.views.check import card_notes
 
@@ -135,12 +135,12 @@ class Draft:
             from plangate.engines.kubernetes.hidden import literals
 
             self.secrets.add(literals("manifests", {path: self.index.tree.read(path) or b""}))
-        self.secrets.add(secret_literals(self.index) | file_literals(self.index, path))
-        return secret_literals(self.index) | file_literals(self.index, path) | self.secrets.values()
+        self.secrets.add(written := secret_literals(self.index) | file_literals(self.index, path))
+        return written | self.secrets.values()
 
     def diff(self) -> str:
         after = self._overlay
-        for path in after:
+        for path in one_per_module(after):
             self.secrets.add(file_literals(self.original, path) | file_literals(self.index, path))
         return proposals.masked_diff({path: self._found[path] for path in after}, after, self._learn_secrets())
 

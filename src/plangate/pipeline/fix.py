@@ -26,7 +26,7 @@ from plangate.runs import artifacts
 from plangate.runs.artifacts import Started
 from plangate.runs.store import Run
 from plangate.source.index import Index
-from plangate.source.literals import file_literals, secret_literals
+from plangate.source.literals import file_literals, one_per_module, secret_literals
 from plangate.source.tree import Folder
 from plangate.source.writing import write_files
 from plangate.toolchain.cache import locked
@@ -86,7 +86,8 @@ def _offer(run: Run) -> _Offer:
         found = remedies(case, source, findings, overridden)
         before = {path: Folder(stack.root).read(path) for path in found.files}
         for index in filter(None, (source, case.base)):
-            secrets.add(secret_literals(index).union(*(file_literals(index, path) for path in found.files)))
+            beside = (file_literals(index, path) for path in one_per_module(found.files))
+            secrets.add(secret_literals(index).union(*beside))
     fix = Fix(run=run.id, status=FixStatus.NO_EDITS, edits=found.edits, manual=found.manual)
     if found.files:
         fix.status, fix.diff = FixStatus.WAITING, masked_diff(before, found.files, secrets)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from plangate.changes.errors import Refused
 from plangate.source.expressions import Expression, as_text
@@ -41,8 +41,17 @@ def file_literals(index: Index, path: str) -> set[str]:
     if is_var_file(path):
         return _search(index, [parse(path, content)], [])
     if path.endswith(SUFFIXES):
-        return secret_literals(Index(index.tree, join(path, ".."), "tofu" if ".tofu" in path else "terraform"))
+        return secret_literals(Index(index.tree, *_loaded_as(path)))
     return set(secrets_in_text(content.decode(errors="replace")))
+
+
+def one_per_module(paths: Iterable[str]) -> list[str]:
+    """All that `file_literals` need be asked about: for a source file, it searches the whole module."""
+    return list({_loaded_as(path) if path.endswith(SUFFIXES) else path: path for path in paths}.values())
+
+
+def _loaded_as(path: str) -> tuple[str, str]:
+    return join(path, ".."), "tofu" if ".tofu" in path else "terraform"
 
 
 def hide(text: str, secrets: set[str]) -> str:
@@ -80,6 +89,21 @@ def _occurrence(secret: str) -> str:
 
 
 def _search(index: Index, var_files: list[File], sources: list[File]) -> set[str]:
+    """Each file that is shown or quoted asks for this. An edited file is another `File`, so no answer goes stale."""
+    if type(index) is not Index:  # a `Skim` does not list the files that it has yet to parse
+        return _search_afresh(index, var_files, sources)
+    modules = tuple((address, *module.files) for address, module in index.modules.items())
+    if not (answer := _answers(modules, tuple(index.values), tuple(var_files), tuple(sources))):
+        answer.append(_search_afresh(index, var_files, sources))
+    return set(answer[0])
+
+
+@lru_cache(maxsize=16)
+def _answers(*_: object) -> list[set[str]]:
+    return []
+
+
+def _search_afresh(index: Index, var_files: list[File], sources: list[File]) -> set[str]:
     search = _Search(index, var_files)
     for file in (*var_files, *sources):
         search.found.update(secrets_in_text(file.text))

@@ -43,10 +43,10 @@ def inputs(index: Index) -> Inputs:
             written.update(posixpath.dirname(path) or "." if WORD in path else path for path in inside)
         else:
             read.update(inside)
-    for module in index.distinct():
-        for file in () if module.remote else (*module.files, *(index.values if module is index.root else ())):
-            texts = (text.decode(errors="replace") for text in set(_QUOTED.findall(file.content)))
-            read.update(named_in(index, module.folder, texts))
+    for module in (module for module in index.distinct() if not module.remote):
+        files = (*module.files, *(index.values if module is index.root else ()))
+        quoted = {text for file in files for text in _QUOTED.findall(file.content)}
+        read.update(named_in(index, module.folder, (text.decode(errors="replace") for text in quoted)))
     # A folder that holds source must never pass for one that planning writes.
     vague = {path for path in written for module in index.distinct() if is_within(module.folder, path)}
     written, certain = written - vague, certain and not vague
