@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from plangate.changes.errors import PlangateError, ProgramError
-from plangate.checks.change import reason
+from plangate.checks.change import Change, reason
 from plangate.checks.copies import Files, content_of, copied, gather
 from plangate.checks.found import Found, Weight, unchecked
 from plangate.checks.scanners import Scanners, failure, remembered, run
@@ -67,6 +68,18 @@ def scan(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
     return found
 
 
+def scan_ahead(scanners: Scanners, changes: Iterable[Change]) -> None:
+    """Starts Kingfisher once for all of these, so that each one's `scan` finds its clean files remembered."""
+    with suppress(PlangateError, LookupError, TypeError, ValueError):  # that scan reports what is wrong
+        files = {
+            f"{number}/{path}": content
+            for number, change in enumerate(changes)
+            if len(change.paths) <= MOST_REMEMBERED
+            for path, content in gather(change.now, change.paths).items()
+        }
+        _any_secret(scanners, files, cache(lambda: list(_kingfisher(scanners, files))))
+
+
 def scan_untouched(scanners: Scanners, tree: Tree, paths: list[str]) -> list[Found]:
     """For files far from the change. Where each folder's secrets stand is cached, and their values are not."""
     folders: dict[str, Files] = defaultdict(dict)
@@ -119,15 +132,18 @@ def _program(scanners: Scanners) -> Path:
 
 def _unless_known_clean(scanners: Scanners, files: Files) -> list[Found]:
     """Starting Kingfisher is nearly all of a small scan. No secret is remembered, so a file with one is read again."""
-    read, paths = cache(lambda: list(_kingfisher(scanners, files))), list(files)
-    if len(files) > MOST_REMEMBERED:
-        return read()
+    read = cache(lambda: list(_kingfisher(scanners, files)))
+    return read() if len(files) > MOST_REMEMBERED or _any_secret(scanners, files, read) else []
+
+
+def _any_secret(scanners: Scanners, files: Files, read: Callable[[], list[Found]]) -> bool:
+    paths = list(files)
 
     def scan_unseen(numbers: list[int]) -> list[list[Found]]:
         return [[replace(each, mark="") for each in read() if each.file == paths[number]] for number in numbers]
 
     inputs = [{f"/{_suffix(path)}": content} for path, content in files.items()]  # as no file of a folder is named
-    return read() if files and any(remembered(_program(scanners), inputs, scan_unseen)) else []
+    return bool(files) and any(remembered(_program(scanners), inputs, scan_unseen))
 
 
 def _kingfisher(scanners: Scanners, files: Files) -> Iterator[Found]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
@@ -12,7 +13,9 @@ import msgspec
 
 from plangate.changes.errors import InputError, PlangateError
 from plangate.changes.metrics import Figure, Measure, Metrics
-from plangate.checks.change import reason
+from plangate.checks import secrets
+from plangate.checks.change import Change, reason
+from plangate.checks.scanners import Scanners
 from plangate.connectors.forge import Pull
 from plangate.jobs import checkout, measures, recheck
 from plangate.jobs.desk import Desk
@@ -20,6 +23,7 @@ from plangate.jobs.history import History
 from plangate.jobs.observe import from_forge
 
 MOST_EARLIER = 100  # in each repository; each costs several of the forge's hourly requests
+AT_ONCE = 25  # merges for one start of the secret scanner; each holds two commits' listings in memory
 
 
 class _Scenarios(msgspec.Struct):
@@ -99,13 +103,23 @@ def _recheck(desk: Desk, name: str, merged: Sequence[History], report: Metrics) 
         return 0
     missed = len(report.not_checked)
     with checkout.checkout(desk, name, checkout.tip(desk, name, merged[0].pull.base)) as clone:
-        for each in merged:
-            report.violations += recheck.of_approval(each)
-            try:
-                report.violations.extend(recheck.of_source(each, clone))
-            except PlangateError as error:
-                report.not_checked.append(f"{each.pull.url}: {reason(error)}")
+        for start in range(0, len(merged), AT_ONCE):
+            _recheck_together(merged[start : start + AT_ONCE], clone, report)
     return len(merged) - (len(report.not_checked) - missed)
+
+
+def _recheck_together(merged: Sequence[History], clone: checkout.Checkout, report: Metrics) -> None:
+    changes: dict[int, Change] = {}
+    for number, each in enumerate(merged):
+        with suppress(PlangateError):  # reported below, in its turn
+            changes[number] = recheck.change_of(each, clone)
+    secrets.scan_ahead(Scanners(install=True), changes.values())
+    for number, each in enumerate(merged):
+        report.violations += recheck.of_approval(each)
+        try:
+            report.violations.extend(recheck.of_source(each, changes.get(number) or recheck.change_of(each, clone)))
+        except PlangateError as error:
+            report.not_checked.append(f"{each.pull.url}: {reason(error)}")
 
 
 def _safety(report: Metrics, checked: int) -> Measure:

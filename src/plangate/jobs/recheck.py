@@ -33,16 +33,22 @@ def of_approval(history: History) -> Iterator[Violation]:
         yield Violation(pull.url, "approval", "It was merged without an apply of its head.")
 
 
-def of_source(history: History, clone: Checkout) -> Iterator[Violation]:
-    """Raises if the commits are gone, or a scanner cannot run."""
+def change_of(history: History, clone: Checkout) -> Change:
+    """Raises if the commits are gone."""
     before, now = _base(history, clone), Commit(clone.folder, history.head)
     changed = clone.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", before.sha, now.sha).split("\0")[:-1]
     present = [path for path in changed if now.read(path) is not None]
-    listed = parse_settings(before.read(FILE) or b"").check.refused
+    return Change(now=now, before=before, paths=changed, files=present)
+
+
+def of_source(history: History, change: Change) -> Iterator[Violation]:
+    """Raises if a scanner cannot run."""
+    assert change.before
+    changed, present = change.paths, change.files
+    listed = parse_settings(change.before.read(FILE) or b"").check.refused
     refused = {each.file for each in (*paths.scan(present), *paths.scan_listed(changed, listed))}
     for path in sorted(refused | set(filter(reserved, changed) if history.job else ())):
         yield Violation(history.pull.url, "path", f"It changes {path}.")
-    change = Change(now=now, before=before, paths=present, files=present)
     found = change.compare("secrets", "", lambda tree: secrets.scan(Scanners(install=True), tree, present))
     if unchecked := [each.message for each in found.now if each.weight is Weight.UNCHECKED]:
         raise PlangateError("Secrets were not looked for", unchecked[0])
