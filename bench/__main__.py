@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ("loop", "review", "monorepo", "check", "explain", "hook", "mcp", "ui", "service")
+ALL = ("loop", "review", "monorepo", "check", "explain", "hook", "mcp", "ui", "service", "commands")
 
 
 def main() -> None:
