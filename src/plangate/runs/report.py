@@ -1,6 +1,7 @@
 """The one function that derives a run's status from its artifacts."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from plangate.changes.errors import InputError, PlangateError
@@ -40,7 +41,7 @@ def report(run: Run) -> RunReport:
         result.answer, result.answer_by_model = ended.answer, ended.by_model
         result.error, result.usage = ended.error, ended.usage
     if saved:
-        result.review = run.load(artifacts.REVIEW, Review)
+        result.review = result.review or run.load(artifacts.REVIEW, Review)
         result.digest, result.plan_file = saved.digest, str(run.folder / artifacts.PLAN)
         result.diff, result.target, result.notes = saved.diff, saved.target, saved.notes
         result.stock_reasons, result.model_summary = saved.stock_reasons, saved.model_summary
@@ -74,7 +75,7 @@ def recent(repository: Path, most: int | None) -> list[RunReport]:
     reports = []
     for number, run in enumerate(Run.all(repository)):
         latest = most is None or number < most
-        if latest or run.has(hotfix.HOTFIX) or (run.has(artifacts.SAVED) and not run.has(artifacts.OUTCOME)):
+        if latest or run.has(hotfix.HOTFIX) or _may_be_open(run):
             try:
                 result = report(run)
             except PlangateError as error:
@@ -82,6 +83,14 @@ def recent(repository: Path, most: int | None) -> list[RunReport]:
             if latest or result.needs_a_person:
                 reports.append(result)
     return reports
+
+
+def _may_be_open(run: Run) -> bool:
+    """Most old plans were applied or have expired, and reading their reviews would be most of a listing's time."""
+    with suppress(PlangateError):
+        if run.has(artifacts.SAVED) and not run.has(artifacts.OUTCOME):
+            return run.has(artifacts.DECISION) or now() <= run.load(artifacts.SAVED, Saved).expires
+    return False
 
 
 def _undecided(result: RunReport, saved: Saved) -> Status:
