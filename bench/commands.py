@@ -35,6 +35,7 @@ from tests.web.driving import control_room
 
 Rows = Iterator[tuple[str, Timing]]
 BLOCKED, WAITING = (1,), (3,)
+KEPT = ("PLANGATE_CACHE", "PLANGATE_SANDBOX", "XDG_CACHE_HOME")
 CLOSED, OPEN = "10.0.0.0/8", "0.0.0.0/0"
 
 
@@ -194,7 +195,8 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         os.environ["PLANGATE_SANDBOX"] = scratch
         try:
-            sealed = environment(STACKS / "wide") | {"PLANGATE_TERRAFORM": str(terraform)}
+            kept = {name: value for name, value in os.environ.items() if name in KEPT}
+            sealed = environment(STACKS / "wide") | kept | {"PLANGATE_TERRAFORM": str(terraform)}
             os.environ.clear()
             os.environ.update(sealed)
             print("| Command | Input | Small | Large | CPU grows by |\n| --- | --- | --- | --- | --- |")
