@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from plangate.changes.errors import ProgramError
 from plangate.toolchain import packages
+from plangate.toolchain.temporal import free_port
 
 ADMIN = "administrator"
 START_SECONDS = 120
@@ -87,7 +88,7 @@ def running() -> Iterator[Server]:
     user = pwd.getpwnam("nobody") if as_root else pwd.getpwuid(os.geteuid())
     prefix = packages.install("gitea")
     with tempfile.TemporaryDirectory(prefix="plangate-gitea-", dir="/tmp", ignore_cleanup_errors=True) as made:
-        folder, port = Path(made), _free_port()
+        folder, port = Path(made), free_port()
         (folder / "app.ini").write_text(SETTINGS.format(user=user.pw_name, folder=folder, port=port))
         path = os.pathsep.join([os.defpath, os.environ.get("PATH", "")])
         options: dict[str, Any] = {
@@ -112,11 +113,6 @@ def running() -> Iterator[Server]:
                     yield server
                 finally:
                     process.kill()
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def _write_hooks(folder: Path, command: list[str]) -> None:

@@ -1,17 +1,24 @@
 """Temporal's development server: one file, loopback only, and no word to anyone outside."""
 
 import os
+import random
 import socket
+from contextlib import suppress
 from pathlib import Path
 
+from plangate.changes.errors import ProgramError
 from plangate.toolchain import packages
 
 HOST = "127.0.0.1"
+UNASSIGNED = range(12_000, 32_000)  # below those that Linux and macOS hand out
 
 
 def free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
-        return int(probe.getsockname()[1])
+    """One that the system will not give to another socket before its server has started, or while it restarts."""
+    for port in random.SystemRandom().sample(UNASSIGNED, 100):
+        with suppress(OSError), socket.create_server((HOST, port)):
+            return port
+    raise ProgramError("No port is free", f"Nothing can listen at {HOST}.", "Check that loopback is up and allowed.")
 
 
 def server_command(database: Path, port: int, namespace: str = "default") -> tuple[list[str], dict[str, str]]:
