@@ -1,6 +1,7 @@
 """Parses the command line, runs one command, and turns its errors into messages and exit codes."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -105,6 +106,7 @@ def dispatch(words: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     if "_ARGCOMPLETE" in os.environ:
         import_module("plangate.cli.completion").answer(parser_for)
     for name in (signal.SIGINT, signal.SIGTERM):
@@ -125,4 +127,5 @@ def main() -> NoReturn:
             f"plangate: A file could not be used\n{error}\nCheck its permissions and the free space.", file=sys.stderr
         )
         code = 1
+    gc.freeze()  # or Python would walk them all once more on its way out
     sys.exit(code)
