@@ -12,6 +12,8 @@ from plangate.views.check import render
 from tests.checks.programs import brief, hadolint, statuses  # noqa: F401
 from tests.support import commit, write
 
+pytestmark = pytest.mark.slow
+
 SERVICE = "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports:\n    - port: 80\n"
 CHART = {"chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n", "chart/values.yaml": "port: 80\n"}
 BUCKET = "Resources:\n  Logs:\n    Type: AWS::S3::Bucket\n"
@@ -65,7 +67,6 @@ def test_kubeconform_is_used_where_it_is_installed(tmp_path, monkeypatch):
     assert (found.line, found.message) == (7, "spec.ports.port: got string, want integer")
 
 
-@pytest.mark.slow
 def test_a_chart_is_linted_and_what_it_renders_is_validated(tmp_path):
     chart = {**CHART, "chart/templates/web.yaml": SERVICE.replace("80", "{{ .Values.port }}")}
     report = changed(tmp_path, chart, {"chart/values.yaml": "port: http\n"})
@@ -77,7 +78,6 @@ def test_a_chart_is_linted_and_what_it_renders_is_validated(tmp_path):
     assert statuses(report)["helm"] == "not-checked"
 
 
-@pytest.mark.slow
 def test_a_kustomization_is_built_with_its_patches_and_a_remote_base_is_not_fetched(tmp_path):
     patch = "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  %s: ClusterIP\n"
     files = {
@@ -114,7 +114,6 @@ def test_without_hadolint_a_dockerfile_is_not_checked(tmp_path, monkeypatch):
     assert "PASSED" not in text and "hadolint: hadolint is not on the path." in text
 
 
-@pytest.mark.slow
 def test_a_template_cannot_silence_cfn_lint(tmp_path):
     silencer = "Metadata:\n  cfn-lint:\n    config:\n      ignore_checks: [E]\n"
     report = check(
@@ -123,7 +122,6 @@ def test_a_template_cannot_silence_cfn_lint(tmp_path):
     assert brief(report.failures) == [("cfn-lint", "E3002", "a.yaml", 5)]
 
 
-@pytest.mark.slow
 def test_ansible_s_syntax_is_checked_and_nothing_of_the_repository_runs(tmp_path):
     lookup = f"{{{{ lookup('pipe', 'touch {tmp_path}/ran') }}}}"
     files = {
@@ -139,7 +137,6 @@ def test_ansible_s_syntax_is_checked_and_nothing_of_the_repository_runs(tmp_path
 
 
 @pytest.mark.usefixtures("hadolint")
-@pytest.mark.slow
 def test_files_as_people_save_them_give_the_same_report(tmp_path):
     files = {
         "größe 表/web.yaml": "---\n---\n# Größe\n" + SERVICE + "---\n\n---\n" + SERVICE + "  selektor: {}\n---\n",

@@ -9,6 +9,8 @@ from plangate.views.review import FORMATS
 from tests.plans import document, entry
 from tests.support import plangate, plangate_json
 
+pytestmark = pytest.mark.slow
+
 INPUTS = Path(__file__).parents[1] / "cases" / "inputs"
 CASES = [json.loads(line) for line in (INPUTS / "expected.jsonl").read_text().splitlines()]
 RISKY = INPUTS / "powershell-utf16.json"

@@ -19,6 +19,8 @@ from plangate.engines.terraform.relay.process import CHANNEL
 from tests.engines.relay_double import field
 from tests.support import write
 
+pytestmark = pytest.mark.slow
+
 ADDRESS = "example.test/team/double"
 USED = field(1, "double_used")
 

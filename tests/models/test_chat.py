@@ -11,6 +11,8 @@ from plangate.models.choose import choose
 from plangate.models.messages import ToolSpec
 from tests.model_servers import KEY, Anthropic, Bedrock, Call, Failure, OpenAI, Raw, RejectsTools, call
 
+pytestmark = pytest.mark.slow
+
 MAKERS = [OpenAI, Anthropic, Bedrock]
 PARAMETERS = {"type": "object", "properties": {"address": {"type": "string"}}, "required": ["address"]}
 TOOLS = [ToolSpec("show_resource", "Show one resource.", PARAMETERS)]
