@@ -22,6 +22,7 @@ RULES = Path(__file__).parents[2] / "deploy" / "alerts.yml"
 @pytest.fixture
 def ask(tmp_path):
     metrics.start()
+    metrics.READY.clear()  # of the roles that other tests have run in this process
     metrics.READY.labels("plan").set(1)
     exporter, serving = start_http_server(0, "127.0.0.1", metrics.REGISTRY)
     config = {
@@ -65,7 +66,7 @@ def test_each_alert_comes_with_its_own_cause_and_not_before(ask, monkeypatch):
     until(lambda: ask("count_over_time(plangate_ready[1m]) > 2"))
     expected = set()
     for name, cause in causes.items():
-        assert raised() == expected
+        until(lambda: raised() == expected)  # a scrape that times out looks like a role down, until the next
         cause()
         expected.add(name)
         until(lambda: raised() >= expected)
