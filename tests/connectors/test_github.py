@@ -130,7 +130,8 @@ def test_a_poll_that_finds_nothing_new_costs_none_of_the_hourly_limit(site, ref)
 
     desk = site.desk("plan", site.server.folder / site.name)
     poll()
-    assert {status for _, status in calls(site, poll)} == {304}
+    # The App asks its own name each time, to notice a new one. That call carries its JWT, not the installation's token.
+    assert {status for name, status in calls(site, poll) if name != "apps/get-authenticated"} == {304}
     site.say(ref, "colleague", "new")
     assert poll()[0].comments[0].body == "new"
 
