@@ -357,6 +357,12 @@ def test_addresses_keep_plain_names_and_stay_apart():
     assert [change.address for change in review_plan(read(*deleted)).changes] == expected
 
 
+def test_a_plain_key_is_hidden_where_its_own_resource_takes_it_as_a_password():
+    key = "correct-horse"
+    made = entry(f'x_a.a["{key}"]', ["create"], after={"password": key}, outer={"index": key})
+    assert key not in str(review_plan(read(made)))
+
+
 def test_the_earlier_keys_of_a_block_that_repeats_over_secrets_are_secrets():
     old = entry(f'x_a.a["Old{CORE}"]', ["delete"], before={}, outer={"index": f"Old{CORE}"})
     new = entry(f'x_a.a["New{CORE}"]', ["create"], after={}, outer={"index": f"New{CORE}"})

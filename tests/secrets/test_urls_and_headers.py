@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from plangate.hcl.index import Index
+from plangate.hcl.secrets.literals import secret_literals
+from plangate.repo.tree import Folder
 from plangate.secrets.in_text import secrets_in_text
 from plangate.secrets.masking import MASK, Secrets
 
@@ -42,7 +45,7 @@ def test_a_hook_loses_its_key_and_keeps_its_host(url, key):
     assert key in set(secrets_in_text(f"curl -fsS '{url.format(key)}'"))
 
 
-@pytest.mark.parametrize("key", [KEY, HEX, UUID])
+@pytest.mark.parametrize("key", [KEY, HEX, UUID, COMMIT, HEX * 2])
 @pytest.mark.parametrize("url", ["https://in.example.com/p/{}/nightly", "https://in.example.com/?k={}"])
 def test_any_called_url_loses_a_generated_part(url, key):
     assert masked({"uri": url.format(key)}) == {"uri": url.format(MASK)}
@@ -94,6 +97,23 @@ def test_a_header_loses_its_value(value):
 def test_a_word_is_a_secret_under_a_header_that_proves_the_caller():
     assert masked({"headers": {"X-Origin-Verify": "marmalade"}}) == {"headers": {"X-Origin-Verify": MASK}}
     assert list(secrets_in_text(f'name = "X-Origin-Verify"\nvalue = "{KEY}"')) == [KEY]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("main.tf", 'resource "a_b" "c" {\nheaders = { "X-Shop" = "KEY", Accept = "text/html" }\n}'),
+        ("main.tf", 'resource "a_b" "c" {\norigin {\ncustom_header {\nname = "X-Shop"\nvalue = "KEY"\n}\n}\n}'),
+        ("main.tf", 'locals { k = "KEY" }\nresource "a_b" "c" { headers = jsonencode({ "X-Shop" = local.k }) }'),
+        ("main.tf", 'resource "a_b" "c" { uri = "https://${a_b.d.host}/p/KEY/nightly" }'),
+        ("main.tf", 'variable "feed" { default = "https://in.example.com/p/KEY" }'),
+        ("terraform.tfvars", 'origin_headers = { "X-Shop" = "KEY" }'),
+        ("terraform.tfvars", 'feeds = ["https://in.example.com/?k=KEY"]'),
+    ],
+)
+def test_source_gives_up_the_same_keys_as_a_plan(tmp_path, name, text):
+    (tmp_path / name).write_text(text.replace("KEY", KEY) + "\n")
+    assert secret_literals(Index(Folder(tmp_path), ".", "terraform")) == {KEY}
 
 
 def test_ordinary_headers_stay():

@@ -35,7 +35,11 @@ _HOSTS_OF_IDS = (
     ".github.com",
     ".githubusercontent.com",
 )
-_DIGEST_OR_FILE = deferred(r"(?:.*sha\d+[:=-].*|[0-9a-f]{40}|[0-9a-f]{64}|.*\.[a-z][a-z0-9]{1,4})")
+_DIGEST_OR_FILE = deferred(r".*sha\d+[:=-].*|.*\.[a-z][a-z0-9]{1,4}")
+# Before a download's name, forty or sixty-four digits are a commit or a digest. Anywhere else they may be a key.
+_REVISION_OF_DOWNLOAD = deferred(
+    r"(?:[0-9a-f]{40}|[0-9a-f]{64})/.*\.(?:zip|t?gz|xz|bz2|tar|jar|war|whl|deb|rpm|exe|msi|sh|py|js|css|ya?ml)"
+)
 _NAMES_CONTENT = frozenset({"id", "issuer", "audience", "source", "repository", "image", "checksum", "runbook"})
 
 
@@ -71,6 +75,8 @@ def _in_path(path: str, is_hook: bool) -> Iterator[tuple[int, int]]:
         yield key.span()  # Zapier's is too short to look generated
     for step in _STEP.finditer(path):
         if path[: step.start() - 1].rpartition("/")[2].lower() in _BEFORE_AN_ID:
+            continue
+        if not is_hook and _REVISION_OF_DOWNLOAD.fullmatch(path, step.start()):
             continue
         if is_generated(step[0], _SHORTEST_IN_A_HOOK) if is_hook else _is_opaque(step[0]):
             yield step.span()

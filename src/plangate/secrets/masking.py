@@ -80,6 +80,7 @@ class Secrets:
         self._ordinary: set[str] = set()
         self._public: set[str] = set()
         self._key_numbers: dict[str, int] = {}
+        self._secret_keys: set[str] = set()
         self._clean_keys: set[str] = set()  # searched since the last secret was added
         self._search: _Search | None = None
         self.add(values)
@@ -127,12 +128,17 @@ class Secrets:
             for key in _INSTANCE_KEY.findall(address) if '["' in address else ():
                 self._key_numbers.setdefault(key, len(self._key_numbers) + 1)
 
+    def add_secret_key(self, key: str) -> None:
+        """Hide this instance key though it is a plain name: its resource takes it as a secret."""
+        self._secret_keys.add(key)
+
     def values(self) -> set[str]:
         return set(self._values)
 
     def merge(self, other: "Secrets") -> None:
         self.add(other._values)
         self.spare(other._public)
+        self._secret_keys |= other._secret_keys
         # The other's numbers hold, so that a plan has the same ones whenever it is read.
         self._key_numbers = {key: at for at, key in enumerate(other._key_numbers | self._key_numbers, 1)}
 
@@ -150,7 +156,9 @@ class Secrets:
             inside = [span for span in spans if key.start() <= span[0] and span[1] <= key.end()]
             for span in inside if key[0] in self._key_numbers else ():
                 plain = is_plain_name(found := text[span[0] : span[1]]) and found in self._values
-                labels[span] = found if plain else numbered(self._key_numbers[key[0]])
+                labels[span] = (
+                    found if plain and found not in self._secret_keys else numbered(self._key_numbers[key[0]])
+                )
         return _hidden(text, spans, labels)
 
     def spans(self, text: str) -> list[Span]:

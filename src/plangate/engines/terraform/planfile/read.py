@@ -40,6 +40,7 @@ from plangate.engines.terraform.planfile.models import (
 )
 from plangate.engines.terraform.state.remote_outputs import distrust_remote_outputs
 from plangate.secrets.masking import Secrets, environment_secrets
+from plangate.secrets.names import holds_secret
 from plangate.secrets.places import ValuePlace
 
 _ACTIONS: dict[tuple[str, ...], Action] = {
@@ -350,6 +351,11 @@ def _add_configuration(sections: Sections, plan: Plan) -> ConfiguredModule:
 def _spare(secrets: Secrets, changes: list[Change]) -> None:
     addresses = {change.block: change.address for change in changes}
     secrets.keep_apart(address for change in changes for address in (change.address, change.moved_from))
+    for change in changes:
+        if isinstance(key := change.index, str) and key in secrets:
+            values = change.after or change.before or {}
+            if any(value == key and holds_secret(name, value) for name, value in values.items()):
+                secrets.add_secret_key(key)
     secrets.spare(addresses)
     secrets.spare(piece for address in addresses.values() for piece in pieces(address))
     secrets.spare(change.type for change in changes)
