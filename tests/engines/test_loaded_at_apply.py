@@ -12,7 +12,10 @@ from tests.engines.terragrunt.layouts import hook, repository, unit
 from tests.support import applied, apply, commit, planned, status, write
 
 FILES = {
-    ".gitignore": "ignored.sh\n",
+    ".gitignore": "ignored.*\nbuild/\n*.log\n",
+    "app/build/out.bin": "built\n",
+    "app/tool.js": "eval(text)\n",
+    "other/build/out.bin": "built\n",
     "README.md": "words\n",
     "app/lib.sh": ". ../shared/deep.sh\n",
     "app/ignored.sh": "true\n",
@@ -36,7 +39,7 @@ def is_bound(root, script, path, action=Action.CREATE, more=""):
         address="terraform_data.a", block="terraform_data.a", type="terraform_data", name="a", action=action
     )
     loaded = loaded_by_provisioners(Index(Folder(root), "app", "terraform"), Plan(changes=[change]), str(root))
-    watched = with_loaded(root, Watched([], [], [], {}), loaded)
+    watched = with_loaded(root, "app", Watched([], [], [], {}), loaded)
     assert edited(root, watched) == []
     write(root, {path: "edited\n"})
     return edited(root, watched) == [path]
@@ -54,6 +57,15 @@ def is_bound(root, script, path, action=Action.CREATE, more=""):
         ('. "$HELPER"', "site/index.html", True),
         ("docker build -t app .", "app/helper.py", True),
         ("ansible-playbook site.yml", "shared/deep.sh", True),
+        ("zip -r /tmp/a.zip .", "app/new.txt", True),
+        ("zip -r /tmp/a.zip .", "app/build/out.bin", True),
+        ("zip -r /tmp/a.zip .", "app/build/new.bin", True),
+        ("ansible-playbook site.yml", "app/group_vars/all.yml", True),
+        ('. "$HELPER"', "app/ignored.sh", True),
+        ('. "$HELPER"', "shared/new.sh", True),
+        ("node tool.js", "site/index.html", True),
+        ("zip -r /tmp/a.zip .", "app/deploy.log", False),
+        ('. "$HELPER"', "other/build/out.bin", False),
         ("if true; then . ./lib.sh; fi", "README.md", False),
         ('. "$HELPER"', "apply.txt", False),
         (". ./lib.sh", "README.md", False),

@@ -110,6 +110,7 @@ class Unnamed(Struct, frozen=True):
     listed: list[str]  # the same, where a new file counts too
     commit: str  # empty where there is none
     hashes: dict[str, str]  # an empty hash is for a file that does not count
+    git_ignored: list[str] = []  # patterns of the files that count though git ignores them
 
 
 class Watched(Struct, frozen=True):

@@ -41,6 +41,7 @@ def hooked(folder, script, more=""):
     ("script", "name"),
     [
         ("pwd -P | cksum > made.txt", "made.txt"),
+        ('echo "$(date +%s%N) $(pwd -P | cksum)" > made.txt', "made.txt"),
         ("""printf 'v = "%s"' "$(echo "$1" | cksum)" > a.auto.tfvars""", "a.auto.tfvars"),
     ],
 )
@@ -52,6 +53,25 @@ def test_a_hook_may_write_whole_paths_and_files_that_are_not_read(tmp_path, terr
     folder = hooked(tmp_path, 'echo "$1 $(pwd -P)" > made.txt; pwd | cksum > log; echo "# $$" > stamp.tf')
     plan = (tmp_path / ".plangate/runs" / planned(folder)["run"] / PLAN_JSON).read_text()
     assert f"{folder} {folder}/.terragrunt-cache/" in plan
+
+
+def test_the_plan_does_not_see_a_file_that_a_hook_deletes(tmp_path, terraform):
+    folder = hooked(tmp_path, "rm -f made.txt")
+    write(tmp_path, {"mod/made.txt": "left over"})
+    assert "left over" not in (tmp_path / ".plangate/runs" / planned(folder)["run"] / PLAN_JSON).read_text()
+    assert (tmp_path / "mod/made.txt").exists()
+
+
+def test_a_file_that_a_hook_deletes_beside_the_unit_is_not_planned_stale(tmp_path, terraform):
+    folder = hooked(tmp_path, 'rm -f "$1/build/made.txt"')
+    config = (folder / "terragrunt.hcl").read_text().partition("inputs")[0]
+    files = {
+        "mod/main.tf": 'variable "at" { type = string }\noutput "o" { value = fileexists("${var.at}/made.txt") }\n',
+        "u/terragrunt.hcl": config + 'inputs = {\n at = "${get_terragrunt_dir()}/build"\n}\n',
+        "u/build/made.txt": "old",
+    }
+    write(tmp_path, files)
+    assert "u/build/made.txt comes out differently" in planned(folder, code=1)["error"]
 
 
 def test_a_var_file_that_a_hook_writes_beside_the_unit_is_not_planned_stale(tmp_path, terraform):

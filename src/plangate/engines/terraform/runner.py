@@ -148,9 +148,9 @@ class Runner:
 
     def plan(self, extra: Sequence[str] = (), *, final: bool = False, to_apply: bool = True) -> Planned:
         """Make a plan. A `final` one for production skips the relay; one not `to_apply` takes no state lock."""
-        workspace = self.workspace
+        workspace, stack = self.workspace, self.workspace.stack
         with self.turn():
-            insist_state_saved(workspace.stack)
+            insist_state_saved(stack)
             if not self._is_users_plan:
                 passed.insist_on_whole_plan(self.arguments)
             workspace.expects_proposal = False  # whatever was proposed is there by now
@@ -163,7 +163,7 @@ class Runner:
                 watched = edits_during_plan.after_second_plan(workspace, approvable.watched, written, agree=agree)
             # The sandbox runs no provisioner or hook, and nobody edits a worker's checkout.
             if not (workspace.sandbox or workspace.stack.portable):
-                watched = with_loaded(workspace.stack.root, watched, workspace.loaded_at_apply(plan))
+                watched = with_loaded(stack.root, stack.path, watched, workspace.loaded_at_apply(plan))
             return Planned(
                 plan=plan, json=content, source=workspace.index, approvable=replace(approvable, watched=watched)
             )

@@ -33,6 +33,8 @@ DOWNLOADED = ".source"  # in the unit's folder, this stands for a source that is
 REACH_OUTSIDE = ("run_cmd", "sops_decrypt_file", "templatestring")
 CREDENTIALS = ("iam_role", "iam_web_identity_token")
 
+_TOOL_SETTINGS = (".hcl", "-version", ".git")  # such as a lock file: read from the repository, and by no plan
+
 
 class Assembly(Struct, kw_only=True):
     """A unit, put together. Its paths and values are those of the user's own repository. It holds secrets."""
@@ -105,7 +107,7 @@ class Assembler:
     def files_again(self, first: Assembly) -> dict[str, bytes | None]:
         """The working folder's files, after another run from the start in the same copy."""
         shutil.rmtree(self.scratch.top / "cache", ignore_errors=True)
-        for path in list(self.scratch.made()):
+        for path in [*self.scratch.made(), *self.scratch.deleted()]:
             self.scratch.put(path, self.tree.read(path))
         init, plan = self._up_to_plan(bool(first.hooked & {"init", "plan"}))
         return self._gather(init, plan, first.settings, first.hooked).files
@@ -194,7 +196,7 @@ class Assembler:
 
     def _all_configs(self, own: UnitConfig) -> list[File]:
         """Where a file's name is computed, it could be any of them."""
-        paths = self.tree.walk(".", lambda path: path.rpartition("/")[2] in PRIVATE) if own.doubts else ()
+        paths = self.tree.walk(".", _is_private) if own.doubts else ()
         more = [own.load(path) for path in paths if path.endswith((".hcl", ".hcl.json"))]
         files = list({file.name: file for file in (*own.configs.values(), *more)}.values())
         for file in files:
@@ -227,6 +229,10 @@ class Assembler:
         files: dict[str, bytes | None] = dict.fromkeys(
             join(module, name) for name in self.tree.names(module) if name.endswith(LOADED)
         )
+        if local:  # what Terragrunt does not copy, or a hook deletes, the plan must not see
+            own = (path for path in self.tree.walk(module, _is_private) if not path.endswith(_TOOL_SETTINGS))
+            gone = (path for path in own if not os.path.lexists(plan.cwd / os.path.relpath(path, module)))
+            files |= dict.fromkeys(path for path in gone if not (self.tree.is_folder(path) or is_state(path)))
         files |= {path: real_content(file) for path, file in found.items() if not is_state(path)}
         variables = {name: real(value) for name, value in changed_variables(plan.env, self.env).items()}
         if (selected := plan.cwd / ".terraform" / "environment").is_file():
@@ -256,6 +262,10 @@ class Assembler:
         return Failed(
             "Terragrunt could not prepare the unit", [*broken, said], f"Check that it can plan {self.stack.path}."
         )
+
+
+def _is_private(path: str) -> bool:
+    return path.rpartition("/")[2] in PRIVATE
 
 
 def _files(folder: Path) -> Iterator[tuple[str, Path]]:

@@ -14,7 +14,7 @@ from plangate.engines.terragrunt.assembly import Assembler, Assembly
 from plangate.hcl.files.indirect import Indirect, indirect
 from plangate.hcl.files.paths import inputs
 from plangate.hcl.index import Index
-from plangate.repo.tree import Layered, is_within
+from plangate.repo.tree import Folder, Layered, is_within
 
 BEFORE_PLAN = ("terragrunt-read-config", "init-from-module", "init", "plan")  # the commands whose hooks have run
 _WRITE_ANOTHER_WAY = "Have the hook use path_relative_to_include() or a relative path, or use Terragrunt itself."
@@ -35,31 +35,42 @@ def insist_on_hook_files(assembler: Assembler, assembly: Assembly) -> None:
     if not written:
         return
     with assembler.scratch.moved():
-        differing = written & _differences(assembly.files, assembler.files_again(assembly))
-    # What differs between any two runs, such as the time, does not count. This also leaves the copy as it was.
-    if names := sorted(differing - _differences(assembly.files, assembler.files_again(assembly))):
+        elsewhere = assembler.files_again(assembly)
+    again = assembler.files_again(assembly)  # this also leaves the copy as it was
+    runs = (assembly.files, elsewhere, again)
+    if names := sorted(path for path in written if _depends_on_place(*(run.get(path) for run in runs))):
         named = ", ".join(os.path.relpath(name, assembly.module) for name in names[:5])
         detail = f"{named} comes out differently in a private copy. A hook computes it from an absolute path."
         raise Refused("This unit can be planned only in its own folder", detail, _WRITE_ANOTHER_WAY)
 
 
+def _depends_on_place(first: bytes | None, elsewhere: bytes | None, again: bytes | None) -> bool:
+    """What differs between any two runs, such as the time, does not count. The other words of such a text do."""
+    if first == again:
+        return first != elsewhere
+    if first is None or elsewhere is None or again is None or b"\0" in first:
+        return False
+    one, other, last = (set(re.findall(rb"[A-Za-z0-9]{4,}", text)) for text in (first, elsewhere, again))
+    return not one & last <= other
+
+
 def _insist_on_none_left_behind(assembler: Assembler, assembly: Assembly, index: Index, computed: Indirect) -> None:
-    """Refuse a file that a hook wrote into the copy, where the plan is given its path in the user's folder."""
+    """Refuse a file that a hook changed in the copy, where the plan is given its path in the user's folder."""
     scratch, root = assembler.scratch, assembler.stack.root
     may_read_inputs = computed.read or computed.listed or index.missing
     source = (file.content.decode(errors="replace") for file in (*index.files(), *index.values))
     texts = [*assembly.arguments, *(assembly.variables.values() if may_read_inputs else ()), *source]
     told = "\n".join(text for text in texts if str(root) in text)
-    made = [path for path in scratch.made() if "/__pycache__/" not in f"/{path}"]
+    made = [path for path in (*scratch.made(), *scratch.deleted()) if "/__pycache__/" not in f"/{path}"]
     could_be_read = set(made) if index.missing else _read_by_plan(index, computed, made)
     for path in made:
         folders = PurePosixPath(path).parents if path in could_be_read else ()
         if any(_names(told, root, place) for place in (PurePosixPath(path), *folders)):
-            content = (scratch.root / path).read_bytes().replace(os.fsencode(f"{scratch.mirror}/"), b"/")
-            if content != assembler.tree.read(path):
+            content = Folder(scratch.root).read(path)
+            if (content and content.replace(os.fsencode(f"{scratch.mirror}/"), b"/")) != assembler.tree.read(path):
                 raise Refused(
                     "This unit can be planned only in its own folder",
-                    f"{path} comes out differently in a private copy, where the unit's commands write it. "
+                    f"{path} comes out differently in a private copy, where the unit's commands write or delete it. "
                     "The plan would read yours.",
                     "Write it into Terragrunt's working folder, or bring yours up to date with `terragrunt plan`.",
                 )

@@ -12,14 +12,15 @@ from plangate.hcl.files.indirect import EVERYTHING
 from plangate.hcl.index import Index
 from plangate.hcl.modules import absolute
 from plangate.hcl.roots import NOT_SEARCHED
-from plangate.hcl.scripts.changed import Script, Scripts, script_names
-from plangate.hcl.scripts.load import language_of
+from plangate.hcl.scripts.changed import SHELL_ENDINGS, Script, Scripts, script_names
+from plangate.hcl.scripts.load import ENDINGS, language_of
 from plangate.hcl.syntax.blocks import Block
 from plangate.hcl.values.evaluate import Evaluator
-from plangate.repo.tree import Tree, is_within
+from plangate.repo.tree import Tree, is_within, join
 
 _OUTPUT_FILE = re.compile(r"""(?:(?<![-=<])>>?|\btee(?: -a)? )[ \t]*[^\s;&|<>()`]+(?=[\s;&|)]|$)""")
 _GIVES_OWN_FOLDER = re.compile(r"""(?<=[\w"'])(?<!then)(?<!else)(?<!\bdo)[ \t]+\./?(?![^\s;&|)])""")  # `docker build .`
+_PARSED = ("shell", "python")  # a script in another language is only searched, so it may load more
 _LOADS_UNSEEN = (".yml", ".yaml", ".jar", "Dockerfile")  # these load more, as a playbook does its roles
 
 
@@ -38,16 +39,26 @@ class Loaded(Struct):
         files = {*filter(scripts.is_script, paths), *scripts.loaded(paths, folders, commands)}
         self.files.update(path for path in files if "__pycache__" not in path.split("/"))
         self.folders.update(path for path in scripts.named_folders if not any(is_within(at, path) for at in folders))
-        if any(path.endswith(_LOADS_UNSEEN) or (tree.read(path) or b"").startswith(b"\x7fELF") for path in files):
-            self.read.add(EVERYTHING)
+        for path in files:
+            if path.endswith(_LOADS_UNSEEN) or (tree.read(path) or b"").startswith(b"\x7fELF"):
+                self._add_whole([join(path, "..")])
         present = set(map(posixpath.basename, files))
         for script in (*commands, *map(scripts.script, filter(scripts.is_script, files))):
             self.listed.update(f"*{name}" for name in script_names(script.text) - present)
             if script.is_run and _GIVES_OWN_FOLDER.search(script.text):
+                self._add_whole(folders)
+            if (language := language_of(script.name, script.text)) not in _PARSED:
                 self.read.add(EVERYTHING)
+                self.listed.update(f"*{ending}" for ending in ENDINGS[language])
             for load in script.unsettled_loads():
                 self.read.add(EVERYTHING)
-                self.listed.update({load.pattern.replace("*/", "*")} - {EVERYTHING})
+                pattern, endings = load.pattern.replace("*/", "*"), ENDINGS.get(load.language, SHELL_ENDINGS)
+                self.listed.update([pattern] if pattern != EVERYTHING else (f"*{ending}" for ending in endings))
+
+    def _add_whole(self, folders: list[str]) -> None:
+        """A program that is given a folder may take any file in it, a new one too, and follow links out of it."""
+        self.read.add(EVERYTHING)
+        self.folders.update(folders)
 
 
 class _Inputs(Scripts):

@@ -26,8 +26,8 @@ from plangate.repo.tree import Folder, NotCheckedOut, NotListable, Tree, is_outs
 from plangate.repo.work_tree import ignored
 
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
-_SHELL = (".sh", ".bash", ".zsh", ".ksh", ".inc", ".conf", ".env", "rc")
-_SCRIPTS = (".py", *_SHELL, ".rb", ".ps1", ".psm1", ".pl", ".pm", ".php", ".go", ".mk", *_JAVASCRIPT)
+SHELL_ENDINGS = (".sh", ".bash", ".zsh", ".ksh", ".inc", ".conf", ".env", "rc")
+_SCRIPTS = (".py", *SHELL_ENDINGS, ".rb", ".ps1", ".psm1", ".pl", ".pm", ".php", ".go", ".mk", *_JAVASCRIPT)
 # What a program loads from a folder without being given its name.
 _LOADED_UNASKED = {
     "make": ("Makefile", "makefile", "GNUmakefile"),

@@ -12,7 +12,13 @@ from plangate.core.stack import Stack, Watched
 from plangate.engines.terraform.program import lockfile
 from plangate.engines.terraform.workspace.data_dir import backend_files
 from plangate.engines.terraform.workspace.private_copy import PRIVATE
-from plangate.engines.terraform.workspace.unnamed_inputs import edited_unnamed, watch_unnamed, widened
+from plangate.engines.terraform.workspace.unnamed_inputs import (
+    edited_unnamed,
+    everything_in,
+    watch_unnamed,
+    widened,
+    with_git_ignored,
+)
 from plangate.hcl.files.indirect import indirect
 from plangate.hcl.files.loaded_at_apply import Loaded
 from plangate.hcl.files.paths import inputs
@@ -49,15 +55,16 @@ def with_unnamed_as_now(root: Path, watched: Watched) -> Watched:
     return replace(watched, unnamed=watch_unnamed(root, then.read, then.listed)) if then else watched
 
 
-def with_loaded(root: Path, watched: Watched, loaded: Loaded) -> Watched:
-    """The same watch, with what commands load at the apply. Files watched already keep their hashes."""
+def with_loaded(root: Path, folder: str, watched: Watched, loaded: Loaded) -> Watched:
+    """The same watch, with what the stack in `folder` loads at the apply. Files watched already keep their hashes."""
     more = sorted(file for file in loaded.files if not any(is_within(file, path) for path in watched.paths))
-    listed = {*loaded.listed, *(f"{folder.replace('[', '?')}/*" for folder in loaded.folders)}
+    listed = {*loaded.listed, *map(everything_in, loaded.folders)}
+    unnamed = widened(root, watched.unnamed, loaded.read, listed)
     return replace(
         watched,
         paths=sorted({*watched.paths, *more}),
         hashes=_hashes(root, [], more, watched.ignored) | watched.hashes,
-        unnamed=widened(root, watched.unnamed, loaded.read, listed),
+        unnamed=unnamed and with_git_ignored(root, folder, unnamed),
     )
 
 

@@ -160,6 +160,10 @@ class PrivateCopy:
                 if not file.is_symlink() and not is_state(path) and self._placed.get(path) != _stamp(file):
                     yield path
 
+    def deleted(self) -> list[str]:
+        """The files that something other than this class has removed."""
+        return [path for path in self._placed if not os.path.lexists(self.root / path)]
+
     def _clear(self, path: str) -> Path:
         file = self.own(str(PurePosixPath(path).parent)) / PurePosixPath(path).name
         file.unlink(missing_ok=True)

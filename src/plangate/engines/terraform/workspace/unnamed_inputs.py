@@ -5,9 +5,11 @@ Git says which files differ from a commit, so only those are hashed. Committing 
 
 import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from plangate.core.errors import PlangateError
 from plangate.core.stack import Unnamed
@@ -17,6 +19,10 @@ from plangate.hcl import roots
 from plangate.repo.compare import WorkTree, matching
 from plangate.repo.private_files import is_state
 from plangate.repo.tree import Commit, Folder, is_within, join
+from plangate.repo.work_tree import UNTRACKED
+
+_NOISY_NAMES = frozenset({*roots.NOT_SEARCHED, *PRIVATE, ".idea", ".vscode", ".DS_Store"})
+_NOISY_ENDINGS = (".log", ".swp", "~")
 
 
 def watch_unnamed(root: Path, read: Collection[str], listed: Collection[str]) -> Unnamed | None:
@@ -41,10 +47,28 @@ def widened(root: Path, then: Unnamed | None, read: Collection[str], listed: Col
     return Unnamed(sorted({*then.read, *read}), sorted({*then.listed, *listed}), then.commit, hashes)
 
 
+def with_git_ignored(root: Path, folder: str, then: Unnamed) -> Unnamed:
+    """The same watch with the files that git ignores. It is for after the plan, whose own builds write such files.
+
+    Where any file may be read, those are the ones in the stack's folder. Elsewhere they are other people's builds.
+    """
+    if not then.commit:
+        return then  # with no git, every file is watched already
+    patterns = sorted({everything_in(folder) if pattern == "*" else pattern for pattern in (*then.read, *then.listed)})
+    commit = Commit(root, then.commit)
+    hashes = _hashes(root, commit, _git_ignored(commit, patterns)) | then.hashes
+    return replace(then, hashes=hashes, git_ignored=patterns)
+
+
+def everything_in(folder: str) -> str:
+    return join(folder.replace("[", "?"), "*")
+
+
 def edited_unnamed(root: Path, then: Unnamed, ignored: Collection[str]) -> set[str]:
     """A file that was not there at the plan cannot have been read, so a new one counts only if it may be listed."""
     commit = Commit(root, then.commit) if then.commit else None
-    others = _differing(root, commit, [*then.read, *then.listed]) - then.hashes.keys()
+    others = _differing(root, commit, [*then.read, *then.listed])
+    others = (others | _git_ignored(commit, then.git_ignored) if commit else others) - then.hashes.keys()
     changed = {path for path in others if commit and commit.exists(path)}
     added = (
         path for path in others - changed if "__pycache__" not in path.split("/")
@@ -60,6 +84,27 @@ def _differing(root: Path, commit: Commit | None, patterns: list[str]) -> set[st
         paths = WorkTree(commit).differing()
     else:
         paths = {join(folder, name) for folder, names in roots.folders(Folder(root)) for name in names}
+    return _counted(root, paths, patterns)
+
+
+def _git_ignored(commit: Commit, patterns: list[str]) -> set[str]:
+    """The matching files that git ignores, less installed packages and what editors and logs keep rewriting."""
+    if not patterns:
+        return set()
+    tree, paths = Folder(commit.root), set[str]()
+    for row in os.fsdecode(commit.git(*UNTRACKED, "--ignored", "--directory")).split("\0"):
+        if (top := row.rstrip("/")) and not _is_noise(top):
+            with suppress(PlangateError):  # what cannot be listed, no command can read either
+                paths.update(tree.walk(top, _is_noise) if row.endswith("/") else [top])
+    files = (path for path in paths if not (_is_noise(path) or tree.is_folder(path)))
+    return _counted(commit.root, files, patterns)
+
+
+def _is_noise(path: str) -> bool:
+    return not _NOISY_NAMES.isdisjoint(path.split("/")) or path.endswith(_NOISY_ENDINGS)
+
+
+def _counted(root: Path, paths: Iterable[str], patterns: list[str]) -> set[str]:
     own = (path for path in paths if set(path.split("/")).isdisjoint(PRIVATE))
     return set(matching(root, (path for path in own if not (is_state(path) or path.endswith(lockfile.FILE))), patterns))
 
