@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from plangate.core.review import ChangeSummary, Finding, PlanWarning, Review
 from plangate.views import phrases
+from plangate.views.answers import answers
 from plangate.views.difference import evidence, transition
 from plangate.views.escape import code, markdown, plain
 
@@ -39,12 +40,14 @@ class _Section(Struct):
 def render(review: Review, *, full: bool, limit: int) -> str:
     opening = f"**{review.verdict}:** {_prose(phrases.headline(review))}"
     if phrases.is_clean(review) and not full:
-        said = (phrases.tally(review, naming=True), " ".join(phrases.coverage(review)))
+        answered = (f"{answer.title}: {answer.summary}" for answer in answers(review))
+        said = (phrases.tally(review, naming=True), *answered, " ".join(phrases.coverage(review)))
         warnings = _Section("Warnings", list(map(_warning, review.warnings)), kept=len(review.warnings))
         parts = ["  \n".join([opening, *map(markdown, said)]), warnings.text() if review.warnings else ""]
         if _size(short := "\n\n".join(filter(None, parts)) + "\n") <= limit:
             return short
-    opening += f"\n\n{_prose(phrases.tally(review))}"
+    answered = (f"**{answer.title}:** {_prose(answer.summary)}" for answer in answers(review))
+    opening += "\n\n" + "  \n".join([_prose(phrases.tally(review)), *answered])
     notes = [phrases.PREDICTED if review.predicted else "", phrases.outcomes(review), *phrases.coverage(review)]
     closing = "  \n".join(_prose(note) for note in [*notes, f"Run: {review.run}" if review.run else ""] if note)
     sections = _sections(review)
@@ -63,6 +66,7 @@ def _sections(review: Review) -> list[_Section]:
         _Section("Findings", list(map(_finding, phrases.standing(review)))),
         _Section("Incomplete or refused", [f"- {_prose(said)}" for said in phrases.objections(review)]),
         _Section("Warnings", list(map(_warning, review.warnings))),
+        *(_Section(answer.title, [f"- {_prose(row)}" for row in answer.rows]) for answer in answers(review)),
         _Section("There before this change, not blocking", list(map(_brief, phrases.earlier(review)))),
         _Section("Waived", list(map(_brief, review.waived))),
     ]

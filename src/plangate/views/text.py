@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from plangate.core.plan import Action
 from plangate.core.review import ChangeSummary, Finding, PlanWarning, Review, Severity, Verdict
 from plangate.views import phrases
+from plangate.views.answers import answers
 from plangate.views.difference import evidence, transition
 from plangate.views.escape import plain
 
@@ -14,6 +15,7 @@ _SIGNS = {"-": RED, "-/+": RED, "?": RED, "~": YELLOW, ".": YELLOW, "+": GREEN}
 _SEVERITIES = {Severity.CRITICAL: f"{BOLD};{RED}", Severity.HIGH: RED, Severity.MEDIUM: YELLOW, Severity.LOW: DIM}
 _MOST_ADDS = 20
 _MOST_EDITS = 8
+_MOST_ROWS = 10
 _MOST_WARNINGS = 20
 _MARGIN = " " * 12
 
@@ -28,7 +30,7 @@ def render(review: Review, *, colour: bool, full: bool) -> str:
     opening = f"{paint(f'{review.verdict}:', style, colour)} {paint(phrases.headline(review), BOLD, colour)}"
     if phrases.is_clean(review) and not full:
         covered = paint(" ".join(phrases.coverage(review)), DIM, colour)
-        lines = [opening, plain(phrases.tally(review, naming=True)), covered]
+        lines = [opening, plain(phrases.tally(review, naming=True)), *_answers(review, colour, 0), covered]
         return "\n".join([*lines, *warnings_section(review.warnings, colour, full=False)]) + "\n"
     closing = [phrases.PREDICTED if review.predicted else "", phrases.outcomes(review), *phrases.coverage(review)]
     closing.append(f"Run: {review.run}" if review.run else "")
@@ -48,9 +50,19 @@ def render(review: Review, *, colour: bool, full: bool) -> str:
     paragraphs = [
         [opening, *first, *([""] if first else []), plain(phrases.tally(review))],
         *([paint(title, BOLD, colour), *body] for title, body in sections.items() if body),
+        list(_answers(review, colour, _MOST_ROWS)),
         [paint(line, DIM, colour) for line in closing if line],
     ]
-    return "\n\n".join("\n".join(paragraph) for paragraph in paragraphs) + "\n"
+    return "\n\n".join("\n".join(paragraph) for paragraph in paragraphs if paragraph) + "\n"
+
+
+def _answers(review: Review, colour: bool, most_rows: int) -> Iterator[str]:
+    for answer in answers(review):
+        summary = paint(answer.summary, YELLOW if answer.is_warning else "", colour)
+        yield f"{paint(f'{answer.title}:', BOLD, colour)} {summary}"
+        yield from (f"  {plain(row)}" for row in answer.rows[:most_rows])
+        if 0 < most_rows < len(answer.rows):
+            yield paint(f"  and {len(answer.rows) - most_rows:,} more (--format json lists all)", DIM, colour)
 
 
 def warnings_section(warnings: list[PlanWarning], colour: bool, *, full: bool) -> list[str]:

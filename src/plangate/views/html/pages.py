@@ -16,6 +16,7 @@ from markupsafe import Markup
 
 from plangate.review.values import dotted
 from plangate.views import escape, phrases, run_phrases
+from plangate.views.answers import answers
 from plangate.views.difference import sides
 from plangate.views.html import radius, rows
 from plangate.views.html.local_paths import LocalPaths
@@ -51,6 +52,7 @@ class Pages:
             "wording": phrases,
             "run_phrases": run_phrases,
             "rows": rows,
+            "answers_of": answers,
             "picture": radius.picture,
             "dotted": lambda path: dotted(tuple(path)),
             "sides": lambda *both: sides(*map(self.local_paths.value, both)),
