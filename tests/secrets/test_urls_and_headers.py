@@ -46,7 +46,9 @@ def test_a_hook_loses_its_key_and_keeps_its_host(url, key):
 
 
 @pytest.mark.parametrize("key", [KEY, HEX, UUID, COMMIT, HEX * 2])
-@pytest.mark.parametrize("url", ["https://in.example.com/p/{}/nightly", "https://in.example.com/?k={}"])
+@pytest.mark.parametrize(
+    "url", ["https://in.example.com/p/{}/nightly", "https://in.example.com/?k={}", "wss://in.example.com/v3/{}"]
+)
 def test_any_called_url_loses_a_generated_part(url, key):
     assert masked({"uri": url.format(key)}) == {"uri": url.format(MASK)}
 
@@ -79,6 +81,9 @@ def test_digests_commits_and_ids_stay(url):
         {"headers": json.dumps({"X-Shop": KEY})},
         {"headers": {"request": {"set": {"X-Shop": KEY}}}},
         {"header": {"X-Shop": [KEY]}},
+        {"command": f"curl -H 'X-Shop: {KEY}' https://example.com"},
+        {"config": f"proxy_set_header X-Shop {KEY};"},
+        {"input": {"OTEL_EXPORTER_OTLP_HEADERS": f"x-shop={KEY}"}},
         {"custom_header": [{"name": "Referer", "value": KEY}]},
         {"custom_header": [{"name": "User-Agent", "value": KEY}]},
         {"header": [{"key": "X-Shop", "value": KEY, "is_value_secret": False}]},
@@ -107,6 +112,8 @@ def test_a_word_is_a_secret_under_a_header_that_proves_the_caller():
         ("main.tf", 'locals { k = "KEY" }\nresource "a_b" "c" { headers = jsonencode({ "X-Shop" = local.k }) }'),
         ("main.tf", 'resource "a_b" "c" { uri = "https://${a_b.d.host}/p/KEY/nightly" }'),
         ("main.tf", 'variable "feed" { default = "https://in.example.com/p/KEY" }'),
+        ("main.tf", 'resource "a_b" "c" { headers = merge(var.more, var.on ? { "X-Shop" = "KEY" } : {}) }'),
+        ("main.tf", 'resource "a_b" "c" {\nfor_each = { a = "KEY", b = "" }\nheaders = { X-Shop = each.value }\n}'),
         ("terraform.tfvars", 'origin_headers = { "X-Shop" = "KEY" }'),
         ("terraform.tfvars", 'feeds = ["https://in.example.com/?k=KEY"]'),
     ],
@@ -122,6 +129,7 @@ def test_ordinary_headers_stay():
         "custom_header": [{"name": "Content-Security-Policy", "value": "default-src 'self'"}],
         "custom_request_headers": ["X-Client-Geo:{client_region},{client_city}"],
         "request_headers": {"X-Auth-Provider": "google", "X-Status-Code": "200"},
+        "readers": ["user:ada@example.com"],
         "allowed_headers": ["Authorization", "X-Api-Key"],
         "AccessControlExposeHeaders": {"Items": ["ETag", "X-Api-Key"]},
         "single_header": [{"name": "x-origin-verify"}],

@@ -19,6 +19,7 @@ _WELL_KNOWN = tuple(
     "x-amz-target x-content-type-options x-forwarded- x-frame-options x-robots-tag x-xss-protection".split()
 )
 _LINE = deferred(r"([A-Za-z][\w-]*): ?(.+)")
+_ASSIGNED = deferred(r"(?:^|,)([A-Za-z][\w-]*)=([^,]+)")  # as OpenTelemetry lists them
 # What a load balancer or a gateway fills in for each request.
 _VARIABLE = deferred(
     r"\$?\{[a-z_.]+\}|\$[a-z_]+(?:\.[\w.-]+)?|\$\.[\w.]+|(?:method|integration|context|stageVariables)\.[\w.-]+"
@@ -35,12 +36,14 @@ def header_secrets(name: str, value: Any) -> Iterator[str]:
 
 
 def _headers(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """Each header's name and value, from a map, blocks, `Name: value` lines, or a key such as `append:header.Name`."""
+    """Each header and its value, from a map, blocks, lines of text, or a key such as `append:header.Name`."""
     if isinstance(value, str):
         if "header." in name:
             yield name.rpartition("header.")[2], value
         elif ":" in value and (line := _LINE.fullmatch(value)) and not line[2].startswith("//"):
             yield line[1], value if is_reference(value) else line[2]
+        else:
+            yield from _ASSIGNED.findall(value)
     elif isinstance(value, list):
         for item in value:
             yield from _headers("" if isinstance(item, dict) else name, item)  # a block's fields are no headers

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from plangate.patterns import deferred
+from plangate.secrets.harmless import is_generated
 from plangate.secrets.in_urls import credential_spans
-from plangate.secrets.names import is_script, is_secret_header, looks_secret
+from plangate.secrets.names import is_script, is_secret_header, is_setting, looks_secret
 
 Span = tuple[int, int]
 
@@ -49,6 +50,8 @@ _AFTER_A_SIGN = deferred(
 )
 # Each of those holds one of these, in lower case. Most text has none, and is spared compiling the pattern.
 _SIGNS = ("@", "pass", "pwd", " -u", "--", "hook", "bearer ", "basic ", "</", " -p", " -a", "identified", ":_", "sig=")
+# A custom header's value, as curl, wget and nginx are given it.
+_HEADER = deferred(r"""(?:\ -H|--header|_header)\ ?\\?["']?([A-Za-z][\w-]*):?\ ["']?([\w+/=-]{16,200})(?![\w.$({])""")
 _PRIVATE_KEY = deferred(r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----).){1,20000})", re.DOTALL)
 # Also `--token=b` and `db.token=b`, but not the choice in `a ? "token" : "b"`.
 _ASSIGNED_NAME = deferred(
@@ -103,6 +106,9 @@ def secret_spans(text: str, *, is_code: bool = True) -> Iterator[Span]:
         if not _FILLED_IN_LATER.search(found) and not (is_code and found[0] == "$") and "(sensitive)" not in found:
             yield match.span(group)
     yield from credential_spans(text)
+    for match in _HEADER.finditer(text) if " -H" in text or "header " in text else ():
+        if is_generated(match[2], 16) and not is_setting(match[1]):
+            yield match.span(2)
     for match in _PRIVATE_KEY.finditer(text) if "PRIVATE KEY" in text else ():
         body, start = re.sub(r"\\[nr]", "  ", match[1]), match.start(1)
         lines = re.finditer(r"[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+", body)

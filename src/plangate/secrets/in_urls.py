@@ -7,6 +7,7 @@ from plangate.patterns import deferred
 from plangate.secrets.harmless import is_generated
 from plangate.secrets.names import hints_at_secret, is_setting, words_of
 
+CALLED_SCHEMES = ("https://", "http://", "wss://", "ws://")
 _URL = deferred(r"""://([^\s/?#"'\\<>]{1,600}+)([^\s?#"'`\\<>,;|)]{0,2000}+)(\?[^\s#"'`\\<>]{1,8000}+)?""")
 _STEP = deferred(r"(?<=/)[\w.:@=+~%-]++(?=/|$)")
 _PARAMETER = deferred(r"[?&;]([\w.-]+)=([\w.:/=+~%-]+)")
@@ -32,13 +33,14 @@ _HOSTS_OF_IDS = (
     ".docs.google.com",
     ".drive.google.com",
     ".cloud.google.com",
+    ".notion.so",
     ".github.com",
     ".githubusercontent.com",
 )
 _DIGEST_OR_FILE = deferred(r".*sha\d+[:=-].*|.*\.[a-z][a-z0-9]{1,4}")
 # Before a download's name, forty or sixty-four digits are a commit or a digest. Anywhere else they may be a key.
 _REVISION_OF_DOWNLOAD = deferred(
-    r"(?:[0-9a-f]{40}|[0-9a-f]{64})/.*\.(?:zip|t?gz|xz|bz2|tar|jar|war|whl|deb|rpm|exe|msi|sh|py|js|css|ya?ml)"
+    r"(?:[\w.-]+@)?(?:[0-9a-f]{40}|[0-9a-f]{64})/.*\.(?:zip|t?gz|xz|bz2|tar|jar|war|whl|deb|rpm|exe|msi|sh|py|js|css|ya?ml)"
 )
 _NAMES_CONTENT = frozenset({"id", "issuer", "audience", "source", "repository", "image", "checksum", "runbook"})
 
@@ -51,6 +53,8 @@ def credential_spans(text: str, *, is_called: bool = False) -> Iterator[tuple[in
             continue
         words = set(re.split(r"[^a-z]+", f"{host}{path}".lower()))
         has_only_ids = f".{host}".endswith(_HOSTS_OF_IDS) and ".execute-api." not in host
+        if host == "nosnch.in":  # Dead Man's Snitch: the whole path is the key, and may be all digits
+            yield url.start(2) + 1, url.end(2)
         is_hook = not has_only_ids and not _HOOK_WORDS.isdisjoint(words)
         if is_hook or (is_called and not has_only_ids):
             yield from ((url.start(2) + start, url.start(2) + end) for start, end in _in_path(path, is_hook))

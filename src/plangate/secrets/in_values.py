@@ -12,7 +12,7 @@ import msgspec
 from plangate.patterns import deferred
 from plangate.secrets.harmless import is_harmless, is_key_name, is_plain_name
 from plangate.secrets.in_text import TOKEN_STARTS, Span, secret_spans
-from plangate.secrets.in_urls import credential_spans, is_called_url
+from plangate.secrets.in_urls import CALLED_SCHEMES, credential_spans, is_called_url
 from plangate.secrets.names import (
     hints_at_secret,
     holds_secret,
@@ -21,13 +21,14 @@ from plangate.secrets.names import (
     looks_secret,
     names_secrets,
     refers_to_secret,
+    speaks_of_headers,
 )
 from plangate.secrets.places import ValuePlace, pair_keys
 
 MAX_DEPTH = 100
 
 _LONGEST_TEXT = 1 << 20
-_MAY_HOLD_ONE = deferred(r"[=@\n]|: |--|Bearer |Basic |hook|</| -[pa]|(?i:password|identified|requirepass) ")
+_MAY_HOLD_ONE = deferred(r"[=@\n]|: |--|Bearer |Basic |hook|</| -[paH]|_header |(?i:password|identified|requirepass) ")
 _LONG_RUN = deferred(r"[\w-]{20}")
 _ASSIGNMENT = deferred(
     r"""^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.-]*)=("(?:[^"\\]|\\.)*"|'[^']*'|(?:[ \t]*+(?!(?<=[ \t])#)\S++)*+)"""
@@ -145,13 +146,13 @@ def _search(container: dict[str, Any] | list[Any], found: list[str], depth: int)
             if looks_secret(key) and holds_secret(key, item):
                 found.append(item)
                 item = (is_script(key) and decoded_script(item)) or item
-            if "eader" in key or "HEADER" in key:
+            if speaks_of_headers(key):
                 found += _in_headers(key, embedded_json(item) or item)
             if item[0] in "{[" and (document := embedded_json(item)):
                 _search(document, found, depth + 1)
                 continue
             if "://" in item:
-                is_called = item.startswith(("https://", "http://")) and is_called_url(key)
+                is_called = item.startswith(CALLED_SCHEMES) and is_called_url(key)
                 found += [item[start:end] for start, end in credential_spans(item, is_called=is_called)]
             if len(item) > 11 and (
                 item[:3] in TOKEN_STARTS
@@ -171,7 +172,7 @@ def _search(container: dict[str, Any] | list[Any], found: list[str], depth: int)
             if kind is list and len(item) > 1 and type(item[0]) is str:
                 found += [item[at] for at in range(1, len(item)) if follows_secret_option(item, at)]
             _search(item, found, depth + 1)
-            if "eader" in key:
+            if speaks_of_headers(key):
                 found += _in_headers(key, item)
 
 

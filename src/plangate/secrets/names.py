@@ -114,6 +114,11 @@ def hints_at_secret(name: str) -> bool:
     return looks_secret(name) or (_HINT.search(words_of(name)) is not None and not is_detail(name))
 
 
+@lru_cache(maxsize=4096)
+def speaks_of_headers(name: str) -> bool:
+    return "header" in name.lower()
+
+
 def is_secret_header(name: str) -> bool:
     """Whether it names an HTTP header by which a caller proves itself, as `Cookie` and `X-Origin-Verify` do."""
     endings = ("-verify", "-verification", "-auth", "-functions-key")

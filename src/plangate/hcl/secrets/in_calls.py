@@ -5,44 +5,62 @@ from typing import Any
 
 from plangate.hcl.modules import ModuleTree
 from plangate.hcl.syntax.blocks import Attribute, Block
-from plangate.hcl.values.evaluate import Evaluator
+from plangate.hcl.values.evaluate import Evaluator, Names, items_of
 from plangate.hcl.values.partial import Encoded, Partial
 from plangate.secrets.in_headers import header_secrets
-from plangate.secrets.in_urls import credential_spans, is_called_url
+from plangate.secrets.in_urls import CALLED_SCHEMES, credential_spans, is_called_url
+from plangate.secrets.names import speaks_of_headers
+
+_MOST_INSTANCES = 200
 
 
-def secrets_of_calls(index: ModuleTree, module: str, top: Block) -> Iterator[str]:
-    """The credentials in one top-level block. Only a block that speaks of a URL or a header is evaluated."""
-    parts = (top, *top.walk())
-    names = (name for block in parts for name in (block.kind, *block.labels, *block.attributes))
-    texts = (attribute.text for attribute in top.all_attributes())
-    if any("eader" in name for name in names) or any(map(_may_call, texts)):
-        evaluator = Evaluator(index)
-        body = evaluator.body(module, top, evaluator.names_in(module, top))
-        if top.kind in ("variable", "output"):
-            body = {"".join(top.labels): body.get("default", body.get("value"))}
-        yield from _found("", body)
+class CallSecrets:
+    """Evaluates only what speaks of a URL or a header, and each local once."""
 
+    def __init__(self, index: ModuleTree) -> None:
+        self._evaluator = Evaluator(index)
 
-def secrets_in_setting(index: ModuleTree, setting: Attribute) -> Iterator[str]:
-    """The credentials in one line of a var file."""
-    if "eader" in setting.name or _may_call(setting.text):
-        yield from _found(setting.name, Evaluator(index).value("", setting.expression, {}))
+    def in_block(self, module: str, top: Block) -> Iterator[str]:
+        label = "".join(top.labels) if top.kind in ("variable", "output") else ""
+        for block in (top, *top.walk()):
+            if block is not top and any(map(speaks_of_headers, (block.kind, *block.labels))):
+                for names in self._instances(module, top, " ".join(one.text for one in block.all_attributes())):
+                    for content, inner in self._evaluator.expand(module, block, names):
+                        yield from _found("headers", [self._evaluator.body(module, content, inner)])
+            for attribute in block.attributes.values():
+                name = label if label and attribute.name in ("default", "value") else attribute.name
+                yield from self.in_attribute(module, name, attribute, top)
 
+    def in_attribute(self, module: str, name: str, attribute: Attribute, top: Block | None = None) -> Iterator[str]:
+        is_headers = speaks_of_headers(name)
+        if not (is_headers or "://" in attribute.text or "header" in attribute.text.lower()):
+            return
+        # An object that is merged with something unknown, or chosen by it, is still written here.
+        written = [part for part in attribute.expression.walk() if part.kind == "object"] if is_headers else []
+        for names in self._instances(module, top, attribute.text):
+            for expression in (attribute.expression, *written):
+                yield from _found(name, self._evaluator.value(module, expression, names))
 
-def _may_call(text: str) -> bool:
-    return "eader" in text or "://" in text
+    def _instances(self, module: str, top: Block | None, text: str) -> Iterator[Names]:
+        """The values of `each` for a text that uses it."""
+        self._evaluator.steps = 0
+        repeated = top.attributes.get("for_each") if top and "each." in text else None
+        items = items_of(self._evaluator.value(module, repeated.expression, {})) if repeated else None
+        for key, value in list(items or ())[:_MOST_INSTANCES]:
+            yield {"each": {"key": key, "value": value}}
+        if not items:
+            yield {}
 
 
 def _found(name: str, value: Any) -> Iterator[str]:
     value = value.value if isinstance(value, Encoded) else value
-    if "eader" in name:
+    if speaks_of_headers(name):
         yield from header_secrets(name, value)
     if isinstance(value, dict):
         yield from (secret for key, item in value.items() for secret in _found(str(key), item))
     elif isinstance(value, list):
-        yield from (secret for item in value for secret in _found(name, item))
+        yield from (secret for item in value for secret in _found("" if isinstance(item, dict) else name, item))
     elif is_called_url(name):
         text = value.filled("x") if isinstance(value, Partial) else str(value)
-        if text.startswith(("https://", "http://")):
+        if text.startswith(CALLED_SCHEMES):
             yield from (text[start:end] for start, end in credential_spans(text, is_called=True))

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from plangate.core.errors import Refused
 from plangate.hcl.index import Index
 from plangate.hcl.modules import SUFFIXES, absolute
-from plangate.hcl.secrets.in_calls import secrets_in_setting, secrets_of_calls
+from plangate.hcl.secrets.in_calls import CallSecrets
 from plangate.hcl.secrets.in_files import secrets_in_read_files
 from plangate.hcl.syntax.blocks import Attribute, Block, File
 from plangate.hcl.syntax.expressions import Expression, as_text
@@ -122,7 +122,7 @@ def _search_afresh(index: Index, var_files: list[File], sources: list[File]) -> 
     for file in var_files:
         for attribute in file.attributes.values():
             search.attribute("", attribute, secret=False)
-            search.found.update(secrets_in_setting(index, attribute))
+            search.found.update(search.calls.in_attribute("", attribute.name, attribute))
     for address, module in index.modules.items():
         for block in module.blocks:
             search.block(address, block)
@@ -147,6 +147,7 @@ class _Search:
     def __init__(self, index: Index, var_files: list[File]) -> None:
         self.index = index
         self.var_files = var_files
+        self.calls = CallSecrets(index)
         self.found: set[str] = set()
         self.seen: set[tuple[str, tuple[_Key, ...]]] = set()
 
@@ -162,7 +163,7 @@ class _Search:
         for block in (top, *top.walk()):
             for name, attribute in block.attributes.items():
                 self.attribute(module, attribute, secret=name in ("value", "data") and _holds_secret(block))
-        self.found.update(secrets_of_calls(self.index, module, top))
+        self.found.update(self.calls.in_block(module, top))
 
     def attribute(self, module: str, attribute: Attribute, *, secret: bool) -> None:
         if secret or is_value_of(attribute.name):
