@@ -3,6 +3,7 @@
 import pytest
 
 from plangate.runs.artifacts import PLAN_JSON
+from tests.engines.terragrunt.layouts import repository, terragrunt
 from tests.support import commit, plangate, planned, write
 
 MODULE = 'variable "v" {}\nresource "terraform_data" "a" {\n  triggers_replace = var.v\n}\n'
@@ -102,3 +103,20 @@ def test_nor_is_a_build_in_a_folder_that_the_module_is_given(tmp_path, terraform
     write(tmp_path, {"mod/main.tf": module, "u/terragrunt.hcl": config, "u/build/made.txt": "old"})
     assert "u/build/made.txt comes out differently" in planned(folder, code=1)["error"]
     planned(write(folder, {"build/made.txt": "new"}))
+
+
+LISTING = """variable "word" {}
+resource "terraform_data" "file" {
+  for_each = fileset(path.module, "files/**")
+  input    = filemd5(each.key)
+}
+"""
+
+
+def test_what_terragrunt_applied_plans_no_change_until_its_cache_has_a_left_over_file(tmp_path, terraform):
+    folder = repository(tmp_path, {"modules/word/main.tf": LISTING, "modules/word/files/a.txt": "a"}) / "envs/first"
+    terragrunt(folder, "apply", "-auto-approve")
+    assert planned(folder, code=0)["status"] == "no-changes"
+    left_over = next(folder.glob(".terragrunt-cache/*/*/word/files")) / "old.txt"
+    left_over.write_text("from a hook that is gone")
+    assert f"rm {left_over}" in planned(folder, code=1)["error"]

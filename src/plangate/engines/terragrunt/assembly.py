@@ -17,11 +17,12 @@ from plangate.core.diagnostic import Diagnostic, Failed
 from plangate.core.stack import Stack
 from plangate.engines.terraform.workspace.input_hashes import LOADED
 from plangate.engines.terraform.workspace.private_copy import PRIVATE, PrivateCopy
-from plangate.engines.terragrunt import places, relocation, running, symbols
+from plangate.engines.terragrunt import manifests, places, relocation, running, symbols
 from plangate.engines.terragrunt.dependencies import Dependencies, backend_settings, changed_variables
 from plangate.engines.terragrunt.reading import CONSTRAINT, HOOKS, UnitConfig
 from plangate.engines.terragrunt.running import DONE, TerraformCall, Terragrunt, not_checked
 from plangate.engines.terragrunt.units import local_source, with_dependencies
+from plangate.hcl.roots import NOT_SEARCHED
 from plangate.hcl.syntax.blocks import Attribute, Block, File
 from plangate.hcl.versions import allows
 from plangate.repo.private_files import is_state
@@ -33,7 +34,8 @@ DOWNLOADED = ".source"  # in the unit's folder, this stands for a source that is
 REACH_OUTSIDE = ("run_cmd", "sops_decrypt_file", "templatestring")
 CREDENTIALS = ("iam_role", "iam_web_identity_token")
 
-_TOOL_SETTINGS = (".hcl", "-version", ".git")  # such as a lock file: read from the repository, and by no plan
+# Terragrunt does not copy these, and the programs that read them look in the repository.
+_TOOL_SETTINGS = (".terraform.lock.hcl", ".tflint.hcl", ".terraform-version", ".opentofu-version", "/.git")
 
 
 class Assembly(Struct, kw_only=True):
@@ -222,15 +224,19 @@ class Assembler:
             return self._real(text.replace(str(plan.cwd), str(working)))
 
         def real_content(file: Path) -> bytes:
+            if file.name in manifests.NAMES:
+                return manifests.relocated(
+                    file.read_bytes(), top, working.parents[len(rest) - 2] if rest[1:] else working
+                )
             content = file.read_bytes().replace(os.fsencode(plan.cwd), os.fsencode(working))
             return content.replace(os.fsencode(f"{self.scratch.mirror}/"), b"/")
 
-        found = {join(place, name): file for name, file in _files(origin)}
+        found = {join(place, name): file for name, file in working_files(origin)}
         files: dict[str, bytes | None] = dict.fromkeys(
             join(module, name) for name in self.tree.names(module) if name.endswith(LOADED)
         )
         if local:  # what Terragrunt does not copy, or a hook deletes, the plan must not see
-            own = (path for path in self.tree.walk(module, _is_private) if not path.endswith(_TOOL_SETTINGS))
+            own = (path for path in self.tree.walk(module, _is_installed) if not path.endswith(_TOOL_SETTINGS))
             gone = (path for path in own if not os.path.lexists(plan.cwd / os.path.relpath(path, module)))
             files |= dict.fromkeys(path for path in gone if not (self.tree.is_folder(path) or is_state(path)))
         files |= {path: real_content(file) for path, file in found.items() if not is_state(path)}
@@ -264,14 +270,20 @@ class Assembler:
         )
 
 
+def _is_installed(path: str) -> bool:
+    return _is_private(path) or path.rpartition("/")[2] in NOT_SEARCHED
+
+
 def _is_private(path: str) -> bool:
     return path.rpartition("/")[2] in PRIVATE
 
 
-def _files(folder: Path) -> Iterator[tuple[str, Path]]:
+def working_files(folder: Path) -> Iterator[tuple[str, Path]]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in PRIVATE]
-        for file in (Path(parent, name) for name in names if not name.startswith(".terragrunt-")):
+        for file in (
+            Path(parent, name) for name in names if name in manifests.NAMES or not name.startswith(".terragrunt-")
+        ):
             if file.resolve().is_relative_to(folder) and file.is_file():
                 yield file.relative_to(folder).as_posix(), file
 

@@ -1,7 +1,8 @@
-"""Checks that the files which a unit's hooks write before the plan are those that they would write in its folder."""
+"""Checks that a unit's working folder has the same files in a copy as in its own place, where hooks write some."""
 
 import os
 import re
+import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -9,25 +10,34 @@ from pathlib import Path, PurePosixPath
 
 from plangate.core.errors import PlangateError, Refused
 from plangate.engines.terraform.program import arguments as passed
+from plangate.engines.terraform.program import lockfile
+from plangate.engines.terraform.workspace.input_hashes import LOADED
 from plangate.engines.terragrunt import inputs as given
-from plangate.engines.terragrunt.assembly import Assembler, Assembly
+from plangate.engines.terragrunt import manifests
+from plangate.engines.terragrunt.assembly import Assembler, Assembly, working_files
+from plangate.engines.terragrunt.places import CACHE
 from plangate.hcl.files.indirect import Indirect, indirect
 from plangate.hcl.files.paths import inputs
 from plangate.hcl.index import Index
-from plangate.repo.tree import Folder, Layered, is_within
+from plangate.repo.private_files import is_state
+from plangate.repo.tree import Folder, Layered, is_within, join
 
 BEFORE_PLAN = ("terragrunt-read-config", "init-from-module", "init", "plan")  # the commands whose hooks have run
 _WRITE_ANOTHER_WAY = "Have the hook use path_relative_to_include() or a relative path, or use Terragrunt itself."
 
 
-def insist_on_hook_files(assembler: Assembler, assembly: Assembly) -> None:
-    """Refuse hooks whose files differ in a copy. They run again only if they write what the plan may read."""
-    if assembly.hooked.isdisjoint(BEFORE_PLAN):
+def insist_on_same_files(assembler: Assembler, assembly: Assembly) -> None:
+    """Refuse files that differ in a copy. Hooks run again only if they write what the plan may read."""
+    has_hooks, left_over = not assembly.hooked.isdisjoint(BEFORE_PLAN), _left_in_cache(assembler, assembly)
+    if not (has_hooks or left_over):
         return
     var_files = passed.values(given.plan_arguments(assembler.stack, assembly), "var-file")
     program = assembler.dependencies.program.name
     index = Index(Layered(assembler.tree, assembly.files), assembly.module, program, None, var_files)
     computed = indirect(index, knows_variables=False)
+    _insist_on_none_read(left_over, index, computed)
+    if not has_hooks:
+        return
     _insist_on_none_left_behind(assembler, assembly, index, computed)
     written = _read_by_plan(index, computed, assembly.files)
     with suppress(PlangateError):  # where the unit needs its hooks, any of the files may be theirs
@@ -42,6 +52,38 @@ def insist_on_hook_files(assembler: Assembler, assembly: Assembly) -> None:
         named = ", ".join(os.path.relpath(name, assembly.module) for name in names[:5])
         detail = f"{named} comes out differently in a private copy. A hook computes it from an absolute path."
         raise Refused("This unit can be planned only in its own folder", detail, _WRITE_ANOTHER_WAY)
+
+
+def _left_in_cache(assembler: Assembler, assembly: Assembly) -> dict[str, Path]:
+    """What earlier runs left in the user's working folder and Terragrunt will not remove, by its place in the plan."""
+    if assembler.stack.sandbox or assembler.stack.portable or CACHE not in assembly.working.parts:
+        return {}
+    tree = Layered(assembler.tree, assembly.files)
+    found = {join(assembly.module, name): file for name, file in working_files(assembly.working)}
+    lists = (file.read_bytes() for file in found.values() if file.name in manifests.NAMES)
+    copied = {path for content in lists for path in manifests.listed_in(content)}
+    own = (*manifests.NAMES, lockfile.FILE)
+    return {
+        path: file
+        for path, file in found.items()
+        if not (file in copied or file.name in own or is_state(path) or tree.exists(path))
+    }
+
+
+def _insist_on_none_read(left_over: dict[str, Path], index: Index, computed: Indirect) -> None:
+    """Refuse a left-over file that Terragrunt's own plan would load or list. What planning writes is none."""
+    written, listing = inputs(index).written, Indirect(computed.paths, set(), computed.listed)
+    loaded = {path for path in left_over if join(path, "..") == index.folder and path.endswith(LOADED)}
+    read = (
+        path
+        for path in loaded | _read_by_plan(index, listing, left_over)
+        if not any(is_within(path, at) for at in written)
+    )
+    if files := sorted(str(left_over[path]) for path in read):
+        detail = f"An earlier run left {files[0]}. Terragrunt would plan with it here, and a fresh checkout would not."
+        raise Refused(
+            "Terragrunt's cache has a left-over file", detail, f"Delete it:\n{shlex.join(['rm', *files[:50]])}"
+        )
 
 
 def _depends_on_place(first: bytes | None, elsewhere: bytes | None, again: bytes | None) -> bool:

@@ -32,7 +32,13 @@ def loaded_by_commands(reading: UnitConfig) -> Loaded:
     loaded = Loaded(read={EVERYTHING} if reading.doubts else set())  # a file that cannot be told may have a hook
     for effect in filter(_runs, reading.effects):
         named, folders, commands = run_by(effect, reading)
-        loaded.add(reading.tree, named, sorted(folders), commands)
+        loaded.add(
+            reading.tree,
+            named,
+            sorted(folders),
+            commands,
+            sorted(folders - {join(effect.file, "..")} | {reading.folder}),
+        )
         loaded.folders.update(folder for folder in folders if not is_within(reading.folder, folder))
         loaded.read.add(EVERYTHING)
     return loaded

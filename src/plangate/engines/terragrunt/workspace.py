@@ -19,15 +19,15 @@ from plangate.engines.terraform.program import lockfile, state_owner
 from plangate.engines.terraform.program.commands import environment
 from plangate.engines.terraform.relay import Relay
 from plangate.engines.terraform.state.raw import RawState, local_file, read_raw
-from plangate.engines.terraform.workspace.input_hashes import hashed, watch
+from plangate.engines.terraform.workspace.input_hashes import LOADED, hashed, watch
 from plangate.engines.terraform.workspace.modules import users_data_folder
 from plangate.engines.terraform.workspace.unnamed_inputs import watch_unnamed, widened
 from plangate.engines.terraform.workspace.workspace import Workspace, edited_during_call, own_source
 from plangate.engines.terragrunt import inputs as given
-from plangate.engines.terragrunt import running
+from plangate.engines.terragrunt import manifests, running
 from plangate.engines.terragrunt.assembly import Assembler, Assembly
 from plangate.engines.terragrunt.dependencies import Dependencies, local_state
-from plangate.engines.terragrunt.hook_files import insist_on_hook_files
+from plangate.engines.terragrunt.hook_files import insist_on_same_files
 from plangate.engines.terragrunt.hooks import loaded_by_commands
 from plangate.engines.terragrunt.places import CACHE, below
 from plangate.engines.terragrunt.reading import CONSTRAINT, NAMES
@@ -151,7 +151,7 @@ class UnitWorkspace(Workspace):
             if self._plans and not (self.sandbox or self.stack.portable):
                 self._before_commands = watch_unnamed(self.stack.root, self._loaded_by_commands.read, ())
             assembly = self.assembler(self.tree.overlay).assemble(
-                check_place=insist_on_hook_files if self._plans else None
+                check_place=insist_on_same_files if self._plans else None
             )
             self.insist_unedited()
             self._adopt(assembly)
@@ -292,7 +292,12 @@ class UnitWorkspace(Workspace):
         create_file(key := self.data.path / "inputs.key", os.urandom(32))
         variables = sorted(variable for variable in assembly.variables.items() if variable[0] not in SESSION)
         # What a hook builds differs from one run to the next, and travels with the plan instead.
-        files = {} if assembly.hooked else assembly.files
+        generated = {} if assembly.hooked else assembly.files
+        files = {
+            path: content
+            for path, content in generated.items()
+            if not path.endswith(manifests.NAMES) and (content is not None or path.endswith(LOADED))
+        }
         files = files | {file.name: file.content for file in (*self.index.files(), *self.index.values)}
         contents = sorted((path, content) for path, content in files.items() if path != self.lock_path)
         whole = (assembly.working, variables, arguments, assembly.backend_config, assembly.mocked, contents)
