@@ -33,8 +33,8 @@ def provisioner(more=""):
     return f'resource "terraform_data" "a" {{\n{inner}\n}}\n'
 
 
-def is_bound(root, script, path, action=Action.CREATE, more=""):
-    commit(write(root, FILES | {"app/main.tf": provisioner(more), "app/deploy.sh": script}))
+def is_bound(root, script, path, action=Action.CREATE, more="", main=""):
+    commit(write(root, FILES | {"app/main.tf": main or provisioner(more), "app/deploy.sh": script}))
     change = Change(
         address="terraform_data.a", block="terraform_data.a", type="terraform_data", name="a", action=action
     )
@@ -66,6 +66,18 @@ def is_bound(root, script, path, action=Action.CREATE, more=""):
         ("node tool.js", "site/index.html", True),
         ("zip -r /tmp/a.zip .", "app/deploy.log", False),
         ('. "$HELPER"', "other/build/out.bin", False),
+        ("zip -qr /tmp/a.zip *", "app/helper.py", True),
+        ("cat *.sql", "app/new.sql", True),
+        ("docker build -t app ..", "site/new.html", True),
+        ("docker build -f ../Dockerfile ..", "other/build/out.bin", True),
+        ("cd .. && zip -r /tmp/a.zip .", "other/build/new.bin", True),
+        ('cd "$(git rev-parse --show-toplevel)" && tar cf /tmp/a.tar .', "site/new.html", True),
+        ("zip -r /tmp/a.zip .", "site/index.html", False),
+        ("zip -r /tmp/a.zip .", "app/.main.tf.swp", False),
+        ("cd .. && sh shared/deep.sh", "site/new.html", False),
+        ("cat *.sql", "app/new.txt", False),
+        ("node tool.js", "other/build/new.js", False),
+        ("cat site.yml", "app/notes.md", False),
         ("if true; then . ./lib.sh; fi", "README.md", False),
         ('. "$HELPER"', "apply.txt", False),
         (". ./lib.sh", "README.md", False),
@@ -88,6 +100,12 @@ def test_what_a_provisioners_script_loads_is_bound(tmp_path, script, path, bound
 )
 def test_only_a_provisioner_that_the_plan_runs_counts(tmp_path, action, more, bound):
     assert is_bound(tmp_path, ". ./lib.sh", "app/lib.sh", action, more) is bound
+
+
+@pytest.mark.parametrize(("path", "bound"), [("site/new.html", True), ("app/plan.txt", False)])
+def test_a_commands_own_folder_is_its_working_dir(tmp_path, path, bound):
+    main = provisioner('working_dir = "${path.module}/../site"').replace("sh deploy.sh", "zip -r /tmp/a.zip .")
+    assert is_bound(tmp_path, "", path, main=main) is bound
 
 
 def refuses_each_edit_and_then_applies(root, folder, names):

@@ -13,15 +13,24 @@ from plangate.hcl.index import Index
 from plangate.hcl.modules import absolute
 from plangate.hcl.roots import NOT_SEARCHED
 from plangate.hcl.scripts.changed import SHELL_ENDINGS, Script, Scripts, script_names
-from plangate.hcl.scripts.load import ENDINGS, language_of
+from plangate.hcl.scripts.load import ENDINGS, UNKNOWN, Language, language_of
 from plangate.hcl.syntax.blocks import Block
 from plangate.hcl.values.evaluate import Evaluator
-from plangate.repo.tree import Tree, is_within, join
+from plangate.repo.tree import Tree, is_outside, is_within, join
 
 _OUTPUT_FILE = re.compile(r"""(?:(?<![-=<])>>?|\btee(?: -a)? )[ \t]*[^\s;&|<>()`]+(?=[\s;&|)]|$)""")
-_GIVES_OWN_FOLDER = re.compile(r"""(?<=[\w"'])(?<!then)(?<!else)(?<!\bdo)[ \t]+\./?(?![^\s;&|)])""")  # `docker build .`
+# An argument such as the `.` of `docker build .`, or `..` or `*.sql`. The `.` that starts a command loads a script.
+_UNNAMED_PATH = re.compile(
+    r"""(?<=[\w"'./*])(?<!then)(?<!else)(?<!\bdo)[ \t]+"""
+    r"""["']?((?:\.\./)*(?:\.\.?/?|(?:\./)?\*[\w.*-]*))["']?(?![^\s;&|)])"""
+)
+_CHANGE_OF_FOLDER = re.compile(r"\b(?:cd|pushd)[ \t]+([^;&|\n]+)")
+_LISTS_A_FOLDER = re.compile(
+    r"\b(?:walk|i?glob|rglob|listdir|scandir|iterdir|make_archive|copytree|readdir(?:Sync)?)\("
+)
+_YAML = (".yml", ".yaml")
 _PARSED = ("shell", "python")  # a script in another language is only searched, so it may load more
-_LOADS_UNSEEN = (".yml", ".yaml", ".jar", "Dockerfile")  # these load more, as a playbook does its roles
+_LOADS_UNSEEN = (*_YAML, ".jar", "Dockerfile")  # these load more, as a playbook does its roles
 
 
 class Loaded(Struct):
@@ -32,22 +41,25 @@ class Loaded(Struct):
     read: set[str] = set()  # patterns of more files that count
     listed: set[str] = set()  # the same, where a new file counts too
 
-    def add(self, tree: Tree, paths: Iterable[str], folders: list[str], commands: list[Script]) -> None:
-        """Add what these scripts and commands load, when they run in one of the folders."""
+    def add(
+        self, tree: Tree, paths: Iterable[str], folders: list[str], commands: list[Script], working: list[str]
+    ) -> None:
+        """Add what these scripts and commands load. They start in a `working` folder, and names may start in any."""
         scripts, paths = _Inputs(tree, tree), list(paths)
         commands = list(map(_without_outputs, commands))
         files = {*filter(scripts.is_script, paths), *scripts.loaded(paths, folders, commands)}
         self.files.update(path for path in files if "__pycache__" not in path.split("/"))
         self.folders.update(path for path in scripts.named_folders if not any(is_within(at, path) for at in folders))
-        for path in files:
-            if path.endswith(_LOADS_UNSEEN) or (tree.read(path) or b"").startswith(b"\x7fELF"):
-                self._add_whole([join(path, "..")])
+        if any(path.endswith(_LOADS_UNSEEN) or (tree.read(path) or b"").startswith(b"\x7fELF") for path in files):
+            self.read.add(EVERYTHING)
+        self.listed.update(join(path, "..", f"*{end}") for path in files if path.endswith(_YAML) for end in _YAML)
         present = set(map(posixpath.basename, files))
         for script in (*commands, *map(scripts.script, filter(scripts.is_script, files))):
             self.listed.update(f"*{name}" for name in script_names(script.text) - present)
-            if script.is_run and _GIVES_OWN_FOLDER.search(script.text):
-                self._add_whole(folders)
-            if (language := language_of(script.name, script.text)) not in _PARSED:
+            language = language_of(script.name, script.text)
+            if script.is_run:
+                self._add_taken_whole(script.text, language, working)
+            if language not in _PARSED:
                 self.read.add(EVERYTHING)
                 self.listed.update(f"*{ending}" for ending in ENDINGS[language])
             for load in script.unsettled_loads():
@@ -55,10 +67,21 @@ class Loaded(Struct):
                 pattern, endings = load.pattern.replace("*/", "*"), ENDINGS.get(load.language, SHELL_ENDINGS)
                 self.listed.update([pattern] if pattern != EVERYTHING else (f"*{ending}" for ending in endings))
 
-    def _add_whole(self, folders: list[str]) -> None:
-        """A program that is given a folder may take any file in it, a new one too, and follow links out of it."""
-        self.read.add(EVERYTHING)
-        self.folders.update(folders)
+    def _add_taken_whole(self, text: str, language: Language, working: list[str]) -> None:
+        """Add the folders that a script hands on or lists without naming them, as `.`, `..` and `*` do."""
+        if language != "shell":
+            self.folders.update(working if _LISTS_A_FOLDER.search(text) else ())
+            return
+        taken = set(_UNNAMED_PATH.findall(_CHANGE_OF_FOLDER.sub("", text)))
+        places = set(working)
+        for target in _CHANGE_OF_FOLDER.findall(text) if taken else ():
+            is_computed = re.search(rf"[$`{UNKNOWN}]", target)
+            places |= {"."} if is_computed else {join(place, target.strip("\"' \t")) for place in places}
+        for path in (join(place, word) for place in places for word in taken):
+            if not is_outside(path):
+                (self.listed if "*" in path and not path.endswith("*") else self.folders).add(
+                    join(path.removesuffix("*"))
+                )
 
 
 class _Inputs(Scripts):
@@ -80,10 +103,16 @@ def loaded_by_provisioners(index: Index, plan: Plan, root: str) -> Loaded:
     for module, block in _running(index, plan):
         paths, folders, commands = source.run_by(module, list(block.all_attributes()))
         commands = [command._replace(text=command.text.replace(f"{root}/", "./")) for command in commands]
-        loaded.add(index.tree, paths, folders, commands)
         place = block.attributes.get("working_dir")
-        if place and not isinstance(Evaluator(index).value(module, place.expression, {}), str):
+        working = Evaluator(index).value(module, place.expression, {}) if place else "."
+        if not isinstance(working, str):
             loaded.read.add(EVERYTHING)
+        inside = (
+            join(posixpath.relpath(posixpath.join(root, index.folder, working), root))
+            if isinstance(working, str)
+            else "."
+        )
+        loaded.add(index.tree, paths, folders, commands, [inside])
     return loaded
 
 

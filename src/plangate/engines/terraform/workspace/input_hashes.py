@@ -64,7 +64,7 @@ def with_loaded(root: Path, folder: str, watched: Watched, loaded: Loaded) -> Wa
         watched,
         paths=sorted({*watched.paths, *more}),
         hashes=_hashes(root, [], more, watched.ignored) | watched.hashes,
-        unnamed=unnamed and with_git_ignored(root, folder, unnamed),
+        unnamed=unnamed and with_git_ignored(root, folder, unnamed, loaded.folders),
     )
 
 

@@ -5,6 +5,7 @@ Git says which files differ from a commit, so only those are hashed. Committing 
 
 import hashlib
 import os
+import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,8 @@ from plangate.repo.private_files import is_state
 from plangate.repo.tree import Commit, Folder, is_within, join
 from plangate.repo.work_tree import UNTRACKED
 
-_NOISY_NAMES = frozenset({*roots.NOT_SEARCHED, *PRIVATE, ".idea", ".vscode", ".DS_Store"})
+_CACHES = (".pytest_cache", ".mypy_cache", ".ruff_cache")
+_NOISY_NAMES = frozenset({*roots.NOT_SEARCHED, *PRIVATE, ".idea", ".vscode", ".DS_Store", *_CACHES})
 _NOISY_ENDINGS = (".log", ".swp", "~")
 
 
@@ -47,14 +49,18 @@ def widened(root: Path, then: Unnamed | None, read: Collection[str], listed: Col
     return Unnamed(sorted({*then.read, *read}), sorted({*then.listed, *listed}), then.commit, hashes)
 
 
-def with_git_ignored(root: Path, folder: str, then: Unnamed) -> Unnamed:
+def with_git_ignored(root: Path, folder: str, then: Unnamed, whole: Collection[str]) -> Unnamed:
     """The same watch with the files that git ignores. It is for after the plan, whose own builds write such files.
 
-    Where any file may be read, those are the ones in the stack's folder. Elsewhere they are other people's builds.
+    They count in the folders that are taken `whole`. A pattern that fits any folder counts only in the stack's, since
+    elsewhere they are other people's builds.
     """
     if not then.commit:
         return then  # with no git, every file is watched already
-    patterns = sorted({everything_in(folder) if pattern == "*" else pattern for pattern in (*then.read, *then.listed)})
+    patterns = sorted(
+        {*map(everything_in, whole)}
+        | {everything_in(folder)[:-1] + glob if glob[0] == "*" else glob for glob in (*then.read, *then.listed)}
+    )
     commit = Commit(root, then.commit)
     hashes = _hashes(root, commit, _git_ignored(commit, patterns)) | then.hashes
     return replace(then, hashes=hashes, git_ignored=patterns)
@@ -70,9 +76,7 @@ def edited_unnamed(root: Path, then: Unnamed, ignored: Collection[str]) -> set[s
     others = _differing(root, commit, [*then.read, *then.listed])
     others = (others | _git_ignored(commit, then.git_ignored) if commit else others) - then.hashes.keys()
     changed = {path for path in others if commit and commit.exists(path)}
-    added = (
-        path for path in others - changed if "__pycache__" not in path.split("/")
-    )  # any run of a script adds these
+    added = (path for path in others - changed if not (_is_noise(path) or _is_output(root / path)))
     changed.update(matching(root, added, then.listed))
     changed.update(path for path, digest in then.hashes.items() if digest and digest != _hash(root / path))
     return {path for path in changed if not any(is_within(path, place) for place in ignored)}
@@ -92,8 +96,10 @@ def _git_ignored(commit: Commit, patterns: list[str]) -> set[str]:
     if not patterns:
         return set()
     tree, paths = Folder(commit.root), set[str]()
+    starts = {re.split(r"[*?]", pattern)[0] for pattern in patterns}
     for row in os.fsdecode(commit.git(*UNTRACKED, "--ignored", "--directory")).split("\0"):
-        if (top := row.rstrip("/")) and not _is_noise(top):
+        may_match = any(row.startswith(start) or start.startswith(row) for start in starts)
+        if may_match and (top := row.rstrip("/")) and not _is_noise(top):
             with suppress(PlangateError):  # what cannot be listed, no command can read either
                 paths.update(tree.walk(top, _is_noise) if row.endswith("/") else [top])
     files = (path for path in paths if not (_is_noise(path) or tree.is_folder(path)))
@@ -111,7 +117,9 @@ def _counted(root: Path, paths: Iterable[str], patterns: list[str]) -> set[str]:
 
 def _hashes(root: Path, commit: Commit | None, paths: set[str]) -> dict[str, str]:
     return {
-        path: "" if _is_output(root / path) and not (commit and commit.exists(path)) else _hash(root / path)
+        path: ""
+        if (path.endswith(_NOISY_ENDINGS) or _is_output(root / path)) and not (commit and commit.exists(path))
+        else _hash(root / path)
         for path in paths
     }
 
