@@ -5,6 +5,7 @@ import json
 from plangate.engines.terraform.planfile.read import read_plan
 from plangate.review.run import review_plan
 from plangate.views.review import FORMATS, render
+from plangate.views.text import whole
 
 
 def entry(address="aws_sns_topic.a", actions=("update",), before=None, after=None, *, outer=None, **change):
@@ -24,4 +25,5 @@ def read(*entries, **sections):
 
 def every_format(plan):
     review = review_plan(plan)
-    return [render(review, form, full=full) for form in FORMATS for full in (False, True)]
+    reports = [render(review, form, full=full) for form in FORMATS for full in (False, True)]
+    return [*reports, whole(review, colour=False)]

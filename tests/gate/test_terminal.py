@@ -25,6 +25,13 @@ def test_only_yes_approves(tmp_path, terraform, typed):
     assert "your files are as they were" in screen
 
 
+def test_the_whole_plan_can_be_paged_through_before_the_answer(tmp_path, terraform, monkeypatch):
+    monkeypatch.setenv("PAGER", "cat")
+    folder = write(tmp_path, {"main.tf": data("a")})
+    screen, code = answer(folder, planned(folder), ("approves:", "show"), ("approves:", "yes"))
+    assert code == 0 and "# terraform_data.a will be created" in screen
+
+
 def test_yes_applies(tmp_path, terraform):
     folder = write(tmp_path, {"main.tf": data("a")})
     screen, code = answer(folder, planned(folder), ("Only `yes` approves:", "yes"))

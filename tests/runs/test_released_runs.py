@@ -10,7 +10,7 @@ import pytest
 from plangate.gate.approval import undecided
 from plangate.gate.integrity import intact
 from plangate.runs.store import Run
-from tests.support import applied, commit, plangate_json
+from tests.support import applied, commit, plangate, plangate_json
 
 APPLIED, WAITING, REVIEWED = "20270102-143410-de9c", "20270102-143411-ce14", "20270102-143412-5497"
 
@@ -30,6 +30,10 @@ def test_released_runs_open_and_verify(released):
     assert plangate_json("runs", WAITING, cwd=released, code=0)["review"]["counts"]["update"] == 1
     for id in (WAITING, REVIEWED):
         assert plangate_json("verify", id, cwd=released, code=0)["verdict"] == "SAFE_TO_SHIP"
+
+
+def test_a_released_run_shows_its_whole_plan(released):
+    assert '"one" -> "two"' in plangate("show", WAITING, cwd=released).stdout
 
 
 def test_a_released_run_that_waits_still_applies(released, terraform):

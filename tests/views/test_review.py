@@ -18,6 +18,7 @@ from plangate.secrets.masking import MASK
 from plangate.views import escape
 from plangate.views.difference import transition
 from plangate.views.review import FORMATS, render
+from plangate.views.text import whole
 from tests.support import npm_file
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
@@ -112,9 +113,8 @@ def test_snapshot(name, review, form):
 
 
 @pytest.mark.parametrize("form", ["text", "markdown"])
-def test_a_clean_plan_is_three_lines_that_name_what_goes_and_what_runs(form):
+def test_a_clean_plan_names_what_goes_and_what_runs(form):
     report = render(CLEAN, form)
-    assert len(report.splitlines()) == 3
     assert all(name in report for name in ("dashboard.old", "local-exec", "aws_lambda_invoke.warm", "url", "cost"))
 
 
@@ -154,7 +154,7 @@ def test_colour_adds_nothing_but_colour():
 
 
 def many(action, number):
-    return [ChangeSummary(f'aws_s3_bucket.{action.name}["é-{at}"]', "aws_s3_bucket", action) for at in range(number)]
+    return [ChangeSummary(f'aws_s3_bucket.{action.name}{at}["é"]', "aws_s3_bucket", action) for at in range(number)]
 
 
 def test_the_full_report_lists_every_add():
@@ -264,7 +264,8 @@ def test_lines_stay_lines():
 def test_many_new_outputs_share_a_line_and_hide_no_removed_one():
     outputs = [*(OutputChange(f"o{number}", Action.CREATE) for number in range(60)), OutputChange("url", Action.DELETE)]
     report = render(replace(BLOCKED, outputs=outputs), "text")
-    assert "  output url is removed\n  60 outputs are added: o0, o1, o2, o3, o4 and 55 more\n" in report
+    assert "  output url is removed\n  output o0 is added\n" in report
+    assert "  and adds 55 more: o5, o6, o7, o8, o9 and 50 more\n" in report
 
 
 def test_one_old_line_of_a_module_is_listed_once_however_often_it_is_called():
@@ -272,7 +273,8 @@ def test_one_old_line_of_a_module_is_listed_once_however_often_it_is_called():
         return replace(OPEN, address=name, summary=f"{name} is open.", file="m/main.tf", line=line)
 
     review = replace(CLEAN, existing=[old("module.a.x.y", 1), old("module.b.x.y", 1), old("module.b.x.z", 9)])
-    report = render(review, "text")
+    assert "\nOlder problems elsewhere, not blocking: 3 " in render(review, "text")
+    report = whole(review, colour=False)
     assert "module.a.x.y is open. Likewise: module.b.x.y.\n" in report and "module.b.x.z is open.\n" in report
 
 

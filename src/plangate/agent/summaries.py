@@ -6,11 +6,14 @@ from typing import Any
 
 import msgspec
 
-from plangate.core.plan import State
+from plangate.core.plan import Action, State
 from plangate.core.reports.check import CheckReport
 from plangate.core.review import ChangeSummary, Finding, Review
 from plangate.views import phrases
 from plangate.views.check import describe
+from plangate.views.difference import transition
+from plangate.views.effects import effects
+from plangate.views.entries import Entry
 from plangate.views.phrases import clip
 
 MAX_ROWS = 60
@@ -33,7 +36,7 @@ def _by_type(types: Iterable[str]) -> str:
 
 def plan_summary(review: Review, blocking: Sequence[Finding]) -> str:
     """A review as the model reads it. Old findings are left out: they are not the model's to fix."""
-    lines = [phrases.tally(review), *rows(phrases.effects(review), "", MAX_FINDINGS)]
+    lines = [phrases.tally(review), *rows(effects(review), "", MAX_FINDINGS)]
     if objections := objections_text(review, blocking):
         lines.append(objections)
     if advice := [_finding(finding) for finding in review.findings if not finding.severity.blocks]:
@@ -64,16 +67,24 @@ def _finding(finding: Finding) -> str:
 
 def change_lines(review: Review, containing: str = "") -> list[str]:
     groups = phrases.groups(review)
-    return [
-        _change(group.title, change) for group in groups for change in group.changes if containing in change.address
-    ]
+    found = [(group.title, change) for group in groups for change in group.changes if containing in change.address]
+    return [_change(*row) if number < MAX_ROWS else row[1].address for number, row in enumerate(found)]
 
 
 def _change(title: str, change: ChangeSummary) -> str:
-    edits = phrases.main_edits(change, 6)
-    said = [edit.attribute + (" forces the replacement" if edit.forces_replacement else "") for edit in edits]
-    remarks = ", ".join(filter(None, [phrases.remarks(change), *said]))
-    return f"{title} {change.address}" + (f" ({remarks})" if remarks else "")
+    edits = [] if change.action is Action.CREATE else phrases.main_edits(change, 6)
+    said = [
+        transition(edit.attribute, edit.before, edit.after)
+        + (" forces the replacement" if edit.forces_replacement else "")
+        for edit in edits
+    ]
+    short, long = Entry([change]).settings()
+    remarks = ", ".join(filter(None, [phrases.remarks(change), *said, *short, *long]))
+    return (
+        f"{title} {change.address}"
+        + (f' "{change.name}"' if change.name else "")
+        + (f" ({remarks})" if remarks else "")
+    )
 
 
 def state_summary(state: State, containing: str) -> str:

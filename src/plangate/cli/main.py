@@ -15,6 +15,7 @@ COMMANDS = {
     "ask": "ask for a change, or about what exists, in plain language",
     "plan": "plan and review a stack, and save the plan for approval",
     "apply": "approve a saved plan and apply exactly it",
+    "show": "print a run's whole plan, masked, laid out as Terraform does",
     "review": "say what a plan or a folder's change does, and whether it is safe",
     "check": "run the linters and scanners that fit what changed, read-only",
     "fix": "offer narrow edits for a run's findings, and review again once approved",

@@ -9,6 +9,7 @@ from plangate.cli.many import add_expect, as_expected, scope_of, show_many, tell
 from plangate.cli.options import add_format, add_sandbox, add_stack, emit, in_colour
 from plangate.core.errors import InputError
 from plangate.core.review import Review, Verdict
+from plangate.views import escape, text
 from plangate.views.review import render
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--clear-held", default="", metavar="REASON", help="let source that --base holds run, once")
     parser.add_argument("--model-review", action="store_true", help="add two model reviewers, which can only block")
     parser.add_argument("--report-only", action="store_true", help="exit 0 whatever the verdict")
+    parser.add_argument("--full", action="store_true", help="in text, cut no list, and print the whole plan after it")
     add_expect(parser)
     add_sandbox(parser)
     add_stack(parser)
@@ -39,8 +41,13 @@ def run(options: Namespace) -> int:
     review = _folder(options) if is_folder else _file(options)
     if not isinstance(review, Review):
         code = show_many(review, options)
+        for stack in review.stacks if options.full and options.format == "text" else ():
+            if stack.review and (stack.review.changes or stack.review.outputs):
+                emit(f"\n# {escape.plain(stack.stack)}\n\n{text.whole(stack.review, colour=in_colour())}")
         return 0 if options.report_only else code
-    emit(render(review, options.format, colour=in_colour(), origin=options.path))
+    emit(render(review, options.format, colour=in_colour(), full=options.full, origin=options.path))
+    if options.full and options.format == "text":
+        emit(f"\n{text.whole(review, colour=in_colour())}")
     if review.run and options.format == "text":
         command = "fix" if review.blocking else "verify"
         print(f"Next: plangate {command} {review.run}", file=sys.stderr)

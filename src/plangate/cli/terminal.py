@@ -1,14 +1,16 @@
 """The person at the terminal. Questions and progress go to standard error, and results to standard output."""
 
 import sys
+from contextlib import redirect_stdout
 
 from plangate.cli.options import emit, in_colour
 from plangate.core.person import is_reason
 from plangate.core.reports.run import Decision, RunReport, Status
 from plangate.views import escape
 from plangate.views import run as run_view
-from plangate.views.text import DIM, paint
+from plangate.views.text import DIM, paint, whole
 
+SHOW = "show"
 DONE = (Status.APPLIED, Status.NO_CHANGES, Status.ANSWERED, Status.REVIEWED)
 
 
@@ -38,16 +40,28 @@ class Terminal:
             return None
         assert card.digest and card.demands
         print(f"\n{run_view.card(card, in_colour(sys.stderr))}", file=sys.stderr)
+        self.tell(f"Answer `{SHOW}` to page through the whole plan.")
         decision = Decision(digest=card.digest, approved=False)
         for key in card.demands.accept:
-            reason = self.answer(f"To accept {escape.plain(key)}, give your reason. An empty line declines:")
+            reason = self._answer_on(card, f"To accept {escape.plain(key)}, give your reason. An empty line declines:")
             if not reason or not is_reason(reason):
                 return decision
             decision.accepted[key] = reason
         word = card.demands.confirm or "yes"
-        decision.approved = self.answer(f"Apply exactly this plan? Only `{escape.plain(word)}` approves:") == word
+        question = f"Apply exactly this plan? Only `{escape.plain(word)}` approves:"
+        decision.approved = self._answer_on(card, question, word) == word
         decision.confirmed = card.demands.confirm if decision.approved else ""
         return decision
+
+    def _answer_on(self, card: RunReport, question: str, approving: str = "") -> str | None:
+        """Ask until the answer is something other than a wish to see the whole plan."""
+        import pydoc
+
+        assert card.review
+        while (answer := self.answer(question)) == SHOW != approving:
+            with redirect_stdout(sys.stdout if sys.stdout.isatty() else sys.stderr):
+                pydoc.pager(whole(card.review, colour=False))
+        return answer
 
 
 def show(run: RunReport, form: str) -> int:

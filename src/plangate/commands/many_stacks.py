@@ -13,7 +13,7 @@ from plangate.core.errors import Expired, InputError, NotChecked, PlangateError
 from plangate.core.plan import Action, Counts
 from plangate.core.reports.many import ManyReport, StackGroup, StackResult, StackStatus
 from plangate.core.reports.run import RunReport, Status
-from plangate.core.review import Review, Verdict
+from plangate.core.review import Review, Verdict, without_own_values
 from plangate.core.settings import Settings, find_root
 from plangate.core.stack import Stack
 from plangate.engines.kinds import layout_of
@@ -281,5 +281,5 @@ def _signature(result: StackResult) -> bytes:
     if review and result.result is StackStatus.UNCHANGED:
         review = Review(verdict=review.verdict, findings=review.findings, warnings=review.warnings)
     elif review:
-        review = replace(review, covered=[])
+        review = replace(without_own_values(review), covered=[])
     return msgspec.json.encode([result.result, result.error, result.notes, review])

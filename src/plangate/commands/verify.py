@@ -44,7 +44,7 @@ def verify(run: Run) -> Review:
         [] if same else [own_words(f"The run recorded {stored.verdict}, and the rules now give {review.verdict}.")]
     )
     review = add_reviewer(review, Reviewer(REVIEWER, Outcome.PASS if same else Outcome.INCOMPLETE, reasons), [])
-    return replace(review, run=run.id, covered=[*review.covered, "the run's artifacts"])
+    return replace(review, run=run.id, checkout=stored.checkout, covered=[*review.covered, "the run's artifacts"])
 
 
 def _gist(review: Review) -> list[tuple[str, str]]:

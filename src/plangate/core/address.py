@@ -10,6 +10,11 @@ def without_keys(address: str) -> str:
     return _KEY.sub("", address) if "[" in address else address
 
 
+def keys_of(address: str) -> str:
+    """Its instance keys alone, as in `["eu"][0]`."""
+    return "".join(_KEY.findall(address))
+
+
 def is_among(address: str, others: Collection[str]) -> bool:
     """Whether it is one of them, an instance of one, or inside a module call among them."""
     if not others:

@@ -88,6 +88,8 @@ class ModuleCall(Struct, frozen=True):
 class OutputChange(Struct, frozen=True):
     name: str
     action: Action
+    before: Any = None  # a marked value is hidden as soon as it is read, and the others in a review
+    after: Any = None
 
 
 class Gap(Struct, frozen=True):

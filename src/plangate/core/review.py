@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Any, Generic, TypeVar, cast
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from plangate.core.plan import Action, Counts, OutputChange
 from plangate.secrets.masking import NOTHING, Masked, own_words
@@ -59,6 +60,7 @@ class _Finding(Struct, Generic[Text], kw_only=True):
     loses_data: bool = False
     file: str = ""  # relative to the repository's root
     line: int = 0
+    argument: str = ""  # of the module call at that line, if the resource is in a downloaded module
     dependents: list[Text] = []  # the blast radius
     predicted: bool = False
     by_model: bool = False
@@ -86,7 +88,7 @@ class Reviewer(Struct):
 
 
 class Edit(Struct, gc=False):
-    """One attribute that an update or a replacement changes."""
+    """One attribute that an update or a replacement changes, or one key in a new resource's masked document."""
 
     attribute: str
     before: Any
@@ -103,6 +105,32 @@ class ChangeSummary(Struct, gc=False):
     imported: bool = False
     deposed: str = ""
     provisioners: list[str] = []
+    name: str = ""  # what the cloud calls it
+    before: dict[str, Any] | None = None  # every attribute that is not null
+    after: dict[str, Any] | None = None
+    arguments: dict[str, tuple[str, ...]] = {}  # of a new one: what the source sets, with the blocks that each reads
+    creates_first: bool = False
+    reason: str = ""  # Terraform's `action_reason`
+
+
+class Undo(Struct):
+    """What reverting the source would not take back, by address."""
+
+    lost: dict[Masked, str] = {}  # with what each holds
+    one_way: list[Masked] = []
+    not_known: list[Masked] = []  # it runs a command, or its type is unclassified
+    made_anew: list[Masked] = []  # it can be made again, but not as the same object
+    restarts: list[Masked] = []
+
+
+class Checkout(Struct):
+    """The commit that a plan was made at."""
+
+    commit: str
+    branch: str = ""
+    uncommitted: int = 0  # files
+    behind: int = 0  # the commits of `main_branch`, as last fetched, that it lacks
+    main_branch: str = ""
 
 
 class WarningPlace(Struct, frozen=True, order=True):
@@ -137,6 +165,10 @@ class Review(Struct, kw_only=True):
     reviewers: list[Reviewer] = []
     outputs: list[OutputChange] = []
     invocations: list[Masked] = []
+    reads: list[ChangeSummary] = []  # data sources that are put off until the apply
+    drift: list[ChangeSummary] = []  # what was changed outside since the last apply
+    undo: Undo | None = None
+    checkout: Checkout | None = None
     covered: list[str] = []
     not_covered: list[Masked] = []
     predicted: bool = False
@@ -154,3 +186,14 @@ class Review(Struct, kw_only=True):
     @property
     def incomplete(self) -> list[Reviewer]:
         return [reviewer for reviewer in self.reviewers if reviewer.status is Outcome.INCOMPLETE]
+
+
+def without_own_values(review: Review) -> Review:
+    """What several stacks can have in common: an update keeps its edits, and loses the ids and names around them."""
+    changes = [
+        change if change.action is Action.CREATE else replace(change, before=None, after=None)
+        for change in review.changes
+    ]
+    edited = (Action.UPDATE, Action.NO_OP)
+    changes = [replace(change, name="") if change.action in edited else change for change in changes]
+    return replace(review, changes=changes, reads=[], drift=[])

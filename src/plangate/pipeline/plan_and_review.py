@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plangate.core.plan import NO_PLAN, Gap, Plan
 from plangate.core.review import Review
@@ -71,7 +73,9 @@ def plan_and_review(engine: LocalEngine, options: PlanOptions, terms: Terms) -> 
         nothing = Planned(plan=Plan(secrets=engine.learn_secrets(), gaps=list(terms.gaps)), json=NO_PLAN)
         case = ReviewInput(plan=nothing.plan, json=NO_PLAN, settings=terms.settings.review)
         return Reviewed(nothing, case, review_with(case, stops, ""), stops)
-    planned = engine.plan(options)
+    with ThreadPoolExecutor(1) as side:
+        checkout = side.submit(lambda: neighbours.checkout)
+        planned = engine.plan(options)
     if planned.altered_providers is not None:
         held = _still_held(held, planned.plan, planned.altered_providers)
     planned.plan.gaps += terms.gaps
@@ -85,7 +89,7 @@ def plan_and_review(engine: LocalEngine, options: PlanOptions, terms: Terms) -> 
     if readers := neighbours.readers(stack, planned.plan, planned.source):
         case.extensions.append(Readers(readers))
     case.extensions += terms.extensions
-    review = review_with(case, held, terms.cleared)
+    review = replace(review_with(case, held, terms.cleared), checkout=checkout.result())
     for finding in (*review.findings, *review.existing, *review.waived):
         finding.file, finding.line = planned.places.get(finding.address, (finding.file, finding.line))
     return Reviewed(planned, case, review, held)

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from plangate.core.plan import OutputChange, Plan
+from plangate.core.plan import Plan
 from plangate.core.resource_types import HazardRule
 from plangate.core.review import Finding, Outcome, RawFinding, Review, Reviewer, Verdict
 from plangate.core.settings import ReviewSettings
 from plangate.review.coverage import coverage
 from plangate.review.diffs.rotation import learn_rotated
-from plangate.review.diffs.summaries import summarise
+from plangate.review.diffs.shown_values import ShownValues
+from plangate.review.diffs.summaries import summarise, summarise_drift
 from plangate.review.evidence import Evidence
 from plangate.review.findings import finding_of, scrubbed
 from plangate.review.hazards.misspellings import refuse_misspelt_types
@@ -21,6 +22,7 @@ from plangate.review.rule import RELIABILITY, SECURITY, Risk, Rule, Unchecked
 from plangate.review.rules import RULES
 from plangate.review.rules.not_checked import not_checked
 from plangate.review.source_lines import place
+from plangate.review.undo import undo_of
 from plangate.review.waivers import waive
 from plangate.secrets.masking import Masked
 
@@ -73,8 +75,11 @@ def review_plan(
         existing=existing,
         waived=waived,
         reviewers=reviewers,
-        outputs=[OutputChange(scrub(output.name), output.action) for output in plan.outputs],
+        outputs=list(map(ShownValues(plan.secrets).of_output, plan.outputs)),
         invocations=list(map(scrub, plan.invocations)),
+        reads=summarise([read for read in plan.data if read.reason], plan),
+        drift=summarise_drift(plan),
+        undo=None if any(incomplete.values()) else undo_of(evidence, new),
         covered=covered,
         not_covered=list(map(scrub, not_covered)),
         predicted=plan.predicted,

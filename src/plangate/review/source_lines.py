@@ -15,7 +15,9 @@ def place(findings: list[RawFinding], evidence: Evidence) -> None:
     source, base = evidence.source, evidence.base
     if not findings or (source is None and base is None):
         return
+    from plangate.hcl.modules import split
     from plangate.hcl.values.located import origin
+    from plangate.hcl.values.module_calls import call_of
 
     planned = {change.address: change.after for change in evidence.plan.changes}
     for count, finding in enumerate(finding for finding in findings if finding.address and not finding.file):
@@ -24,9 +26,15 @@ def place(findings: list[RawFinding], evidence: Evidence) -> None:
             found = origin(source, finding.address, tuple(finding.attribute), planned=planned.get(finding.address))
             if found and found.span:
                 finding.file, finding.line = found.file, found.line
+                if source.modules[split(finding.address)[0]].remote:
+                    finding.argument = found.place
                 continue
-        if block := block or (base and base.find(finding.address)):
+        index = source if block else base
+        if index and (block := index.find(finding.address)):
             finding.file, finding.line = block.file, _line(block, finding.attribute)
+            if index.modules[split(finding.address)[0]].remote:
+                path = tuple(finding.attribute) if count < MOST_TRACED else ()
+                finding.file, finding.line, finding.argument = call_of(index, finding.address, path, source, base)
 
 
 def _line(block: "Block", path: list[str | int]) -> int:

@@ -10,6 +10,7 @@ class Attributes(DataEntry, kw_only=True):
     fully_listed: frozenset[str]
     off: frozenset[str]
     names: tuple[str, ...]
+    telling: frozenset[str]
     scopes: tuple[str, ...]
     targets: tuple[str, ...]
     labels: tuple[str, ...]

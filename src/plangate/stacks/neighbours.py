@@ -4,10 +4,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from plangate.core.plan import Action, Plan
+from plangate.core.review import Checkout
 from plangate.core.settings import Settings
 from plangate.core.stack import Stack
 from plangate.engines.terraform.target.aws_identity import Answers
 from plangate.hcl.index import Index
+from plangate.repo.checkout import checkout_of
 
 if TYPE_CHECKING:
     from plangate.core.reports.many import Reader
@@ -20,6 +22,11 @@ class Neighbours:
     def __init__(self, stack: Stack, settings: Settings, everything: list[Stack] | None = None) -> None:
         self._stack, self._settings, self._everything = stack, settings, everything
         self.answers = Answers(shared=everything is not None)
+
+    @cached_property
+    def checkout(self) -> Checkout | None:
+        """Where the repository stands. A worker's is at the commit that its comment names."""
+        return None if self._stack.portable else checkout_of(self._stack.root)
 
     @cached_property
     def links(self) -> "Links":

@@ -28,8 +28,7 @@ def file_names(index: Index, written: Iterable[str]) -> list[str]:
 def masked_diff(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None], secrets: Secrets) -> Masked:
     # A secret of several lines has a sign before each in a diff, so its lines are secrets too.
     lines = Secrets(line.strip() for value in secrets.values() if "\n" in value for line in value.splitlines())
-    # A copied module is long and the same every time, so the stack's own files come last, next to the question.
-    paths = sorted({*before, *after}, key=lambda path: ("modules/" not in path, path))
+    paths = sorted({*before, *after}, key=lambda path: ("modules/" in path, path))  # the person's own lines first
     patch = "".join(unified_diff({path: before.get(path)}, {path: after.get(path)}) for path in paths)
     return lines.scrub(secrets.scrub(patch))
 

@@ -9,19 +9,41 @@ from plangate.core.review import Finding
 from plangate.review.values import dotted
 from plangate.secrets.masking import MASK, embedded_json
 from plangate.views.phrases import clip
+from plangate.views.policies import policy_difference
 
 _SHORT = 60
 _WIDTH = 160
+_STATEMENT_WIDTH = 600
+_MOST_STATEMENTS = 20
 _CONTEXT = 24
+_NAMES_A_STATEMENT = ("Sid", "Principal", "Resource")
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 _SAME = msgspec.Raw(b"...")
 
 
-def evidence(finding: Finding) -> str:
+def evidence(finding: Finding) -> list[str]:
     """The value at fault, before and after."""
     if finding.before is None and finding.after is None:
-        return ""
-    return transition(dotted(tuple(finding.attribute)), finding.before, finding.after)
+        return []
+    return edit_lines(dotted(tuple(finding.attribute)), finding.before, finding.after)
+
+
+def edit_lines(attribute: str, before: Any, after: Any) -> list[str]:
+    """One line, or for a policy a line for each statement that differs."""
+    if lines := statement_lines(before, after):
+        return [f"{attribute}: {line}" for line in lines]
+    return [transition(attribute, before, after)]
+
+
+def statement_lines(before: Any, after: Any) -> list[str]:
+    lines = [clip(line, _STATEMENT_WIDTH) for line in policy_difference(before, after)]
+    left = len(lines) - _MOST_STATEMENTS
+    return lines if left <= 0 else [*lines[:_MOST_STATEMENTS], f"and {left:,} more statements"]
+
+
+def written(value: Any) -> str:
+    """A value on one line, without the attributes that its blocks leave empty."""
+    return clip(_written(_trimmed((isinstance(value, str) and embedded_json(value)) or value)), _WIDTH)
 
 
 def transition(attribute: str, before: Any, after: Any) -> str:
@@ -47,7 +69,8 @@ def _narrowed(before: Any, after: Any) -> tuple[Any, Any]:
     before, after = (embedded_json(side) or side if isinstance(side, str) else side for side in (before, after))
     if before != after and isinstance(before, dict) and isinstance(after, dict):
         differing = (key for key in before | after if _identity(before.get(key)) != _identity(after.get(key)))
-        pairs = {key: _narrowed(before.get(key), after.get(key)) for key in differing}
+        pairs = {key: (before[key], after.get(key)) for key in _NAMES_A_STATEMENT if key in before}
+        pairs |= {key: _narrowed(before.get(key), after.get(key)) for key in differing}
         return {key: pair[0] for key, pair in pairs.items()}, {key: pair[1] for key, pair in pairs.items()}
     if isinstance(before, list) and isinstance(after, list):
         gone, come = _only_in(before, after), _only_in(after, before)

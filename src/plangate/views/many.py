@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from plangate.core.reports.many import Listing, ManyReport, StackGroup, StackResult, StackStatus
-from plangate.core.review import Review, Verdict
+from plangate.core.review import Review, Verdict, without_own_values
 from plangate.views import escape
 from plangate.views import phrases as views_phrases
 from plangate.views import review as review_view
@@ -148,7 +148,7 @@ def _text(report: ManyReport, colour: bool) -> str:
     for group, members in grouped(report):
         first, body = members[0], [escape.plain(", ".join(_members(members)))]
         if first.review and is_told(first):
-            body += ["", *review_view.render(_anonymous(first), "text", colour=colour, full=True).splitlines()]
+            body += ["", *review_view.render(shared_review(members), "text", colour=colour, full=True).splitlines()]
         body += [*escape.lines(first.error).splitlines(), *(escape.plain(f"! {note}") for note in first.notes)]
         title = paint(group_title(group), f"{BOLD};{TITLES[group.result][1]}", colour)
         paragraphs.append([title, *(f"  {line}".rstrip() for line in body)])
@@ -158,10 +158,11 @@ def _text(report: ManyReport, colour: bool) -> str:
     return "\n\n".join("\n".join(paragraph) for paragraph in paragraphs) + "\n"
 
 
-def _anonymous(member: StackResult) -> Review:
-    """A group's review, which is shown once and so names no one run."""
-    assert member.review
-    return replace(member.review, run="")
+def shared_review(members: list[StackResult]) -> Review:
+    """A group's review, which is shown once. For several stacks it has nothing that only the first one has."""
+    review = members[0].review
+    assert review
+    return review if len(members) == 1 else replace(without_own_values(review), run="")
 
 
 def _markdown(report: ManyReport, limit: int) -> str:
@@ -193,7 +194,7 @@ def _markdown_group(group: StackGroup, members: list[StackResult], room: int) ->
         parts.append(escape.fenced(said, room // 4))
     if is_told(first):
         limit = room - len("\n\n".join(parts).encode())
-        parts.append(review_view.render(_anonymous(first), "markdown", full=True, limit=limit))
+        parts.append(review_view.render(shared_review(members), "markdown", limit=limit))
     return "\n\n".join(part.rstrip() for part in parts)
 
 

@@ -2,11 +2,14 @@
 
 from msgspec import Struct
 
-from plangate.core.review import ChangeSummary, Finding, PlanWarning, Review
-from plangate.views import phrases
+from plangate.core.plan import Action
+from plangate.core.review import Finding, PlanWarning, Review
+from plangate.views import phrases, whole_plan
 from plangate.views.answers import answers
-from plangate.views.difference import evidence, transition
-from plangate.views.escape import code, markdown, plain
+from plangate.views.difference import edit_lines, evidence
+from plangate.views.effects import effects
+from plangate.views.entries import Entry, entries
+from plangate.views.escape import code, fenced, markdown, plain
 
 COMMENT_LIMIT = 65_536
 
@@ -15,6 +18,7 @@ _MOST_EDITS = 8
 _UNFOLDED = 20
 _FIRST_FINDINGS = 5
 _GRAVE = ("Destroy", "Replace", "Not understood", "Forget", "Incomplete or refused", "On apply", "Findings")
+_EARLIER = "There before this change, not blocking"
 _RANKED = (*_GRAVE, "Warnings")  # what keeps its first few entries when a comment is cut
 
 
@@ -22,30 +26,21 @@ class _Section(Struct):
     title: str
     items: list[str]
     short: list[str] | None = None  # the same items without their details
+    sizes: list[int] | None = None  # how many changes each item stands for
     kept: int = 0
 
     def text(self) -> str:
-        left = len(self.items) - self.kept
+        sizes = self.sizes or [1] * len(self.items)
+        left, count = sum(sizes[self.kept :]), sum(sizes)
         body = "\n".join(self.items[: self.kept])
-        cut = (
-            f"**{left:,} of {len(self.items):,} not shown** for lack of room. `--format json` lists all."
-            if left
-            else ""
-        )
-        if self.title not in _GRAVE and len(self.items) > _UNFOLDED:
+        cut = f"**{left:,} of {count:,} not shown** for lack of room. `--format json` lists all." if left else ""
+        if self.title == _EARLIER or (self.title not in _GRAVE and len(self.items) > _UNFOLDED):
             body = f"<details><summary>Show</summary>\n\n{body}\n\n</details>" if body else ""
-        return "\n\n".join(part for part in (f"#### {self.title} ({len(self.items):,})", body, cut) if part)
+        return "\n\n".join(part for part in (f"#### {self.title} ({count:,})", body, cut) if part)
 
 
-def render(review: Review, *, full: bool, limit: int) -> str:
+def render(review: Review, *, limit: int) -> str:
     opening = f"**{review.verdict}:** {_prose(phrases.headline(review))}"
-    if phrases.is_clean(review) and not full:
-        answered = (f"{answer.title}: {answer.summary}" for answer in answers(review))
-        said = (phrases.tally(review, naming=True), *answered, " ".join(phrases.coverage(review)))
-        warnings = _Section("Warnings", list(map(_warning, review.warnings)), kept=len(review.warnings))
-        parts = ["  \n".join([opening, *map(markdown, said)]), warnings.text() if review.warnings else ""]
-        if _size(short := "\n\n".join(filter(None, parts)) + "\n") <= limit:
-            return short
     answered = (f"**{answer.title}:** {_prose(answer.summary)}" for answer in answers(review))
     opening += "\n\n" + "  \n".join([_prose(phrases.tally(review)), *answered])
     notes = [phrases.PREDICTED if review.predicted else "", phrases.outcomes(review), *phrases.coverage(review)]
@@ -53,21 +48,33 @@ def render(review: Review, *, full: bool, limit: int) -> str:
     sections = _sections(review)
     # Each section's heading, fold and notice of a cut take under 200 characters.
     _fit(sections, limit - _size(opening + closing) - 200 * (len(sections) + 1))
-    return "\n\n".join([opening, *(section.text() for section in sections), "---", closing]) + "\n"
+    parts = [opening, *(section.text() for section in sections)]
+    parts += _whole_plan(review, limit - _size("\n\n".join([*parts, closing])) - 20)
+    return "\n\n".join([*parts, "---", closing]) + "\n"
+
+
+def _whole_plan(review: Review, room: int) -> list[str]:
+    """The whole plan, folded, if all of it fits."""
+    if not ((review.changes or review.outputs) and (plan := whole_plan.text(review, room))):
+        return []
+    folded = f"<details><summary>The whole plan</summary>\n\n{fenced(plan, 20 * room)}\n</details>"
+    return [folded] if _size(folded) <= room else []
 
 
 def _sections(review: Review) -> list[_Section]:
     sections = [
         *(
-            _Section(group.title, list(map(_change, group.changes)), list(map(_address, group.changes)))
-            for group in phrases.groups(review)
+            _Section(
+                title, list(map(_change, listed)), list(map(_address, listed)), [len(one.changes) for one in listed]
+            )
+            for title, listed in ((group.title, entries(group.changes)) for group in phrases.groups(review))
         ),
-        _Section("On apply", [f"- {_prose(effect)}" for effect in phrases.effects(review)]),
+        _Section("On apply", [f"- {_prose(effect)}" for effect in effects(review)]),
         _Section("Findings", list(map(_finding, phrases.standing(review)))),
         _Section("Incomplete or refused", [f"- {_prose(said)}" for said in phrases.objections(review)]),
         _Section("Warnings", list(map(_warning, review.warnings))),
         *(_Section(answer.title, [f"- {_prose(row)}" for row in answer.rows]) for answer in answers(review)),
-        _Section("There before this change, not blocking", list(map(_brief, phrases.earlier(review)))),
+        _Section(_EARLIER, list(map(_brief, phrases.earlier(review, elsewhere=True)))),
         _Section("Waived", list(map(_brief, review.waived))),
     ]
     return [section for section in sections if section.items]
@@ -101,30 +108,32 @@ def _code(text: str) -> str:
     return code(phrases.clip(plain(text), _LINE))
 
 
-def _address(change: ChangeSummary) -> str:
-    remarks = phrases.remarks(change)
-    return f"- {_code(change.address)}" + (f" ({_prose(remarks)})" if remarks else "")
+def _address(entry: Entry) -> str:
+    name = f" named {_code(entry.name)}" if entry.name else ""
+    return f"- {_code(entry.address)}{name}" + (f" ({_prose(entry.remarks)})" if entry.remarks else "")
 
 
-def _change(change: ChangeSummary) -> str:
+def _change(entry: Entry) -> str:
+    change, (short, long) = entry.first, entry.settings()
+    if change.action is Action.CREATE:
+        return "\n  - ".join(filter(None, [_address(entry), ", ".join(map(_code, short)), *map(_code, long)]))
     shown = phrases.main_edits(change, _MOST_EDITS)
     edits = [
-        _code(transition(edit.attribute, edit.before, edit.after))
-        + (" **forces replacement**" if edit.forces_replacement else "")
+        _code(line) + (" **forces replacement**" if edit.forces_replacement else "")
         for edit in shown
+        for line in edit_lines(edit.attribute, edit.before, edit.after)
     ]
     if left := len(change.edits) - len(shown):
         names = phrases.other_edits(change, len(shown))
         edits.append(f"and {left:,} more" + (f": {_code(names)}" if names else ""))
-    return "\n  - ".join([_address(change), *edits])
+    return "\n  - ".join([_address(entry), *map(_code, long), *edits])
 
 
 def _finding(finding: Finding) -> str:
-    values = evidence(finding)
     rows = [
         f"- **{finding.severity}** {_prose(phrases.sentence(finding))}",
         _prose(finding.meaning),
-        _code(values) if values else "",
+        *map(_code, evidence(finding)),
         *(f"{label}: {_prose(text)}" for label, text in phrases.details(finding)),
         _code(phrases.source(finding)),
     ]

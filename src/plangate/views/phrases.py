@@ -1,18 +1,17 @@
 """What a report says, whatever its format. Nothing here is escaped yet."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from plangate.core.plan import UNKNOWN, Action, Counts
+from plangate.core.plan import UNKNOWN, Action
 from plangate.core.review import ChangeSummary, Edit, Finding, Outcome, PlanWarning, Review, Reviewer, Text, Verdict
 
 PREDICTED = "Predicted without the real state: a real plan may differ."
-_MOST_NEW_OUTPUTS = 5
 _MOST_ASIDE = 4
-_OUTPUT_VERBS = {Action.CREATE: "added", Action.DELETE: "removed"}
 
 
 class ChangeGroup(Struct, frozen=True):
@@ -46,6 +45,12 @@ def is_clean(review: Review) -> bool:
     return quiet and review.verdict is Verdict.SAFE_TO_SHIP
 
 
+def where_the_rest_is(review: Review) -> str:
+    if not (review.changes or review.outputs or review.existing or review.drift):
+        return f"Run: {review.run}" if review.run else ""
+    return f"The whole plan: plangate show {review.run}" if review.run else ""
+
+
 def headline(review: Review) -> str:
     """The worst thing, in one sentence."""
     worst = min(review.findings, key=lambda finding: (finding.severity.rank, finding.by_model), default=None)
@@ -70,10 +75,21 @@ def standing(review: Review) -> list[Finding]:
     return [*(finding for finding in review.findings if not is_aside(finding)), _likewise(aside)]
 
 
-def earlier(review: Review) -> list[Finding]:
-    """What was there before, with one entry for a line of a module that is used many times."""
+def earlier_elsewhere(review: Review) -> str:
+    """The old problems of the resources that this change leaves alone, in one line."""
+    changed = {change.address for change in review.changes}
+    if not (others := [finding for finding in review.existing if finding.address not in changed]):
+        return ""
+    severities = ", ".join(f"{count:,} {name}" for name, count in Counter(one.severity for one in others).items())
+    addresses = some(list(dict.fromkeys(finding.address or "the plan" for finding in others)), 3)
+    return f"Older problems elsewhere, not blocking: {severities}, in {addresses}."
+
+
+def earlier(review: Review, *, elsewhere: bool = False) -> list[Finding]:
+    """The old problems of what changes, or `elsewhere` too. A module's line has one entry for all its calls."""
     groups: dict[object, list[Finding]] = {}
-    for number, finding in enumerate(review.existing):
+    changed = {change.address for change in review.changes}
+    for number, finding in enumerate(one for one in review.existing if elsewhere or one.address in changed):
         cause = (finding.rule, finding.file, finding.line, finding.summary.replace(finding.address, ""))
         groups.setdefault(cause if finding.line else number, []).append(finding)
     return list(map(_likewise, groups.values()))
@@ -109,50 +125,26 @@ def _objector(reviewer: Reviewer) -> str:
     return f"A model ({reviewer.name}) says: " if reviewer.by_model else ""
 
 
-def tally(review: Review, *, naming: bool = False) -> str:
-    """The counts. With `naming`, also all that the short report must not leave out."""
+def tally(review: Review) -> str:
     if review.is_held:
         return "Plan: none was made."
-    parts = []
-    for number, verb, action in _numbers(review.counts):
-        named = [change.address for change in review.changes if change.action is action] if naming else []
-        parts += [f"{number:,} to {verb}" + (f" ({', '.join(named)})" if named else "")] if number else []
-    if strange := sum(change.action is Action.UNRECOGNISED for change in review.changes):
-        parts.insert(0, f"{strange:,} not understood")
-    beside = effects(review)
-    nothing = "lists no change" if review.incomplete else "leaves resources as they are" if beside else "no changes"
-    counted = ", ".join(parts) or nothing
-    label = "Predicted plan" if review.predicted else "Plan"
-    return f"{label}: " + "; ".join([counted, *(beside if naming else ())]) + "."
-
-
-def _numbers(counts: Counts) -> list[tuple[int, str, Action | None]]:
-    return [
-        (counts.delete, "destroy", Action.DELETE),
-        (counts.replace, "replace", Action.REPLACE),
-        (counts.forget, "forget", Action.FORGET),
-        (counts.update, "change", None),
-        (counts.create, "add", None),
-        (counts.import_, "import", None),
-        (counts.move, "move", None),
-    ]
-
-
-def effects(review: Review) -> list[str]:
-    """What an apply does beside changing resources. A new output harms nothing, so many of them share one line."""
-    added = [output.name for output in review.outputs if output.action is Action.CREATE]
-    many = len(added) > _MOST_NEW_OUTPUTS
-    named = [output for output in review.outputs if not (many and output.action is Action.CREATE)]
-    return [
-        *(f"runs {address}" for address in review.invocations),
-        *(
-            f"runs {', '.join(change.provisioners)} on {change.address}"
-            for change in review.changes
-            if change.provisioners
-        ),
-        *(f"output {change.name} is {_OUTPUT_VERBS.get(change.action, 'changed')}" for change in named),
-        *([f"{len(added):,} outputs are added: {some(added, _MOST_NEW_OUTPUTS)}"] if many else []),
-    ]
+    counts = review.counts
+    numbers = {
+        "not understood": sum(change.action is Action.UNRECOGNISED for change in review.changes),
+        "to destroy": counts.delete,
+        "to replace": counts.replace,
+        "to forget": counts.forget,
+        "to change": counts.update,
+        "to add": counts.create,
+        "to import": counts.import_,
+        "to move": counts.move,
+    }
+    has_effects = review.outputs or review.invocations
+    nothing = (
+        "lists no change" if review.incomplete else "leaves resources as they are" if has_effects else "no changes"
+    )
+    counted = ", ".join(f"{number:,} {words}" for words, number in numbers.items() if number) or nothing
+    return f"{'Predicted plan' if review.predicted else 'Plan'}: {counted}."
 
 
 def remarks(change: ChangeSummary) -> str:
@@ -184,7 +176,9 @@ def source(finding: Finding) -> str:
     place = f"{finding.file}:{finding.line}" if finding.file and finding.line else finding.file
     unnamed = finding.address if finding.address not in finding.summary else ""
     marks = (["predicted"] if finding.predicted else []) + (["a model's words"] if finding.by_model else [])
-    return ", ".join(part for part in (unnamed, place, finding.rule, *finding.aliases, *marks) if part)
+    return ", ".join(
+        part for part in (unnamed, place, finding.argument, finding.rule, *finding.aliases, *marks) if part
+    )
 
 
 def details(finding: Finding) -> list[tuple[str, str]]:

@@ -20,7 +20,7 @@ def render(
     origin: str = "",
     limit: int = markdown.COMMENT_LIMIT,
 ) -> str:
-    """A review in one format. `full` lists every change even of a clean plan, for a person who approves it.
+    """A review in one format. In text, `full` lists every change and every edit, for a person who approves it.
 
     `origin` is the file that SARIF points at when a finding has no source, and `limit` is the room for Markdown.
     """
@@ -28,7 +28,7 @@ def render(
         case "text":
             return text.render(review, colour=colour, full=full)
         case "markdown":
-            return markdown.render(review, full=full, limit=limit)
+            return markdown.render(review, limit=limit)
         case "json":
             return as_json(review)
         case "sarif":

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from plangate.core.review import Finding, PlanWarning, Review, Severity, WarningPlace
 from plangate.views import phrases
 from plangate.views.difference import evidence
+from plangate.views.effects import effects
 from plangate.views.escape import plain
 
 _LEVELS = {Severity.CRITICAL: "error", Severity.HIGH: "error", Severity.MEDIUM: "warning", Severity.LOW: "note"}
@@ -22,7 +23,7 @@ def log(review: Review, origin: str) -> dict[str, Any]:
         _warning(warning, at, origin) for warning in review.warnings for at in warning.places or [WarningPlace()]
     ]
     notices = [{"level": "error", "message": message(said)} for said in phrases.objections(review)]
-    notices += [{"level": "note", "message": message(effect)} for effect in phrases.effects(review)]
+    notices += [{"level": "note", "message": message(effect)} for effect in effects(review)]
     properties = {
         "verdict": review.verdict,
         "counts": review.counts,
@@ -51,7 +52,7 @@ def place(file: str, line: int) -> dict[str, Any]:
 
 
 def _result(finding: Finding, origin: str) -> dict[str, Any]:
-    said = ["Predicted:" if finding.predicted else "", phrases.sentence(finding), finding.meaning, evidence(finding)]
+    said = ["Predicted:" if finding.predicted else "", phrases.sentence(finding), finding.meaning, *evidence(finding)]
     said += [f"{label}: {text}" for label, text in phrases.details(finding)]
     waiver = {"kind": "external", "status": "accepted", "justification": plain(finding.waived)}
     return {

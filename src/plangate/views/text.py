@@ -6,7 +6,9 @@ from plangate.core.plan import Action
 from plangate.core.review import ChangeSummary, Finding, PlanWarning, Review, Severity, Verdict
 from plangate.views import phrases
 from plangate.views.answers import answers
-from plangate.views.difference import evidence, transition
+from plangate.views.difference import edit_lines, evidence
+from plangate.views.effects import effects
+from plangate.views.entries import entries
 from plangate.views.escape import plain
 
 BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
@@ -16,7 +18,9 @@ _SEVERITIES = {Severity.CRITICAL: f"{BOLD};{RED}", Severity.HIGH: RED, Severity.
 _MOST_ADDS = 20
 _MOST_EDITS = 8
 _MOST_ROWS = 10
+_SETTINGS_WIDTH = 110
 _MOST_WARNINGS = 20
+_EARLIER = "There before this change (not blocking)"
 _MARGIN = " " * 12
 
 
@@ -28,20 +32,20 @@ def paint(text: str, style: str, colour: bool) -> str:
 def render(review: Review, *, colour: bool, full: bool) -> str:
     style = f"{BOLD};{GREEN if review.verdict is Verdict.SAFE_TO_SHIP else RED}"
     opening = f"{paint(f'{review.verdict}:', style, colour)} {paint(phrases.headline(review), BOLD, colour)}"
-    if phrases.is_clean(review) and not full:
-        covered = paint(" ".join(phrases.coverage(review)), DIM, colour)
-        lines = [opening, plain(phrases.tally(review, naming=True)), *_answers(review, colour, 0), covered]
-        return "\n".join([*lines, *warnings_section(review.warnings, colour, full=False)]) + "\n"
-    closing = [phrases.PREDICTED if review.predicted else "", phrases.outcomes(review), *phrases.coverage(review)]
-    closing.append(f"Run: {review.run}" if review.run else "")
+    closing = [
+        phrases.PREDICTED if review.predicted else "",
+        *phrases.coverage(review),
+        phrases.where_the_rest_is(review),
+    ]
+    closing.insert(1, "" if phrases.is_clean(review) else phrases.outcomes(review))
     sections = {group.title: list(_group(group, colour, full)) for group in phrases.groups(review)} | {
-        "On apply": [f"  {plain(effect)}" for effect in phrases.effects(review)],
+        "On apply": [f"  {plain(effect)}" for effect in effects(review)],
         "Findings": _findings(phrases.standing(review), colour),
         "Also blocking": [
             f"  {plain(said)}" for said in phrases.objections(review) if said != phrases.headline(review)
         ],
         "Warnings": list(_warnings(review.warnings, colour, full)),
-        "There before this change (not blocking)": [_brief(finding, colour) for finding in phrases.earlier(review)],
+        _EARLIER: [_brief(finding, colour) for finding in phrases.earlier(review)],
         "Waived": [_brief(finding, colour) for finding in review.waived],
     }
     # On an approval card, what is lost comes by name before any number.
@@ -50,19 +54,35 @@ def render(review: Review, *, colour: bool, full: bool) -> str:
     paragraphs = [
         [opening, *first, *([""] if first else []), plain(phrases.tally(review))],
         *([paint(title, BOLD, colour), *body] for title, body in sections.items() if body),
-        list(_answers(review, colour, _MOST_ROWS)),
+        [paint(elsewhere, DIM, colour)] if (elsewhere := phrases.earlier_elsewhere(review)) else [],
+        list(_answers(review, colour)),
         [paint(line, DIM, colour) for line in closing if line],
     ]
     return "\n\n".join("\n".join(paragraph) for paragraph in paragraphs if paragraph) + "\n"
 
 
-def _answers(review: Review, colour: bool, most_rows: int) -> Iterator[str]:
+def whole(review: Review, address: str = "", *, colour: bool) -> str:
+    """The whole plan and, unless an address is given, what else the card folds away."""
+    from plangate.views import whole_plan
+
+    lines = [
+        paint(line, _SIGNS.get(line.lstrip().partition(" ")[0], ""), colour)
+        for line in whole_plan.lines(review, address)
+    ]
+    if not address:
+        lines += warnings_section(review.warnings, colour, full=True)
+        if earlier := [_brief(finding, colour) for finding in phrases.earlier(review, elsewhere=True)]:
+            lines += ["", paint(_EARLIER, BOLD, colour), *earlier]
+    return "\n".join(lines).rstrip("\n") + "\n"
+
+
+def _answers(review: Review, colour: bool) -> Iterator[str]:
     for answer in answers(review):
         summary = paint(answer.summary, YELLOW if answer.is_warning else "", colour)
         yield f"{paint(f'{answer.title}:', BOLD, colour)} {summary}"
-        yield from (f"  {plain(row)}" for row in answer.rows[:most_rows])
-        if 0 < most_rows < len(answer.rows):
-            yield paint(f"  and {len(answer.rows) - most_rows:,} more (--format json lists all)", DIM, colour)
+        yield from (f"  {plain(row)}" for row in answer.rows[:_MOST_ROWS])
+        if len(answer.rows) > _MOST_ROWS:
+            yield paint(f"  and {len(answer.rows) - _MOST_ROWS:,} more (--format json lists all)", DIM, colour)
 
 
 def warnings_section(warnings: list[PlanWarning], colour: bool, *, full: bool) -> list[str]:
@@ -87,21 +107,38 @@ def _is_lost(change: ChangeSummary) -> bool:
 
 
 def _group(group: phrases.ChangeGroup, colour: bool, full: bool) -> Iterator[str]:
-    shown = group.changes[:_MOST_ADDS] if group.sign == "+" and not full else group.changes
+    listed = entries(group.changes)
+    shown = listed[:_MOST_ADDS] if group.sign == "+" and not full else listed
     sign = paint(group.sign, _SIGNS.get(group.sign, ""), colour)
-    for change in shown:
-        remarks = phrases.remarks(change)
-        yield f"  {sign} {plain(change.address)}" + (paint(f" ({remarks})", DIM, colour) if remarks else "")
-        yield from (" " * (5 + len(group.sign)) + line for line in _edits(change, colour, full))
-    if left := len(group.changes) - len(shown):
-        yield paint(f"  and {left:,} more (--format json lists all)", DIM, colour)
+    for entry in shown:
+        name = f' "{plain(entry.name)}"' if entry.name else ""
+        yield f"  {sign} {plain(entry.address)}{name}" + (
+            paint(f" ({entry.remarks})", DIM, colour) if entry.remarks else ""
+        )
+        short, long = entry.settings()
+        details = (*map(plain, (*_wrapped(short), *long)), *_edits(entry.first, colour, full))
+        yield from (" " * (5 + len(group.sign)) + line for line in details)
+    if left := sum(len(entry.changes) for entry in listed[len(shown) :]):
+        yield paint(f"  and {left:,} more (--full lists all)", DIM, colour)
+
+
+def _wrapped(settings: list[str]) -> list[str]:
+    lines: list[str] = []
+    for setting in settings:
+        if lines and len(lines[-1]) + len(setting) < _SETTINGS_WIDTH:
+            lines[-1] += f", {setting}"
+        else:
+            lines.append(setting)
+    return lines
 
 
 def _edits(change: ChangeSummary, colour: bool, full: bool) -> Iterator[str]:
+    if change.action is Action.CREATE:
+        return
     shown = change.edits if full else phrases.main_edits(change, _MOST_EDITS)
     for edit in shown:
         forces = paint(" (forces replacement)", RED, colour) if edit.forces_replacement else ""
-        yield plain(transition(edit.attribute, edit.before, edit.after)) + forces
+        yield from (plain(line) + forces for line in edit_lines(edit.attribute, edit.before, edit.after))
     if left := len(change.edits) - len(shown):
         yield paint(f"and {left:,} more: {phrases.other_edits(change, len(shown))}".removesuffix(": "), DIM, colour)
 
@@ -115,7 +152,7 @@ def _finding(finding: Finding, colour: bool) -> Iterator[str]:
     yield f"  {severity}{plain(phrases.sentence(finding))}"
     said = [
         finding.meaning,
-        evidence(finding),
+        *evidence(finding),
         *(f"{label}: {text}" for label, text in phrases.details(finding)),
     ]
     yield from (_MARGIN + plain(line) for line in said if line)

@@ -42,8 +42,12 @@ class TerraformEditor(Editor):
     def diff(self) -> Masked:
         for path in one_per_module(self.proposal):
             self.secrets.add(file_literals(self.original, path) | file_literals(self.index, path))
-        before = {path: self.found[path] for path in self.proposal}
-        return proposals.masked_diff(before, self.proposal, self.engine.learn_secrets())
+        copied = {path for path in self.trusted & self.proposal.keys() if self.found[path] is None}
+        after = {path: content for path, content in self.proposal.items() if path not in copied}
+        secrets = self.engine.learn_secrets()
+        own = proposals.masked_diff({path: self.found[path] for path in after}, after, secrets)
+        folders = sorted(set(map(posixpath.dirname, copied)))
+        return secrets.scrub(own + "".join(f"Copied unchanged from the catalog: {folder}/\n" for folder in folders))
 
     def untouched(self, planned: Planned, requested: Collection[str]) -> list[str]:
         return proposals.untouched(self.original, self.engine.index, self.proposal, planned.plan)

@@ -91,7 +91,7 @@ def _next_step(judged: MergeCheckResult, record: PlanRecord, state: PullState) -
 def _plans(report: ManyReport, limit: int) -> str:
     first, *others = report.stacks
     if first.review and not (others or first.error or first.notes or report.notes or report.versions):
-        review = review_view.render(replace(first.review, run=""), "markdown", full=True, limit=limit - 200)
+        review = review_view.render(replace(first.review, run=""), "markdown", limit=limit - 200)
         return f"### Plan of {code(clip(first.stack, 100))}\n\n{review}"
     # The terminal's commands are of no use on a pull request, and a stack with a status is offered none.
     stacks = [replace(stack, next_step="", status="shown") for stack in report.stacks]

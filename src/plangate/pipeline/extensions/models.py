@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plangate.core.errors import InputError, PlangateError
 from plangate.core.plan import Plan
@@ -98,7 +99,7 @@ def _masked_diff(case: ReviewInput) -> str:
 
 def _evidence(review: Review, diff: str, plan: Plan) -> str:
     evidence: dict[str, Any] = {
-        "changes": review.changes,
+        "changes": [replace(change, before=None, after=None, arguments={}) for change in review.changes],
         "outputs": review.outputs,
         "invocations": review.invocations,
         "found_by_rules": [finding.summary for finding in (*review.findings, *review.waived)],

@@ -1,9 +1,15 @@
 """What each change does, masked, with the worst first."""
 
+from msgspec.structs import replace
+
 from plangate.core.plan import Action, Change, Plan
-from plangate.core.review import ChangeSummary
-from plangate.review.diffs.edits import edits_of
-from plangate.secrets.masking import NOTHING
+from plangate.core.review import ChangeSummary, Edit
+from plangate.review.diffs.documents import may_have_parts
+from plangate.review.diffs.edits import edits_at, edits_of
+from plangate.review.diffs.shown_values import ShownValues, Values
+from plangate.review.hazards.causes import name_of
+from plangate.review.values import at, items
+from plangate.secrets.masking import MASK, NOTHING
 
 WORST_FIRST = (
     Action.UNRECOGNISED,
@@ -15,11 +21,20 @@ WORST_FIRST = (
     Action.CREATE,
     Action.NO_OP,
 )
+# Where a type has none of the usual names, the first of these stands for one.
+_OTHER_NAMES = (("metadata", 0, "name"), ("tags", "Name"), ("display_name",), ("family",), ("bucket",), ("id",))
 
 
 def summarise(changes: list[Change], plan: Plan) -> list[ChangeSummary]:
-    ranks = {action: rank for rank, action in enumerate(WORST_FIRST)}
-    return [_summary(change, plan) for change in sorted(changes, key=lambda change: ranks[change.action])]
+    ranks, values = {action: rank for rank, action in enumerate(WORST_FIRST)}, ShownValues(plan.secrets)
+    return [_summary(change, plan, values) for change in sorted(changes, key=lambda change: ranks[change.action])]
+
+
+def summarise_drift(plan: Plan) -> list[ChangeSummary]:
+    """What was changed outside. Terraform leaves the source's marks off it, so it takes those of the planned change."""
+    marks = {change.address: change.sensitive for change in plan.changes} if plan.drift else {}
+    marked = (replace(found, sensitive=(*found.sensitive, *marks.get(found.address, ()))) for found in plan.drift)
+    return summarise([found for found in marked if not found.after or edits_of(found, plan)], plan)
 
 
 def provisioners(change: Change, plan: Plan) -> list[str]:
@@ -29,9 +44,10 @@ def provisioners(change: Change, plan: Plan) -> list[str]:
     return list(configured.provisioners) if configured and runs else []
 
 
-def _summary(change: Change, plan: Plan) -> ChangeSummary:
-    scrub = plan.secrets.scrub
-    return ChangeSummary(
+def _summary(change: Change, plan: Plan, values: ShownValues) -> ChangeSummary:
+    scrub, configured = plan.secrets.scrub, plan.configured.get(change.block)
+    before, after = values.sides(change)
+    summary = ChangeSummary(
         address=scrub(change.address),
         type=change.type,
         action=change.action,
@@ -40,4 +56,36 @@ def _summary(change: Change, plan: Plan) -> ChangeSummary:
         imported=change.imported,
         deposed=change.deposed,
         provisioners=provisioners(change, plan),
+        name=_real_name(change.type, before or after, exists=bool(before)),
+        before=before,
+        after=after,
+        creates_first=change.creates_first,
+        reason=scrub(change.reason) if change.reason else "",
     )
+    if after and change.before is None:
+        summary.edits = _masked_documents(change, after, plan)
+        if configured:
+            set_by_source = sorted(configured.arguments.intersection(after))
+            summary.arguments = {name: configured.references.get(name, ()) for name in set_by_source}
+    return summary
+
+
+def _real_name(resource_type: str, shown: Values, *, exists: bool) -> str:
+    """A new resource's `bucket` may be what it is for, which is no name of its own."""
+    others = (at(shown, path) for path in (_OTHER_NAMES if exists else _OTHER_NAMES[:-2]))
+    name = name_of(resource_type, shown)
+    if not name or name.startswith("("):  # hidden, or known only after apply
+        name = next((other for other in others if isinstance(other, str) and other and other[0] != "("), "")
+    return name
+
+
+def _masked_documents(change: Change, shown: dict[str, object], plan: Plan) -> list[Edit]:
+    """The keys inside a new resource's start-up script, chart values and the like, which are masked as a whole."""
+    found = []
+    for name in [name for name, value in shown.items() if value is MASK]:
+        value = at(change.after, (name,))
+        if isinstance(value, dict) or any(
+            isinstance(text, str) and may_have_parts(text, name) for text in items(value)
+        ):
+            found += [edit for edit in edits_at(change, (name,), None, value, plan.secrets) if edit.attribute != name]
+    return found

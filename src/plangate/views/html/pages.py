@@ -15,9 +15,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from plangate.review.values import dotted
-from plangate.views import escape, phrases, run_phrases
+from plangate.views import escape, phrases, run_phrases, whole_plan
 from plangate.views.answers import answers
-from plangate.views.difference import sides
+from plangate.views.difference import sides, statement_lines
+from plangate.views.effects import effects
 from plangate.views.html import radius, rows
 from plangate.views.html.local_paths import LocalPaths
 
@@ -52,6 +53,9 @@ class Pages:
             "wording": phrases,
             "run_phrases": run_phrases,
             "rows": rows,
+            "effects_of": effects,
+            "whole_plan": whole_plan.text,
+            "statement_lines": statement_lines,
             "answers_of": answers,
             "picture": radius.picture,
             "dotted": lambda path: dotted(tuple(path)),

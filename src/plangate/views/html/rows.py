@@ -1,12 +1,16 @@
 """The long lists of a page: changes, findings and the lines of a diff. Nothing here is escaped yet."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
-from plangate.core.review import Review
+from plangate.core.review import ChangeSummary, Review
 from plangate.views import phrases
+from plangate.views.entries import Entry, entries
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
@@ -43,9 +47,26 @@ def _slice(groups: dict[str, list[Any]], search: str, kind: str, start: int, mos
     return Slice(rows[start:][:most], start, len(rows), {title: len(members) for title, members in groups.items()})
 
 
+def folded(found: list[tuple[str, ChangeSummary]]) -> list[tuple[str, Entry]]:
+    kinds = groupby(found, key=lambda row: row[0])
+    return [(kind, entry) for kind, some in kinds for entry in entries([change for _, change in some])]
+
+
+def _values(value: Any) -> Iterator[Any]:
+    """The values alone. Every resource has much the same attributes' names, so those would match anything."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values(item)
+    elif value is not None:
+        yield value
+
+
 def _searched(row: Any) -> str:
     if hasattr(row, "edits"):
-        return " ".join([row.address, row.type, row.moved_from, *(edit.attribute for edit in row.edits)])
+        values = msgspec.json.encode(
+            [[[edit.attribute, edit.after] for edit in row.edits], *_values(row.before), *_values(row.after)]
+        ).decode()
+        return " ".join([row.address, row.type, row.name, row.moved_from, values])
     return " ".join([row.address, row.summary, row.file, row.rule, *row.aliases])
 
 

@@ -67,6 +67,7 @@ class Output(Struct):
     actions: tuple[str, ...]
     before: Any = None
     after: Any = None
+    after_unknown: Any = None
     before_sensitive: Any = None
     after_sensitive: Any = None
 

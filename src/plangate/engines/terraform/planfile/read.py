@@ -39,7 +39,7 @@ from plangate.engines.terraform.planfile.models import (
     reading,
 )
 from plangate.engines.terraform.state.remote_outputs import distrust_remote_outputs
-from plangate.secrets.masking import Secrets, environment_secrets
+from plangate.secrets.masking import MASK, Secrets, environment_secrets
 from plangate.secrets.names import holds_secret
 from plangate.secrets.places import ValuePlace
 
@@ -275,9 +275,12 @@ def _add_effects(sections: Sections, plan: Plan) -> None:
     """What an apply does, or puts off, beside changing resources."""
     for name, output in (sections.get("output_changes", dict[str, Output]) or {}).items():
         sides = [{name: output.before}, {name: output.after}]
-        sensitive_paths("", sides, [{name: output.before_sensitive}, {name: output.after_sensitive}], plan.secrets)
+        mirrors = [{name: output.before_sensitive}, {name: output.after_sensitive}]
+        is_marked = bool(sensitive_paths("", sides, mirrors, plan.secrets))
         if output.actions != ("no-op",):
-            plan.outputs.append(OutputChange(name, _ACTIONS.get(output.actions, Action.UNRECOGNISED)))
+            values = (output.before, with_unknowns(output.after, output.after_unknown))
+            before, after = (MASK if is_marked and value is not None else value for value in values)
+            plan.outputs.append(OutputChange(name, _ACTIONS.get(output.actions, Action.UNRECOGNISED), before, after))
     for invocation in sections.get("action_invocations", list[Invocation]) or ():
         sensitive_paths("", [invocation.config_values], [invocation.config_sensitive], plan.secrets)
         plan.invocations.append(invocation.address)

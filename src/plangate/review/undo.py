@@ -1,0 +1,54 @@
+"""Whether a change can be taken back, and whether anything restarts."""
+
+from plangate.core.plan import Action, Change
+from plangate.core.review import RawFinding, Undo
+from plangate.review.diffs.summaries import provisioners
+from plangate.review.evidence import Evidence
+from plangate.review.hazards.find import matches_of
+from plangate.review.hazards.kinds import is_left_in_place
+from plangate.review.hazards.losses import is_lost
+from plangate.secrets.masking import Masked
+
+_DELETING_RULES = ("deletes-data", "destroyed-in-update", "retention-shortened")
+
+
+def undo_of(evidence: Evidence, findings: list[RawFinding]) -> Undo | None:
+    """From the plan and its new findings, waived or not. None for a plan that does nothing, or is not whole."""
+    plan, kinds, scrub = evidence.plan, evidence.kinds, evidence.plan.secrets.scrub
+    if plan.is_empty or plan.errored or plan.deferred or any(gap.blocks for gap in plan.gaps):
+        return None
+    unclassified = [change.address for change in evidence.active if _is_not_known(change, evidence)]
+    destroyed = [change for change in evidence.active if change.destroys and not is_left_in_place(change)]
+    lost = {change.address: kinds.holds(change) for change in destroyed if is_lost(change, evidence)}
+    for finding in findings:
+        if (finding.loses_data or finding.rule in _DELETING_RULES) and finding.address not in unclassified:
+            lost.setdefault(finding.address, "data" if finding.loses_data else "some data")
+    # A rule's finding may have been folded into a graver one, so these come from the hazards themselves.
+    one_way = [match.change.address for match in matches_of(evidence, "one-way-door") if not match.existing]
+    restarts = [match.change.address for match in matches_of(evidence, "restart") if not match.existing]
+    restarts += [change.address for change in destroyed if _is_away_meanwhile(change, evidence)]
+    spoken_of = {*lost, *one_way, *unclassified}
+
+    def masked(addresses: list[str]) -> list[Masked]:
+        return list(map(scrub, dict.fromkeys(addresses)))
+
+    return Undo(
+        lost={scrub(address): held for address, held in lost.items() if address},
+        one_way=masked(one_way),
+        not_known=masked([*unclassified, *plan.invocations]),
+        made_anew=masked([change.address for change in destroyed if change.address not in spoken_of]),
+        restarts=masked(restarts),
+    )
+
+
+def _is_not_known(change: Change, evidence: Evidence) -> bool:
+    if change.action is Action.UNRECOGNISED or provisioners(change, evidence.plan):
+        return True
+    return change.action not in (Action.NO_OP, Action.FORGET) and evidence.kinds.is_unclassified(change)
+
+
+def _is_away_meanwhile(change: Change, evidence: Evidence) -> bool:
+    kind = evidence.kinds.of(change)
+    return change.action is Action.REPLACE and bool(
+        kind and (kind.machine or (kind.serves and not change.creates_first))
+    )

@@ -1,0 +1,143 @@
+"""What the card says of each change, in every format."""
+
+import json
+import random
+from html import unescape
+from pathlib import Path
+
+import pytest
+
+from plangate.engines.terraform.planfile.read import read_plan
+from plangate.review.run import review_plan
+from plangate.views.html import rows
+from plangate.views.review import render
+from plangate.views.text import whole
+from plangate.views.undo import undo_answer
+from tests.plans import entry, read
+
+REAL = Path(__file__).parents[1] / "cases" / "review"
+FORMATS = ("text", "markdown", "html")
+
+
+def card(*entries, form="text", **sections):
+    return unescape(render(review_plan(read(*entries, **sections)), form))
+
+
+def host(number, **more):
+    after = {"instance_type": "p4d.24xlarge", "auto_placement": "on", "description": None} | more
+    return entry(f"aws_ec2_host.a[{number}]", ["create"], after=after, after_unknown={"id": True})
+
+
+def configured(address, *arguments):
+    expressions = {name: {"constant_value": "x"} for name in arguments}
+    return {"root_module": {"resources": [{"address": address, "expressions": expressions}]}}
+
+
+def policy(*statements):
+    return {"policy": json.dumps({"Version": "2012-10-17", "Statement": statements})}
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_alike_instances_are_one_entry_with_their_settings(form):
+    shown = card(*map(host, range(20)), form=form).partition("The whole plan")[0]
+    assert "20 instances" in shown and shown.count('instance_type = "p4d.24xlarge"') == 1
+
+
+def test_an_odd_instance_is_never_folded_away():
+    for seed in range(20):
+        odd = random.Random(seed).randrange(60)
+        hosts = [host(at, instance_type="x1.32xlarge" if at == odd else f"t3.{at % 9}") for at in range(60)]
+        assert f'instance_type = "x1.32xlarge" for [{odd}];' in card(*hosts)
+
+
+def test_what_the_source_sets_comes_first_and_idle_defaults_are_left_out():
+    shown = card(host(0, availability_zone="a"), configuration=configured("aws_ec2_host.a", "availability_zone"))
+    assert '      availability_zone = "a", instance_type = "p4d.24xlarge"\n' in shown
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_safe_review_names_what_changes_and_what_goes(form):
+    topic = entry(
+        "aws_sns_topic.a", before={"name": "a", "display_name": "old"}, after={"name": "a", "display_name": "new"}
+    )
+    board = entry("aws_cloudwatch_dashboard.a", ["delete"], before={"id": "shop-board"})
+    shown = card(topic, board, form=form).partition("The whole plan")[0]
+    assert all(word in shown for word in ("SAFE_TO_SHIP", '"old"', '"new"', "shop-board"))
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_policys_difference_keeps_each_statements_sid_principal_and_resource(form):
+    reads = {"Sid": "Reads", "Effect": "Allow", "Action": "s3:GetObject", "Principal": {"AWS": "1"}, "Resource": "r/*"}
+    kept, gone = reads | {"Sid": "Kept"}, reads | {"Sid": "Gone", "Condition": {"Bool": {"aws:SecureTransport": True}}}
+    more = reads | {"Action": ["s3:GetObject", "s3:PutObject"]}
+    shown = card(entry("x_a.a", before=policy(kept, reads, gone), after=policy(more, kept)), form=form)
+    assert "~ Reads: Allow +s3:PutObject (1 as before) for AWS 1 on r/*" in shown
+    assert "- Gone: Allow s3:GetObject for AWS 1 on r/* if Bool aws:SecureTransport true" in shown
+    assert "Kept:" not in shown
+
+
+def test_outputs_show_their_values_unless_they_are_marked():
+    outputs = {
+        "url": {"actions": ["update"], "before": "a.example.com", "after": "b.example.com"},
+        "pin": {"actions": ["update"], "before": "1", "after": "2", "after_sensitive": True},
+        "arn": {"actions": ["create"], "after_unknown": True},
+    }
+    shown = card(output_changes=outputs)
+    assert 'output url is changed: "a.example.com" -> "b.example.com"' in shown
+    assert "output pin is changed: (sensitive) -> (sensitive)" in shown
+    assert "output arn is added: (known after apply)" in shown
+
+
+def test_a_new_charts_values_are_listed_by_key():
+    made = entry("helm_release.a", ["create"], after={"values": ["replicas: 3\npassword: hunter22x\n"]})
+    review = review_plan(read(made))
+    for shown in (render(review, "text"), whole(review, colour=False)):
+        assert "values[0].replicas" in shown and "hunter22x" not in shown
+
+
+def test_the_whole_plan_shows_that_a_secret_changes():
+    sides = {"before": {"password": "old-Zq7Kx", "size": 1}, "after": {"password": "new-Zq7Kx", "size": 1}}
+    shown = whole(review_plan(read(entry("x_a.a", **sides))), colour=False)
+    assert "      ~ password = (sensitive)\n        # (1 unchanged attribute hidden)\n" in shown
+
+
+@pytest.mark.parametrize(("search", "found"), [("x1.32x", 1), ("build-7", 1), ("p4d", 9), ("instance_type", 0)])
+def test_a_search_finds_a_resource_by_its_name_or_any_value(search, found):
+    hosts = [host(at, tags={"Name": f"build-{at}"}) for at in range(9)]
+    review = review_plan(read(*hosts, host(9, instance_type="x1.32xlarge")))
+    assert rows.changes(review, search).found == found
+
+
+@pytest.mark.parametrize(
+    ("case", "said"),
+    [
+        ("queue-timeout", "Everything can be changed back. Nothing is known to restart."),
+        ("table-key-changed", "Lost for good: aws_dynamodb_table.sessions (data)."),
+        ("dashboard-swapped", "but what is destroyed comes back with new ids and secrets"),
+    ],
+)
+def test_the_undo_line_of_real_plans(case, said):
+    assert said in undo_answer(review_plan(read_plan((REAL / case / "plan.json").read_bytes()))).summary
+
+
+def database(**after):
+    before = {"engine": "postgres", "engine_version": "14.9", "instance_class": "db.t3.small"}
+    return entry("aws_db_instance.a", before=before, after=before | {"apply_immediately": True} | after)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (database(engine_version="17.2"), "Cannot be changed back: aws_db_instance.a."),
+        (database(instance_class="db.t3.large"), "Restarts, or is down meanwhile: aws_db_instance.a."),
+        (entry("aws_eip.a", ["delete"], before={"id": "a"}), "Cannot be changed back: aws_eip.a."),
+        (entry("acme_thing.a", before={"a": 1}, after={"a": 2}), "Not known for acme_thing.a."),
+    ],
+)
+def test_what_cannot_be_undone_or_restarts_is_named(change, said):
+    shown = card(change)
+    assert said in shown and ("Everything" not in shown or "Restarts" in said)
+
+
+def test_an_incomplete_review_promises_no_undo():
+    assert "Undo" not in card(host(0), errored=True)
