@@ -22,7 +22,7 @@ from plangate.views.difference import statement_lines, written
 
 MOST_SETTINGS = 12
 _FEWEST_FOLDED = 3
-_MOST_VALUES = 6
+_FEWEST_VALUES, _VALUES_WIDTH = 3, 100
 _DEEPEST = 8
 _LONGEST_BLOCK = 160
 _UNKNOWN = UNKNOWN.value
@@ -110,12 +110,18 @@ def _keys(changes: list[ChangeSummary], most: int) -> str:
 
 def _differences(path: str, changes: list[ChangeSummary], values: list[Any]) -> list[str]:
     """Which instance has which value. The rarest come first, so that an odd one is never among those left out."""
-    holders: dict[str, list[ChangeSummary]] = defaultdict(list)
+    holders: dict[bytes, list[ChangeSummary]] = defaultdict(list)
     for change, value in zip(changes, values, strict=True):
-        holders[written(value)].append(change)
-    said = [f"{text} for {_keys(some, 3)}" for text, some in sorted(holders.items(), key=lambda pair: len(pair[1]))]
-    left = len(said) - _MOST_VALUES
-    return [f"{path} = " + "; ".join(said[:_MOST_VALUES]) + (f"; and {left:,} more values" if left > 0 else "")]
+        holders[msgspec.json.encode(value)].append(change)
+    said: list[str] = []
+    for encoded, some in sorted(holders.items(), key=lambda pair: len(pair[1])):
+        if len(said) >= _FEWEST_VALUES and sum(map(len, said)) > _VALUES_WIDTH:
+            break
+        value = msgspec.json.decode(encoded)
+        granted = " and ".join(map(policies.spoken, policies.statements(value) or ()))
+        said.append(f"{f'({phrases.clip(granted, 300)})' if granted else written(value)} for {_keys(some, 3)}")
+    left = len(holders) - len(said)
+    return [f"{path} = " + "; ".join(said) + (f"; and {left:,} more" if left else "")]
 
 
 def _flattened(change: ChangeSummary) -> dict[str, Any]:
