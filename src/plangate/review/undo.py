@@ -26,7 +26,8 @@ def undo_of(evidence: Evidence, findings: list[RawFinding]) -> Undo | None:
     # A rule's finding may have been folded into a graver one, so these come from the hazards themselves.
     one_way = [match.change.address for match in matches_of(evidence, "one-way-door") if not match.existing]
     restarts = [match.change.address for match in matches_of(evidence, "restart") if not match.existing]
-    restarts += [change.address for change in destroyed if _is_away_meanwhile(change, evidence)]
+    away = [change for change in destroyed if _is_away_meanwhile(change, evidence)]
+    restarts += [change.address for change in sorted(away, key=lambda change: bool(evidence.causes.owners(change)))]
     spoken_of = {*lost, *one_way, *unclassified}
 
     def masked(addresses: list[str]) -> list[Masked]:

@@ -1,5 +1,6 @@
 """A value before and after, on one line. Two long values mostly agree, so only where they differ is shown."""
 
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -43,7 +44,13 @@ def statement_lines(before: Any, after: Any) -> list[str]:
 
 def written(value: Any) -> str:
     """A value on one line, without the attributes that its blocks leave empty."""
-    return clip(_written(_trimmed((isinstance(value, str) and embedded_json(value)) or value)), _WIDTH)
+    return clip(_as_source(_trimmed((isinstance(value, str) and embedded_json(value)) or value)), _WIDTH)
+
+
+def _as_source(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_as_source(item)}" for key, item in islice(value.items(), _WIDTH)) + "}"
+    return f"[{', '.join(map(_as_source, value[:_WIDTH]))}]" if isinstance(value, list) else _written(value)
 
 
 def transition(attribute: str, before: Any, after: Any) -> str:

@@ -12,7 +12,7 @@ def effects(review: Review) -> list[str]:
     """A new output harms nothing, so of many only the first few with a known value get a line."""
     added = [output for output in review.outputs if output.action is Action.CREATE]
     if len(added) > _MOST_NEW_OUTPUTS:
-        added.sort(key=lambda output: output.after in (UNKNOWN.value, None, "", [], {}))
+        added.sort(key=lambda output: not output.after or UNKNOWN.value in str(output.after))
     rest = [output.name for output in added[_MOST_NEW_OUTPUTS:]]
     running = (change for change in review.changes if change.provisioners)
     return [

@@ -28,7 +28,7 @@ _LONGEST_BLOCK = 160
 _UNKNOWN = UNKNOWN.value
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 _UNTOLD = (*_EMPTY, _UNKNOWN)
-_COPIED = frozenset(copy for copies in COPIES.values() for copy in copies)
+_IDLE = frozenset({"timeouts", "tags_all", *COPIES["labels"], *COPIES["annotations"]})
 
 
 class Entry(Struct, frozen=True):
@@ -70,7 +70,7 @@ class Entry(Struct, frozen=True):
                 long += _differences(path, self.changes, values)
             elif policies.statements(values[0]):
                 long += [f"{path}: {line[2:] if line[0] == '+' else line}" for line in statement_lines(None, values[0])]
-            elif values[0] == self.name and "." not in path and not _is_telling(path):
+            elif values[0] == self.name and path.removeprefix("tags.").count(".") == 0 and not _is_telling(path):
                 continue
             elif len(short) < MOST_SETTINGS:
                 short.append(f"{path} = {_value(path, values[0], first)}")
@@ -126,12 +126,17 @@ def _differences(path: str, changes: list[ChangeSummary], values: list[Any]) -> 
 
 def _flattened(change: ChangeSummary) -> dict[str, Any]:
     """What the source sets, and what else is telling. Where the plan does not say what is set, all that is known."""
-    found: dict[str, Any] = {}
+    found, in_module = dict[str, Any](), change.address.startswith("module.")
     for name, value in (change.after or {}).items():
         is_set = name in change.arguments or (isinstance(value, list) and value != [] and isinstance(value[0], dict))
         if value == _UNKNOWN:
-            found |= {name: value} if is_set else {}
-        elif is_set or (name not in _COPIED and (not change.arguments or (value and _is_telling(name)))):
+            found |= {name: value} if change.arguments.get(name) else {}
+        elif name in _IDLE or (in_module and (name == "region" or value is False) and not _is_telling(name)):
+            continue  # a module passes on every argument that it has, whether or not its caller set it
+        elif name == "tags" and isinstance(value, dict):
+            found |= {"tags.Name": value["Name"]} if "Name" in value else {}
+            found |= _leaves(name, {key: item for key, item in value.items() if key != "Name"})
+        elif is_set or not change.arguments or (value and _is_telling(name)):
             found |= _leaves(name, value)
     for edit in change.edits:
         found.pop(edit.attribute.partition(".")[0].partition("[")[0], None)
@@ -170,7 +175,7 @@ def _rank(path: str, values: dict[str, Any], change: ChangeSummary) -> tuple[boo
     name, value = path.partition(".")[0].partition("[")[0], values.get(path)
     is_default = name not in change.arguments and name == path
     is_telling = _is_telling(path) or (isinstance(value, dict) and any(map(_is_telling, value)))
-    return is_default, value in (False, MASK), name in attributes().tags, not is_telling, name != path
+    return is_default, value in (False, MASK, _UNKNOWN), name in attributes().tags, not is_telling, name != path
 
 
 def _value(path: str, value: Any, change: ChangeSummary) -> str:

@@ -110,12 +110,15 @@ def _group(group: phrases.ChangeGroup, colour: bool, full: bool) -> Iterator[str
     listed = entries(group.changes)
     shown = listed[:_MOST_ADDS] if group.sign == "+" and not full else listed
     sign = paint(group.sign, _SIGNS.get(group.sign, ""), colour)
+    tags = ""
     for entry in shown:
         name = f' "{plain(entry.name)}"' if entry.name else ""
         yield f"  {sign} {plain(entry.address)}{name}" + (
             paint(f" ({entry.remarks})", DIM, colour) if entry.remarks else ""
         )
         short, long = entry.settings()
+        short = ["tags as above" if setting == tags else setting for setting in short]
+        tags = next((setting for setting in short if setting.startswith("tags = ")), tags)
         details = (*map(plain, (*_wrapped(short), *long)), *_edits(entry.first, colour, full))
         yield from (" " * (5 + len(group.sign)) + line for line in details)
     if left := sum(len(entry.changes) for entry in listed[len(shown) :]):

@@ -6,6 +6,8 @@ from plangate.hcl.modules import absolute, split
 from plangate.hcl.syntax.blocks import Attribute, Block
 from plangate.hcl.values.scopes import caller, given
 
+_MOST_NAMED = 3
+
 
 def call_of(
     index: Index, address: str, path: AttributePath, source: Index | None, base: Index | None
@@ -29,10 +31,11 @@ def call_of(
     elif not path:
         arguments = []
     words = {word for step in path for word in str(step).split("_")}
-    likeliest = max(arguments, key=lambda argument: len(words.intersection(argument.name.split("_"))), default=None)
-    return (
-        (likeliest.file, likeliest.line, f"{likeliest.name} of {module}") if likeliest else (call.file, call.line, "")
-    )
+    likeness = [len(words.intersection(argument.name.split("_"))) for argument in arguments]
+    likeliest = [argument for argument, shared in zip(arguments, likeness, strict=True) if shared == max(likeness)]
+    if not 0 < len(likeliest) <= _MOST_NAMED:
+        return call.file, call.line, ""
+    return likeliest[0].file, likeliest[0].line, f"{' or '.join(argument.name for argument in likeliest)} of {module}"
 
 
 def _text(argument: Attribute | None) -> str:

@@ -8,6 +8,7 @@ from plangate.review.diffs.documents import may_have_parts
 from plangate.review.diffs.edits import edits_at, edits_of
 from plangate.review.diffs.shown_values import ShownValues, Values
 from plangate.review.hazards.causes import name_of
+from plangate.review.hazards.comparisons import differs
 from plangate.review.values import at, items
 from plangate.secrets.masking import MASK, NOTHING
 
@@ -34,7 +35,7 @@ def summarise_drift(plan: Plan) -> list[ChangeSummary]:
     """What was changed outside. Terraform leaves the source's marks off it, so it takes those of the planned change."""
     marks = {change.address: change.sensitive for change in plan.changes} if plan.drift else {}
     marked = (replace(found, sensitive=(*found.sensitive, *marks.get(found.address, ()))) for found in plan.drift)
-    return summarise([found for found in marked if not found.after or edits_of(found, plan)], plan)
+    return summarise([found for found in marked if differs(found.before, found.after)], plan)
 
 
 def provisioners(change: Change, plan: Plan) -> list[str]:
