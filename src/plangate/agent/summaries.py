@@ -11,12 +11,14 @@ from plangate.core.reports.check import CheckReport
 from plangate.core.review import ChangeSummary, Finding, Review
 from plangate.views import phrases
 from plangate.views.check import describe
+from plangate.views.cost import cost_answer
 from plangate.views.difference import transition
 from plangate.views.effects import effects
 from plangate.views.entries import Entry
 from plangate.views.phrases import clip
 
 MAX_ROWS = 60
+MOST_COSTS = 5
 MAX_FINDINGS = 15
 IDENTIFYING = ("id", "name")
 
@@ -37,6 +39,8 @@ def _by_type(types: Iterable[str]) -> str:
 def plan_summary(review: Review, blocking: Sequence[Finding]) -> str:
     """A review as the model reads it. Old findings are left out: they are not the model's to fix."""
     lines = [phrases.tally(review), *rows(effects(review), "", MAX_FINDINGS)]
+    if cost := cost_answer(review.cost):
+        lines += [f"{cost.title}: {cost.summary}", *rows([f"- {row}" for row in cost.rows], "", MOST_COSTS)]
     if objections := objections_text(review, blocking):
         lines.append(objections)
     if advice := [_finding(finding) for finding in review.findings if not finding.severity.blocks]:

@@ -27,6 +27,7 @@ COMMANDS = {
     "runs": "list runs, those that need you first; show one; or delete old ones",
     "ui": "open the Control Room: follow runs live, and decide in the browser",
     "audit": "show or verify the audit log",
+    "prices": "fetch current prices from AWS's and Azure's public lists",
     "sandbox": "see or stop the local AWS emulator",
     "init": "set up Claude Code, Copilot, Cursor or Kiro to work through plangate",
     "hook": "guard a coding agent's commands: allow what only reads, deny what changes infrastructure",

@@ -13,6 +13,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from plangate.core.address import dotted
+from plangate.core.cost import Cost
 from plangate.core.errors import Expired, PlangateError, ProgramError
 from plangate.core.plan import Action, AttributePath, Change, Configured, Plan
 from plangate.core.reports.drift import DELETED, Drift, Drifted, DriftReport, StackDrift, Unapplied
@@ -179,7 +180,7 @@ def _implications(outside: Outside, drifted: dict[str, list[DriftedValue]], sett
         elif planned.before:
             changes.append(replace(planned, action=Action.NO_OP, after=planned.before, moved_from="", imported=False))
     review = review_plan(
-        Plan(changes=changes, configured=configured, data=plan.data, secrets=plan.secrets), settings.review
+        Plan(changes=changes, configured=configured, data=plan.data, secrets=plan.secrets), settings.review, cost=Cost()
     )
     if failed := [
         reason for reviewer in review.reviewers if reviewer.status is Outcome.INCOMPLETE for reason in reviewer.reasons

@@ -9,6 +9,7 @@ from msgspec.structs import astuple, replace
 from plangate.commands.plan import plan
 from plangate.commands.review.folder import review_folder
 from plangate.commands.review.unreviewed import unread_notes
+from plangate.core.cost import total
 from plangate.core.errors import Expired, InputError, NotChecked, PlangateError
 from plangate.core.plan import Action, Counts
 from plangate.core.reports.many import ManyReport, StackGroup, StackResult, StackStatus
@@ -262,6 +263,7 @@ def _summarise(report: ManyReport, results: list[StackResult]) -> None:
     report.counts = Counts(
         *map(sum, zip(*(astuple(result.review.counts) for result in results if result.review), strict=True))
     )
+    report.cost = total(result.review.cost for result in results if result.review)
     groups: dict[bytes, StackGroup] = {}
     for stack in report.stacks:
         groups.setdefault(_signature(stack), StackGroup(stack.result, [])).stacks.append(stack.stack)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from plangate.core.cost import Cost
 from plangate.core.errors import InputError, PlangateError, Refused
 from plangate.core.review import Outcome, Review, Reviewer, Verdict
 from plangate.pipeline import snapshot
@@ -32,6 +33,7 @@ def verify(run: Run) -> Review:
         )
     stored = run.load(artifacts.REVIEW, Review)
     with snapshot.reopened(run) as (case, kept):
+        case.cost = stored.cost or Cost()
         if any(reviewer.by_model for reviewer in stored.reviewers):
             from plangate.pipeline.extensions.models import RecordedModelReviewers
 

@@ -77,6 +77,7 @@ class Configured(Struct, kw_only=True, gc=False):
     depends_on: tuple[str, ...] = ()  # count, for_each and depends_on
     provisioners: tuple[str, ...] = ()
     provider: str = ""  # the configuration that it uses, with its alias
+    region: str = ""  # that configuration's, if the plan gives it
 
 
 class ModuleCall(Struct, frozen=True):

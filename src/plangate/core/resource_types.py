@@ -1,5 +1,6 @@
 """The form of what is known about a resource type, in plangate's data and in a team's `[review.types]`."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -203,6 +204,57 @@ class Claim(DataEntry, kw_only=True):
     only_if: Tests = {}
 
 
+class PriceInput(DataEntry, kw_only=True):
+    """A value that a price depends on. The steps that are given are taken in this order."""
+
+    of: Names  # attributes, with indexes as in `disk.0.size`, or other inputs. The first that is set counts.
+    via: tuple[Name, Name] | None = None  # they are another resource's: its type, and the argument that names it
+    counted: bool = False  # the length of a list
+    pattern: str = ""  # a regular expression for the lower-case value, whose groups are kept
+    means: dict[str, str | float] = {}  # what the first of these words that it fits stands for. `*` matches any text.
+    past: bool = False  # whether that date has come
+    default: str | float | None = None
+    per: Annotated[float, Meta(gt=0)] = 1  # it is divided by this
+    plus: float = 0  # negative for what is included in another charge
+    at_least: float = 0
+    at_most: float = 0
+    steps: tuple[float, ...] = ()  # it is rounded up to one of these
+
+    def __post_init__(self) -> None:
+        if not self.of:
+            raise ValueError("Expected an attribute or an input in `of`")
+        if self.pattern:
+            try:
+                re.compile(self.pattern)
+            except re.error as error:
+                raise ValueError(f"Expected a regular expression in `pattern`: {error}") from None
+
+
+class Charge(DataEntry, kw_only=True):
+    """One line of a bill: a price from the tables, or all that another type is charged."""
+
+    of: Names = ()  # the price's key, with `{name}` for a value. Further keys stand in for it, as approximate.
+    like: str = ""  # the other type
+    given: dict[Name, Name] = {}  # that type's attributes, by their names here. With none, they are named alike.
+    times: Names = ()
+    each: str = ""  # once for each of these blocks, in which names are then looked up
+    only_if: dict[Name, str | tuple[str, ...]] = {}  # each value fits one of its words. An unset one is "".
+    unless: dict[Name, str | tuple[str, ...]] = {}  # not all of these do
+
+    def __post_init__(self) -> None:
+        if bool(self.of) == bool(self.like):
+            raise ValueError("Expected exactly one of `of` and `like`")
+
+
+class Price(DataEntry, kw_only=True):
+    """How a type is charged. With no charges and no `by_use`, it is free."""
+
+    charges: tuple[Charge, ...] = ()
+    inputs: dict[Name, PriceInput] = {}
+    by_use: str = ""  # what else it is charged for, as a noun
+    located_with: tuple[Name, Name] | None = None  # the resource whose region it has, named as in `via`
+
+
 class TypeFacts(DataEntry, kw_only=True):
     """What is known about one type. At most one of the first four, its kind, is set."""
 
@@ -233,6 +285,7 @@ class TypeFacts(DataEntry, kw_only=True):
     prefix_list: PrefixList | None = None
     admits_range: bool = False  # from `start_ip_address` to `end_ip_address`
     expiry: Literal["", "s3", "google-storage", "ecr"] = ""  # the form of its lifecycle rules
+    price: Price | None = None
     line: int = 0  # where a team's entry starts in its settings, filled in when they are read
 
     def __post_init__(self) -> None:

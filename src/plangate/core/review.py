@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar, cast
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from plangate.core.cost import Cost
 from plangate.core.plan import Action, Counts, OutputChange
 from plangate.secrets.masking import NOTHING, Masked, own_words
 
@@ -169,6 +170,7 @@ class Review(Struct, kw_only=True):
     drift: list[ChangeSummary] = []  # what was changed outside since the last apply
     undo: Undo | None = None
     checkout: Checkout | None = None
+    cost: Cost | None = None  # none where nothing was planned, and in the reviews of earlier versions
     covered: list[str] = []
     not_covered: list[Masked] = []
     predicted: bool = False

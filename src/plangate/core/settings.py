@@ -55,6 +55,7 @@ class DriftSettings(Section):
 
 class ReviewSettings(Section):
     protected: tuple[str, ...] = ()
+    monthly_budget: Annotated[float, Meta(ge=0)] | None = None  # dollars that one change may add to fixed costs
     required_tags: tuple[str, ...] = ()
     policies: tuple[str, ...] = ()  # Rego files or folders
     waivers: tuple[Waiver, ...] = ()

@@ -19,7 +19,7 @@ from plangate.core.resource_types import TypeFacts
 
 T = TypeVar("T")
 FOLDER = Path(__file__).parent
-CONVENTIONS, VOCABULARY = "conventions", "vocabulary"
+CONVENTIONS, VOCABULARY, PRICES = "conventions", "vocabulary", "prices"
 EVERY_TYPE = "*"
 KIND = ("holds", "serves", "grants", "harmless", "rebuilt", "inside")
 
@@ -100,7 +100,7 @@ def _conventions() -> list[tuple[str, Any]]:
 @cache
 def _providers() -> dict[str, str]:
     """The name of each provider's file or folder. A type's name comes from the plan, so it is never used as a path."""
-    names = (name for name in _names("") if not name.endswith((".py", "__", CONVENTIONS, VOCABULARY)))
+    names = (name for name in _names("") if not name.endswith((".py", "__", CONVENTIONS, VOCABULARY, PRICES)))
     return {name.removesuffix(".toml"): name for name in names}
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from plangate.core.cost import Cost
 from plangate.core.plan import Gap, Plan
 from plangate.core.review import RawFinding, Review
 from plangate.core.settings import ReviewSettings
@@ -45,6 +46,7 @@ class ReviewInput(Struct, kw_only=True):
     base: "Index | None" = None
     model_wrote: frozenset[str] = frozenset()
     today: date = field(default_factory=date.today)
+    cost: Cost | None = None  # as it was estimated earlier, since prices change
 
     def judged_plan(self) -> Plan:
         if not self.baseline:
@@ -71,6 +73,7 @@ class ReviewInput(Struct, kw_only=True):
             model_wrote=self.model_wrote,
             extra=extra,
             today=self.today,
+            cost=self.cost,
         )
         review.warnings = warnings_of(plan, self.source)
         for extension in self.extensions:

@@ -14,7 +14,7 @@ def coverage(evidence: Evidence) -> tuple[list[str], list[str]]:
     classified = [change for change in evidence.active if change.address not in unknown]
     only_by_kind = [change for change in classified if not _has_rules_for_access(change, evidence)]
 
-    covered, not_covered = [], ["cost", "application behaviour"]
+    covered, not_covered = [], ["application behaviour"]
     if not evidence.active or len(only_by_kind) < len(classified):
         covered = ["data loss", "safeguards", "exposure", "privilege", "availability"]
     elif classified:

@@ -6,6 +6,7 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from plangate.core.cost import Cost
 from plangate.core.plan import Action, AttributePath, Change, Plan
 from plangate.core.resource_types import TypeFacts
 from plangate.core.settings import ReviewSettings
@@ -43,6 +44,7 @@ class Evidence:
         for change in plan.changes:
             if not change.deposed:
                 self.by_type[change.type].append(change)
+        self.cost = Cost()  # estimated before the rules run
         self._shared: dict[object, object] = {}
 
     @cached_property

@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, TypeVar, get_args
 
 from msgspec.structs import replace
 
+from plangate.core.cost import Cost
 from plangate.core.plan import Plan
 from plangate.core.resource_types import HazardRule
 from plangate.core.review import Finding, Outcome, RawFinding, Review, Reviewer, Verdict
 from plangate.core.settings import ReviewSettings
+from plangate.knowledge.price_tables import Prices, updated_folder
+from plangate.review.cost.estimate import estimate
 from plangate.review.coverage import coverage
 from plangate.review.diffs.rotation import learn_rotated
 from plangate.review.diffs.shown_values import ShownValues
@@ -45,15 +48,18 @@ def review_plan(
     model_wrote: frozenset[str] = frozenset(),
     extra: Iterable[RawFinding] = (),
     today: date | None = None,
+    cost: Cost | None = None,
 ) -> Review:
     """Review a plan.
 
     `source` and `base` are the source after and before the change, `model_wrote` holds the addresses of the blocks
-    that a model wrote, and `extra` the findings of the team's Rego policies.
+    that a model wrote, and `extra` the findings of the team's Rego policies. `cost` stands in for an estimate at
+    today's prices.
     """
     refuse_misspelt_types(settings.types)
     learn_rotated([*plan.changes, *plan.drift], plan.secrets)
     evidence = Evidence(plan, settings, source, base, model_wrote, today)
+    evidence.cost = cost or estimate(evidence, Prices(updated_folder()))
     new, old, incomplete = _run_rules(evidence)
     new += [replace(finding, reviewer=finding.reviewer or SECURITY) for finding in extra]
     radius, scrub = BlastRadius(evidence), plan.secrets.scrub
@@ -80,6 +86,7 @@ def review_plan(
         reads=summarise([read for read in plan.data if read.reason], plan),
         drift=summarise_drift(plan),
         undo=None if any(incomplete.values()) else undo_of(evidence, new),
+        cost=evidence.cost,
         covered=covered,
         not_covered=list(map(scrub, not_covered)),
         predicted=plan.predicted,

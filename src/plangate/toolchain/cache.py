@@ -11,10 +11,15 @@ from typing import IO
 from plangate.toolchain.notices import if_slow
 
 
+def cache_root() -> Path:
+    """Where the cache is, whether or not it has been made."""
+    default = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+    return Path(os.environ.get("PLANGATE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or default) / "plangate")
+
+
 def cache_folder(*parts: str) -> Path:
     """A folder in the cache, made on first use and private to the user."""
-    default = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
-    top = Path(os.environ.get("PLANGATE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or default) / "plangate")
+    top = cache_root()
     top.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder = top.absolute().joinpath(*parts)
     folder.mkdir(parents=True, exist_ok=True)

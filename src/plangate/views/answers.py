@@ -2,11 +2,12 @@
 
 from plangate.core.review import Review
 from plangate.views.answer import Answer
+from plangate.views.cost import cost_answer
 from plangate.views.undo import undo_answer
 
 
 def answers(review: Review) -> list[Answer]:
-    found = [undo_answer(review), _checkout_answer(review)]
+    found = [cost_answer(review.cost), undo_answer(review), _checkout_answer(review)]
     return [answer for answer in found if answer]
 
 

@@ -12,6 +12,7 @@ from plangate.core.review import Review, Verdict, without_own_values
 from plangate.views import escape
 from plangate.views import phrases as views_phrases
 from plangate.views import review as review_view
+from plangate.views.cost import cost_answer
 from plangate.views.markdown import COMMENT_LIMIT
 from plangate.views.sarif import log
 from plangate.views.text import BOLD, GREEN, RED, YELLOW, paint
@@ -126,7 +127,13 @@ def closing_sections(report: ManyReport) -> dict[str, list[str]]:
         for version in report.versions
     ]
     order = "Destroy in this order" if report.destroying else "Apply in this order"
-    return {"Versions": versions, "Notes": report.notes, order: _steps(report.order)}
+    cost = cost_answer(report.cost) if len(report.stacks) > 1 else None
+    return {
+        "Cost of all stacks": [cost.summary] if cost else [],
+        "Versions": versions,
+        "Notes": report.notes,
+        order: _steps(report.order),
+    }
 
 
 def next_commands(report: ManyReport) -> list[str]:

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
+from plangate.core.cost import Cost
 from plangate.core.plan import Counts
 from plangate.core.review import Review, Verdict
 
@@ -61,6 +62,7 @@ class ManyReport(Struct, kw_only=True):
     version: int = MANY_FORMAT
     verdict: Verdict
     counts: Counts = field(default_factory=Counts)  # over all the stacks
+    cost: Cost | None = None  # likewise
     stacks: list[StackResult] = []  # worst first
     groups: list[StackGroup] = []
     not_reached: int = 0

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from plangate.connectors.chat.base import Button, ChatCard
+from plangate.core.cost import CostInBrief, dollars
 from plangate.jobs.chat.conversation import OPENING, UNOPENED, Conversation, Mark, MessageKind, key_of
 from plangate.jobs.chat.requests import can_cancel, person_of
 from plangate.jobs.chat.specs import cancel_button, spend
@@ -44,12 +45,13 @@ def state_of(progress: Progress, *, failing: bool = False) -> str:
     return raised[0] if raised else progress.phase.value
 
 
-def status_card(job: Job, state: str, url: str = "") -> ChatCard:
+def status_card(job: Job, state: str, url: str = "", cost: CostInBrief | None = None) -> ChatCard:
     """The card that shows a job's state. Its fields start as a spec card's do."""
     language, outcome = job.language, OUTCOMES[state]
     fields = {
         "label.repository": job.repository,
         "label.stack": job.spec.stack,
+        "label.cost": _cost_text(language, cost) if cost else "",
         "label.status": text(language, f"outcome.{outcome}"),
         "label.next": text(language, f"next.{state}"),
     }
@@ -62,8 +64,25 @@ def status_card(job: Job, state: str, url: str = "") -> ChatCard:
     )
 
 
-def keep_status(conversation: Conversation, job: Job, state: str, url: str = "", *, cancel: bool = False) -> None:
-    card, status = status_card(job, state, url), conversation.status
+def _cost_text(language: str, cost: CostInBrief) -> str:
+    parts = {
+        text(language, "cost.monthly", amount=dollars(cost.monthly_difference, signed=True)): cost.monthly_difference,
+        text(language, "cost.usage_based", count=cost.usage_based): cost.usage_based,
+        text(language, "cost.not_priced", count=cost.not_priced): cost.not_priced,
+    }
+    return " ".join(part for part, amount in parts.items() if amount)
+
+
+def keep_status(
+    conversation: Conversation,
+    job: Job,
+    state: str,
+    url: str = "",
+    *,
+    cancel: bool = False,
+    cost: CostInBrief | None = None,
+) -> None:
+    card, status = status_card(job, state, url, cost), conversation.status
     card.buttons += [cancel_button(job.language)] if cancel else []
     if status and replace(status.card, tag="") == card:
         return
@@ -75,7 +94,7 @@ def keep_status(conversation: Conversation, job: Job, state: str, url: str = "",
 def show(conversation: Conversation, job: Job, progress: Progress, *, failing: bool) -> None:
     state = state_of(progress, failing=failing)
     cancel = progress.phase not in ENDED and can_cancel(conversation, progress.phase)
-    keep_status(conversation, job, state, progress.url, cancel=cancel)
+    keep_status(conversation, job, state, progress.url, cancel=cancel, cost=progress.cost)
     spend(conversation, "spec.confirmed")
     if OUTCOMES[state] not in ("working", "waiting"):  # an edit notifies nobody
         mark = Mark(MessageKind.NOTE, key_of("ended", state), person_of(job), job.language)

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from plangate.connectors.forges.base import Comment, CommitStatus, Light, Pull, PullReview
+from plangate.core.cost import CostInBrief
 from plangate.core.service_settings import Role
 from plangate.jobs.state.facts import StackLock
 from plangate.jobs.store.records import ApplyResult, Attempt, Cause, Job, PlanRecord
@@ -158,3 +159,4 @@ class Progress(Struct, frozen=True, kw_only=True):
     in_chat: bool = False
     capped: bool = False
     overdue: bool = False  # an apply has not finished after an hour
+    cost: CostInBrief | None = None  # of the head's plan

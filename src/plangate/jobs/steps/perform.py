@@ -28,6 +28,7 @@ _DOING = {
 
 def look(context: WorkerContext, ref: PullRef, event: PullEvent = PullEvent.CHANGED) -> Progress:
     state = state_of(context, ref)
+    planned = state.merge_check.record if state.merge_check else None
     return Progress(
         phase=state.phase,
         step=decide(state, event),
@@ -37,6 +38,7 @@ def look(context: WorkerContext, ref: PullRef, event: PullEvent = PullEvent.CHAN
         in_chat=bool(state.job and state.job.thread),
         capped=state.capped,
         overdue=state.overdue,
+        cost=planned.cost if planned and planned.head == state.pull.head else None,
     )
 
 

@@ -64,6 +64,7 @@ def _record(context: WorkerContext, state: PullState, judged: MergeCheckResult, 
         stacks=judged.stacks,
         accept=judged.accept,
         problems=without_local_paths(context, "\n".join(judged.problems))[:MOST_PROBLEMS],
+        cost=judged.report.cost.in_brief() if judged.report and judged.report.cost else None,
         after=state.last_comment,
     )
     old = state.merge_check

@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct, field
 
 from plangate.connectors.chat.base import Thread
+from plangate.core.cost import CostInBrief
 from plangate.core.reports.run import Usage
 
 BRANCHES = "plangate/"
@@ -59,6 +60,7 @@ class PlanRecord(Struct, tag="plan", kw_only=True):
     stacks: list[StackPlan] = []  # in the order to apply them
     accept: list[str] = []  # the blocking findings, each by the name that accepts it
     problems: str = ""  # for the agent, masked; empty where no edit of its own could help
+    cost: CostInBrief | None = None  # of all its stacks
     after: int = 0  # the last comment that there was when planning began
     since: datetime | None = None  # when the same changes were first posted for this head, if earlier than now
     earlier: list[str] = []  # the digests that were posted then and since

@@ -1,6 +1,6 @@
 """What a plan's `configuration` says: references, provisioners, module calls, regions and secret inputs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, field
@@ -161,13 +161,16 @@ class ConfiguredModule:
         return {self._prefix + block} if block in self._blocks else set()
 
 
-def provider_regions(configuration: Configuration, variables: dict[str, Any]) -> Iterable[Any]:
-    for provider in (configuration.provider_config or {}).values():
+def provider_regions(configuration: Configuration, variables: dict[str, Any]) -> dict[str, str]:
+    """The region of each provider configuration that gives one as text or as a variable, by its key."""
+    found = {}
+    for key, provider in (configuration.provider_config or {}).items():
         region = (provider.expressions or {}).get("region")
-        yield _constant(region)
+        found[key] = _constant(region)
         references = list(_references(region))
         if len(references) == 1 and references[0].startswith("var."):
-            yield variables.get(references[0].removeprefix("var."))
+            found[key] = variables.get(references[0].removeprefix("var."))
+    return {key: region for key, region in found.items() if isinstance(region, str)}
 
 
 def add_provider_secrets(configuration: Configuration, secrets: Secrets) -> None:

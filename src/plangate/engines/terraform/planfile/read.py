@@ -346,7 +346,11 @@ def _add_configuration(sections: Sections, plan: Plan) -> ConfiguredModule:
     root.add_secrets(variables, plan.secrets)
     add_provider_secrets(configuration, plan.secrets)
     regions = [(change.after or change.before or {}).get("region") for change in plan.changes]
-    regions += provider_regions(configuration, variables)
+    by_provider = provider_regions(configuration, variables)
+    regions += by_provider.values()
+    if not any(":" in key for key in by_provider):  # or a module's own provider may go by the name of the root's
+        for configured in plan.configured.values():
+            configured.region = by_provider.get(configured.provider, "")
     plan.regions = sorted(map(plan.secrets.scrub, {region for region in regions if isinstance(region, str) and region}))
     return root
 

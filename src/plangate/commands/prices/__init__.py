@@ -1,0 +1,1 @@
+"""`plangate prices update`: current prices from AWS's and Azure's public lists."""

@@ -1,0 +1,1 @@
+"""Works out what a plan does to fixed monthly costs."""
