@@ -170,6 +170,14 @@ def drop_outposts_prices(tables: dict[str, list[Sheet]]) -> None:
                 del sheet.prices[key]
 
 
+def drop_prices_since_cut(tables: dict[str, list[Sheet]]) -> None:
+    """An old price in Ireland that is far above today's in Virginia has been cut since, and is better borrowed."""
+    home, ireland = (tables[f"aws/{region}"] for region in LENDERS["aws"])
+    today = max(home, key=lambda sheet: sheet.as_of).prices
+    for sheet in ireland:
+        sheet.prices = {key: price for key, price in sheet.prices.items() if price <= 1.4 * today.get(key, price)}
+
+
 def without_repeats(sheets: list[Sheet]) -> list[Sheet]:
     """Each price once, from the sheet that a review would take it from. A zero is a source's gap."""
     seen: set[str] = set()
@@ -213,6 +221,7 @@ def build(sources: Path, target: Path) -> None:
         for table, sheet in found:
             tables[table].append(sheet)
     drop_outposts_prices(tables)
+    drop_prices_since_cut(tables)
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir()
     (target / "regions.json").write_text(json.dumps(factors(tables), indent=1) + "\n")

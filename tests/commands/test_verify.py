@@ -1,5 +1,7 @@
 """A verdict from a run's artifacts alone."""
 
+from datetime import date
+
 import pytest
 
 from plangate.cli.terminal import Terminal
@@ -9,6 +11,7 @@ from plangate.commands.review.folder import review_folder
 from plangate.commands.verify import verify
 from plangate.core.errors import InputError
 from plangate.core.review import Review, Verdict
+from plangate.knowledge.price_tables import Sheet, Table
 from plangate.pipeline import snapshot
 from plangate.pipeline.snapshot import RunRequest
 from plangate.pipeline.to_gate import open_draft
@@ -101,3 +104,17 @@ def test_a_proposal_is_judged_by_policies_and_verified_but_not_fixed(terraform, 
 def test_a_run_with_no_review_says_so(terraform, tmp_path):
     with pytest.raises(InputError, match="no review"):
         verify(planned(tmp_path, {"main.tf": 'resource "terraform_data" "a" { absent = 1 }\n'}))
+
+
+def test_new_prices_do_not_change_a_runs_verdict(terraform, emulator, tmp_path, monkeypatch):
+    source = 'provider "aws" { region = "us-east-1" }\nresource "aws_eip" "a" {}\n'
+    write(tmp_path, {"main.tf": source, "plangate.toml": "review.monthly_budget = 5"})
+    run = Run(tmp_path, plan(*locate(tmp_path, sandbox=True)).run)
+    dearer = Table(1, [Sheet("a later list", date.today(), {"vpc/public-ipv4": 50})])
+    monkeypatch.setenv(
+        "PLANGATE_CACHE", str(write(tmp_path / "cache", {"prices/aws/us-east-1.json": dearer.encoded().decode()}))
+    )
+    with snapshot.reopened(run) as (case, _):
+        assert case.review().verdict is Verdict.CHANGE_BLOCKED
+    again = verify(run)
+    assert (again.verdict, again.cost.monthly_difference) == (Verdict.SAFE_TO_SHIP, 3.65)

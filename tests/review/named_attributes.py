@@ -76,6 +76,7 @@ def _named(kind, facts):
     names += ["start_ip_address", "end_ip_address"] if facts.admits_range else []
     names += [facts.prefix_list.id, facts.prefix_list.ranges] if facts.prefix_list else []
     names += _of_firewall(facts.firewall) if facts.firewall else []
+    yield from _of_price(kind, facts.price) if facts.price else ()
     yield from ((whole, "id") for whole in several(facts.dies_with))
     for claim in facts.owns:
         names += [*several(claim.of), *several(claim.scope), claim.inline, claim.lists, claim.adds, *claim.only_if]
@@ -89,6 +90,18 @@ def _named(kind, facts):
             yield from ((other, name) for name in ("id", *tests))
             names += [test.same_as or test.names_lost for test in tests.values() if isinstance(test, Bounds)]
     yield from ((kind, name) for name in names if name and name != "*")
+
+
+def _of_price(kind, price):
+    """The attributes that inputs read. Of several, the later ones may be an older provider's."""
+    blocks = ["", *(f"{charge.each}." for charge in price.charges if charge.each and not charge.like)]
+    yield from ((kind, charge.each) for charge in price.charges if charge.each)
+    for name, source in price.inputs.items():
+        first = several(source.of)[0].lstrip("/")
+        if source.via:
+            yield kind, source.via[1]
+        if source.via or (len(blocks) == 1 and (first == name or first not in price.inputs)):
+            yield source.via[0] if source.via else kind, first.replace(".0", "")
 
 
 def _of_firewall(firewall):

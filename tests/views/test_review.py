@@ -36,7 +36,7 @@ CLEAN = Review(
     outputs=[OutputChange("url", Action.UPDATE)],
     invocations=["action.aws_lambda_invoke.warm"],
     covered=["data loss", "exposure"],
-    not_covered=["cost"],
+    not_covered=["application behaviour"],
 )
 LOSS = Finding(
     rule="data-loss",
@@ -115,7 +115,7 @@ def test_snapshot(name, review, form):
 @pytest.mark.parametrize("form", ["text", "markdown"])
 def test_a_clean_plan_names_what_goes_and_what_runs(form):
     report = render(CLEAN, form)
-    assert all(name in report for name in ("dashboard.old", "local-exec", "aws_lambda_invoke.warm", "url", "cost"))
+    assert all(name in report for name in ("dashboard.old", "local-exec", "aws_lambda_invoke.warm", "url", "behaviour"))
 
 
 def test_only_an_empty_plan_says_no_changes():

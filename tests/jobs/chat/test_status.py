@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from plangate.core.cost import CostInBrief
 from plangate.core.reports.drift import Drift, Drifted, DriftReport, StackDrift
 from plangate.jobs.chat import status
 from plangate.jobs.chat.texts import text
@@ -100,3 +101,10 @@ def test_drift_is_reported_by_name_and_no_drift_is_silent(room):
     assert drifted.text.split("\n")[-2:] == ["prod: aws_sqs_queue.orders was changed (policy)", "and 2 more"]
     assert broken.text == "prod: could not be checked"
     assert "-value" not in room.chat.dump()
+
+
+def test_the_requester_sees_what_the_plan_costs(room):
+    room.opened()
+    assert "Cost" not in dict(room.show(Phase.PLANNING).fields)
+    card = room.show(Phase.IN_REVIEW, cost=CostInBrief(1234.5, not_priced=2, usage_based=0))
+    assert dict(card.fields)["Cost"] == "About +$1,234.50 a month, at list prices. Resources not priced: 2."
