@@ -3,6 +3,7 @@
 import pytest
 
 from plangate.connectors.forges.base import Stance
+from plangate.core.cost import CostInBrief
 from plangate.core.service_settings import Role
 from plangate.jobs.state.model import Act, Phase
 from plangate.jobs.store.records import ApplyResult, Attempt, Job, Spec
@@ -35,6 +36,7 @@ def test_only_an_engineers_approval_of_the_planned_head_is_applied_and_merged(ho
     team.site.review(ref, "outsider", Stance.APPROVED)
     assert team.settle(ref).phase is Phase.IN_REVIEW
     assert told(team, ref, "not in the engineers team") == 1
+    assert team.look(ref).cost == CostInBrief(0, not_priced=0, usage_based=0)  # which the chat card is given
 
     due = team.approve(ref)
     team.push(ref, {"app/main.tf": data("pushed")})

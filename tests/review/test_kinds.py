@@ -239,4 +239,4 @@ EVERYTHING = ["data loss", "safeguards", "exposure", "privilege", "availability"
 )
 def test_checked_follows_the_types_in_the_plan(types, covered, not_covered):
     review = review_plan(Plan(changes=[change(f"{name}.a", None, NAMED) for name in types.split()]))
-    assert (review.covered, review.not_covered[3:]) == (covered, not_covered)
+    assert (review.covered, review.not_covered[2:]) == (covered, not_covered)
