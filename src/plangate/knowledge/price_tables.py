@@ -12,7 +12,6 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from plangate.toolchain import notices
 from plangate.toolchain.cache import cache_root
 
 BUNDLED = Path(__file__).parent / "prices"
@@ -98,5 +97,7 @@ def _read(folder: Path, region: str) -> list[Sheet]:
             return []
         return msgspec.json.decode((folder / name).read_bytes(), type=Table).sheets
     except (OSError, msgspec.DecodeError):
+        from plangate.toolchain import notices
+
         notices.say(f"{folder / name} is damaged or of another version, and is not used. Run `plangate prices update`.")
         return []

@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from plangate.toolchain.notices import if_slow
-
 
 def cache_root() -> Path:
     """Where the cache is, whether or not it has been made."""
@@ -40,6 +38,8 @@ def locked(file: Path, subject: str = "") -> Iterator[None]:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
+            from plangate.toolchain.notices import if_slow  # its threads would slow the start of every review
+
             with if_slow(f"Waiting for another plangate command, which is {subject or f'holding {file}'}."):
                 fcntl.flock(handle, fcntl.LOCK_EX)
         yield

@@ -90,7 +90,7 @@ class Biller:
     def __init__(self, evidence: Evidence, prices: Prices) -> None:
         self.evidence, self.prices = evidence, prices
         self._by_type: dict[str, Price | None] = {}
-        self._latest: dict[tuple[str, bool], tuple[Reading, Bill]] = {}  # by block and side
+        self._latest: dict[tuple[str, bool], tuple[Reading, Bill]] = {}  # by type and side
 
     def price_of(self, resource_type: str) -> Price | None:
         """How the type is charged. A free one has no charges, and None is for one that is not known."""
@@ -103,11 +103,11 @@ class Biller:
     def bill(self, change: Change, price: Price, *, after: bool) -> Bill:
         if (change.after if after else change.before) is None:
             return Bill()
-        # A block's instances are mostly alike, and comparing is much faster than working each out.
-        latest = self._latest.get((change.block, after))
+        # Neighbours of one type are mostly alike, and comparing is much faster than working each out.
+        latest = self._latest.get((change.type, after))
         if not (latest and _reads_alike(latest[0], change)):
             reading = Reading(self.evidence, change, after=after)
-            latest = self._latest[change.block, after] = reading, self._worked_out(reading, price)
+            latest = self._latest[change.type, after] = reading, self._worked_out(reading, price)
         return latest[1]
 
     def _worked_out(self, reading: Reading, price: Price) -> Bill:
@@ -141,8 +141,10 @@ class Biller:
 
 
 def _reads_alike(reading: Reading, change: Change) -> bool:
-    earlier = reading.change
-    if reading.others or (earlier.type, earlier.sensitive) != (change.type, change.sensitive):
+    earlier, configured = reading.change, reading.evidence.plan.configured
+    if reading.others or earlier.sensitive != change.sensitive:
+        return False
+    if configured.get(earlier.block) != configured.get(change.block):
         return False
     sides = ((earlier.before or {}, change.before or {}), (earlier.after or {}, change.after or {}))
     return all(one.get(name) == other.get(name) for one, other in sides for name in reading.attributes)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from plangate.core.plan import AttributePath
@@ -118,13 +119,18 @@ class Scope:
 
     def _path(self, name: str) -> AttributePath:
         """`disk.0.size` is in the block at hand, and `/zone` in the resource itself."""
-        steps = (int(step) if step.isdecimal() else step for step in name.lstrip("/").split("."))
-        return (*(() if name.startswith("/") else self.block), *steps)
+        return _steps(name) if name.startswith("/") else self.block + _steps(name)
+
+
+@cache
+def _steps(name: str) -> AttributePath:
+    return tuple(int(step) if step.isdecimal() else step for step in name.lstrip("/").split("."))
 
 
 def _text(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else "" if value is None else str(value).lower()
 
 
+@lru_cache(maxsize=4096)
 def _fits(text: str, patterns: tuple[str, ...]) -> bool:
     return any(matches(pattern.lower(), text) for pattern in patterns)
