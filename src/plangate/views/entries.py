@@ -53,6 +53,11 @@ class Entry(Struct, frozen=True):
         instances = f"{len(self.changes):,} instances: {_keys(self.changes, 8)}" if len(self.changes) > 1 else ""
         return ", ".join(filter(None, (instances, phrases.remarks(self.first))))
 
+    @property
+    def roll_call(self) -> str:
+        """A line for each instance."""
+        return "\n".join(f"{change.address} {change.name}".rstrip() for change in self.changes)
+
     def settings(self) -> tuple[list[str], list[str]]:
         """What a new resource is set to, the most telling first: short `name = value` items, and lines of their own."""
         first, short, long = self.first, list[str](), list[str]()

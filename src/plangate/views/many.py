@@ -35,7 +35,7 @@ def render(report: ManyReport, form: str, *, colour: bool = False, limit: int = 
     if form == "html":
         from plangate.views.html.report import html_file
 
-        phrases = (closing_sections, expectation, group_title, grouped, headline, is_told, next_commands)
+        phrases = (shared_review, closing_sections, expectation, group_title, grouped, headline, is_told, next_commands)
         return html_file("report-many.html", report=report, many={phrase.__name__: phrase for phrase in phrases})
     return _markdown(report, limit) if form == "markdown" else _text(report, colour)
 
