@@ -107,6 +107,8 @@ def test_the_person_can_be_asked(recorded, monkeypatch):
     assert (report.status, report.answer, len(model.requests)) == ("answered", script[1], 2)
     _, model = asked(recorded, monkeypatch, "add a disk", script, person := Visitor("Größe L"))
     assert (person.questions, model.heard[1]) == (["Which size?"], "The person answers: Größe L")
+    _, model = asked(recorded, monkeypatch, "add a disk", script, Visitor(""))
+    assert model.heard[1].startswith("The person gave no answer")
 
 
 def test_a_model_that_stops_early_can_finish_when_it_is_sent_back(recorded, monkeypatch):

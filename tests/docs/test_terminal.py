@@ -71,7 +71,7 @@ def test_getting_started(reading, here, model):
     with reading("docs/start/getting-started.md") as page:
         page.run("plangate doctor", 0, "Terraform")
         page.run("plangate plan", 3, "SAFE_TO_SHIP")
-        page.run("plangate apply", 0, "In the state now", typing="yes")
+        page.run("plangate apply", 0, "In the state after this apply", typing="yes")
         page.run("plangate ask", 3, "terraform_data.queue")
         page.run("plangate ask --read-only", 0, "One resource.")
         assert "terraform_data.orders" in model.heard[-1]

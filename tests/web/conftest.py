@@ -27,9 +27,12 @@ def page(browser):
 
 @pytest.fixture(scope="session")
 def accessible():
-    """Has axe-core scan the page as it stands, in light and in dark, and checks that it fits a phone."""
+    """Has axe-core scan the page as it stands, in light and in dark, and checks that it fits a phone, legibly."""
     axe = npm_file("axe-core@4.10.3", "axe.min.js").read_text()
     scan = "axe.run({resultTypes: ['violations'], preload: false}).then((found) => found.violations)"
+    too_small = """[...document.querySelectorAll('main :not(svg *)')]
+        .filter((it) => it.checkVisibility() && parseFloat(getComputedStyle(it).fontSize) < 12)
+        .map((it) => it.outerHTML)"""
 
     def check(page):
         page.evaluate(f"() => {{ {axe} }}")
@@ -39,5 +42,6 @@ def accessible():
             found = [(item["id"], item["impact"], item["nodes"][0]["html"]) for item in page.evaluate(scan)]
             assert found == [], scheme
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+            assert page.evaluate(too_small) == []
 
     return check

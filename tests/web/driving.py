@@ -28,6 +28,22 @@ def chromium():
         yield browser
 
 
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def standing(page):
+    return page.locator("#heading .pill")
+
+
+def save_report(page, folder):
+    """Press Report, and give the address of the file that it saves."""
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Report").click()
+    download.value.save_as(file := folder / download.value.suggested_filename)
+    return file.as_uri()
+
+
 class Room:
     def __init__(self, process):
         self.process = process

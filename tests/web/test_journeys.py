@@ -1,5 +1,6 @@
 """A person at the Control Room, in real Chromium, with real Terraform behind it."""
 
+import getpass
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,20 +13,25 @@ from plangate.runs import audit
 from tests.agent.scripts import APPLY, PLAN, deployed, put
 from tests.doubles.model_servers import OpenAI, call
 from tests.mcp.client import connected
-from tests.support import COMMAND, applied, client, commit, data, plangate_json, planned, snapshot, status, write
-from tests.web.driving import control_room
+from tests.support import (
+    COMMAND,
+    applied,
+    client,
+    commit,
+    data,
+    plangate,
+    plangate_json,
+    planned,
+    snapshot,
+    status,
+    write,
+)
+from tests.web.driving import control_room, press, save_report, standing
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 SERVICE = Path(__file__).parents[1] / "cases" / "review" / "service-to-one"
+APPROVER = f"{getpass.getuser()} (browser)"
 GUARDED = 'resource "terraform_data" "a" {\n  lifecycle {\n    prevent_destroy = true\n  }\n}\n'
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def standing(page):
-    return page.locator("#heading .pill")
 
 
 def recorded(folder, run, event):
@@ -33,7 +39,7 @@ def recorded(folder, run, event):
 
 
 def test_a_service_cut_to_one_task_is_blocked_and_its_fix_rejected_and_then_another_approved(
-    terraform, tmp_path, page, accessible
+    terraform, tmp_path, tmp_path_factory, page, accessible
 ):
     commit(shutil.copytree(SERVICE / "before", tmp_path, dirs_exist_ok=True))
     whole = snapshot(tmp_path)
@@ -67,6 +73,16 @@ def test_a_service_cut_to_one_task_is_blocked_and_its_fix_rejected_and_then_anot
         page.get_by_role("link", name=f"run {second}").click()
         expect(standing(page)).to_have_text("Fixed")
         expect(page.locator("#stages .done b")).to_have_text(["Start", "Plan", "Fix", "Review again"])
+        for url in (page.url, save_report(page, tmp_path_factory.mktemp("report"))):
+            page.goto(url)
+            expect(page.locator(".heading .pill")).to_have_text("Fixed")
+            expect(page.locator(".banner:not(.bad)")).to_contain_text(f"{APPROVER} approved an edit")
+            expect(page.locator(".card", has_text="After the edit")).to_contain_text("SAFE_TO_SHIP")
+            expect(page.locator(".added")).to_have_text(["+  desired_count   = 3", "+  desired_count   = 1"])
+    fix = plangate_json("runs", second, cwd=tmp_path)["fix"]
+    assert (fix["by"], fix["verdict"]) == (APPROVER, "SAFE_TO_SHIP")
+    said = plangate("runs", second, cwd=tmp_path).stdout
+    assert "Fixed." in said and f"SAFE_TO_SHIP, in run {fix['new_run']}" in said and "Blocked." not in said
 
 
 def test_a_request_is_asked_about_planned_and_applied_in_the_sandbox(
@@ -104,11 +120,12 @@ def test_a_blocked_production_plan_needs_a_reason_and_its_name_all_by_keyboard(t
         expect(page.get_by_role("button", name="Approve edit")).to_be_visible()
         accessible(page)
         reason, name = page.get_by_label(finding), page.get_by_label("to confirm the target")
-        for why, typed, refusal in (("no", "prod", "No reason was given"), ("A trial", "yes", "was not confirmed")):
+        for why, typed, refusal in (("no", "prod", "press Reject"), ("A trial", "yes", "that name in the box")):
             reason.fill(why)
             name.fill(typed)
             press(page, "Accept and apply")
             expect(page.locator("#decide [role=alert]")).to_contain_text(refusal)
+            assert "--" not in page.locator("#decide [role=alert]").inner_text()
         expect(page.locator("#trail b", has_text="Refused")).to_have_count(2)
         expect(reason).to_have_value("A trial")  # the page has been updated around it
         name.fill("prod")
@@ -117,6 +134,21 @@ def test_a_blocked_production_plan_needs_a_reason_and_its_name_all_by_keyboard(t
         for key in ("Tab", "Tab", "Enter"):
             page.keyboard.press(key)
         expect(standing(page)).to_have_text("Applied")
+        expect(page.locator("#stages li", has_text="Review")).to_contain_text("Accepted")
+        for url in (page.url, save_report(page, tmp_path)):
+            page.goto(url)
+            banner = page.locator(".banner:not(.bad)")
+            expect(banner).to_contain_text(f"{APPROVER} approved it")
+            expect(banner.locator("li")).to_contain_text([f"{finding}: A trial"])
+            expect(page.locator(".diff .added")).to_have_text("+    prevent_destroy = false")
+            expect(page.locator(".verdict-word.bad")).to_have_count(0)
+            accessible(page)
+        page.goto(room.home)
+        expect(page.locator("#recent .run-verdict")).to_have_text("Accepted")
+    said = plangate("runs", run["run"], cwd=folder).stdout
+    assert f"Approved by {APPROVER}" in said and f"{finding}: A trial" in said
+    assert plangate_json("runs", run["run"], cwd=folder)["decision"]["accepted"] == {finding: "A trial"}
+    assert "+    prevent_destroy = false" in plangate("runs", run["run"], "--format", "html", cwd=folder).stdout
     [decision] = recorded(folder, run["run"], "decision")
     assert (decision["accepted"], decision["confirmed"]) == ({finding: "A trial"}, "prod")
     assert decision["digest"] == run["digest"] and decision["by"].endswith("(browser)") and not decision["unattended"]

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from plangate.runs import audit
 from tests.support import data, planned, status, write
-from tests.web.driving import control_room
+from tests.web.driving import control_room, save_report
 from tests.web.runs import MARKUP, hostile, large, stored
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
@@ -34,6 +34,32 @@ def test_ten_thousand_changes_come_a_page_at_a_time_with_search_and_filters(tmp_
         expect(changes.locator("[data-end]")).to_contain_text("100 of 970")
         page.get_by_label("Search the findings").fill("d[29]")
         expect(page.locator("#findings h3")).to_have_count(1)
+        for go_back in (page.go_back, page.get_by_role("link", name="Back to the run").click):
+            page.get_by_role("link", name="run.json").click()
+            expect(page.locator("h1")).to_have_text("run.json")
+            go_back()
+            expect(changes.locator("[data-end]")).to_contain_text("100 of 970")
+            expect(changes.get_by_label("Change 970")).to_be_checked()
+            expect(changes.get_by_role("searchbox")).to_have_value("delay_seconds")
+            expect(page.locator("#findings h3")).to_have_count(1)
+
+
+def test_older_runs_come_below_those_in_view(tmp_path, page):
+    review = hostile()
+    for number in range(75):
+        stored(tmp_path, review, request=f"request {number}")
+    with control_room(tmp_path) as room:
+        room.enter(page).locator("#request").fill("half typed")
+        runs, older = page.locator("#recent .run"), page.get_by_role("link", name="Show older runs")
+        for before, after in ((20, 70), (70, 75)):
+            older.scroll_into_view_if_needed()
+            place = runs.last.bounding_box()
+            older.click()
+            expect(runs).to_have_count(after)
+            assert runs.nth(before - 1).bounding_box() == pytest.approx(place, abs=1)
+            page.keyboard.press("Tab")
+            expect(runs.nth(before)).to_be_focused()
+        expect(page.locator("#request")).to_have_value("half typed")
 
 
 def test_text_from_plans_and_models_stays_text_on_the_page_and_in_the_report(tmp_path, page, accessible):
@@ -52,10 +78,8 @@ def test_text_from_plans_and_models_stays_text_on_the_page_and_in_the_report(tmp
             assert page.locator("main img, main script").count() == 0
             assert "<img src=x" in page.locator("main").text_content()
         inert()
-        with page.expect_download() as download:
-            page.get_by_role("link", name="Report").click()
-        download.value.save_as(file := tmp_path / download.value.suggested_filename)
-    page.goto(file.as_uri())
+        report = save_report(page, tmp_path)
+    page.goto(report)
     inert()
     assert page.locator(".banner").evaluate("(it) => getComputedStyle(it).display") == "flex"  # the policy allows it
     accessible(page)

@@ -8,13 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plangate.core.reports.run import Decision
+from plangate.runs import artifacts
 from plangate.views.html import radius, rows
 from plangate.views.html.local_paths import LocalPaths
 from plangate.views.html.pages import Pages
 from plangate.views.review import render
 from tests.cli.test_review_files import CASES, INPUTS
 from tests.support import commit, data, plangate, plangate_json, write
-from tests.web.runs import hostile, large
+from tests.web.runs import MARKUP, hostile, large, stored
 
 
 class Parsed(HTMLParser):
@@ -58,6 +60,20 @@ def test_a_secret_in_a_plan_file_stays_out(case, tmp_path):
     assert "CANARY" not in done.stdout and (done.returncode == 2 or "Reviewers" in text_of(done.stdout))
 
 
+@pytest.mark.parametrize("form", ["text", "markdown", "json", "html"])
+def test_each_format_says_who_approved_and_why_as_text_and_with_no_secret(form, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "CANARY-environment-91")
+    run = stored(tmp_path, hostile())
+    reasons = {"data-loss:a": f"Restored with CANARY-environment-91 {MARKUP}\x1b[2J"}
+    run.store(artifacts.DECISION, Decision(digest="", by="ada", accepted=reasons, emergency="The site is down"))
+    printed = plangate("runs", run.id, "--format", form, cwd=tmp_path).stdout
+    said = text_of(printed) if form == "html" else printed
+    assert all(words in said for words in ("data-loss:a", "Restored with (sensitive) <img", "The site is down"))
+    assert ('"ada"' if form == "json" else "Approved by ada, although the review blocked it.") in said
+    assert "CANARY" not in said and "\x1b" not in said
+    assert ("The edits to the source cannot be shown" in said) == (form == "html")  # this run has no evidence
+
+
 @pytest.mark.slow
 def test_each_command_that_prints_a_review_or_a_run_writes_one(terraform, tmp_path):
     guarded = 'resource "terraform_data" "a" {\n  lifecycle {\n    prevent_destroy = true\n  }\n}\n'
@@ -71,7 +87,7 @@ def test_each_command_that_prints_a_review_or_a_run_writes_one(terraform, tmp_pa
         (["fix", review], 3, "+    prevent_destroy = true"),
         (["runs"], 0, "Needs you"),
         (["plan", "--all"], 1, "3 stacks: 2 differ, 1 failed."),
-        (["apply", plan["run"], "--digest", plan["digest"]], 0, "In the state now"),
+        (["apply", plan["run"], "--digest", plan["digest"]], 0, "In the state after this apply"),
     ):
         done = plangate(*command, "--format", "html", cwd=tmp_path)
         assert (done.returncode, words in text_of(done.stdout)) == (code, True), command

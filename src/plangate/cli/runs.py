@@ -30,14 +30,20 @@ def run(options: Namespace) -> int:
     if options.prune or options.older_than is not None:
         emit(_pruned(repository, options))
     elif options.run:
-        emit(render(report(Run.find(repository, options.run)), options.format, colour=in_colour()))
+        found = Run.find(repository, options.run)
+        result = report(found)
+        if options.format == "html":
+            from plangate.pipeline.source_diff import with_source_diff
+
+            result = with_source_diff(found, result)
+        emit(render(result, options.format, colour=in_colour()))
     else:
         runs = recent(repository, None if options.all or options.stack else 20)
         if options.stack:
             from plangate.stacks.locate import locate
 
             label = locate(Path(), name=options.stack)[0].label
-            runs = [run for run in runs if (run.target.name if run.target else run.stack) == label]
+            runs = [run for run in runs if run.place == label]
         if options.format == "html":
             from plangate.views.html.report import of_runs
 

@@ -2,10 +2,13 @@
 
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 
 from plangate.cli.options import emit, in_colour
 from plangate.core.person import is_reason
 from plangate.core.reports.run import Decision, RunReport, Status
+from plangate.core.settings import find_root
+from plangate.runs.store import Run
 from plangate.views import escape
 from plangate.views import run as run_view
 from plangate.views.text import DIM, paint, whole
@@ -66,6 +69,10 @@ class Terminal:
 
 def show(run: RunReport, form: str) -> int:
     """Print the run, and give the exit code that its status calls for."""
+    if form == "html":
+        from plangate.pipeline.source_diff import with_source_diff
+
+        run = with_source_diff(Run.find(find_root(Path.cwd()), run.run), run)
     emit(run_view.render(run, form, colour=in_colour()))
     if run.status in DONE:
         return 0

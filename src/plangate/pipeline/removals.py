@@ -56,7 +56,8 @@ def confirm_removals(person: Person, review: Review, removed: Collection[str], c
             break
         confirmed = confirmed.including(pending.pop(0))
     options = shlex.join(word for block in pending[:10] for word in ("--remove", block))
-    note = f"Nobody has confirmed the removal of {some(pending)}. Accept its findings, or ask again with {options}"
+    again = f"Accept its findings, or ask again and confirm it when asked. In a script, add {options}"
+    note = f"Nobody has confirmed the removal of {some(pending)}. {again}"
     return Removals(list(filter(confirmed.covers, going)), note=note if pending else "")
 
 
@@ -70,5 +71,5 @@ def confirm_teardown(person: Person, review: Review, target: str, confirmed: Con
     )
     if all(map(confirmed.covers, going)) or (person.answer(question) or "").strip() == phrase:
         return Removals(going, teardown=True)
-    note = f"This plan destroys everything in {target}, and nobody has confirmed that. `--destroy` does."
+    note = f"This plan destroys everything in {target}, and nobody has confirmed that. In a script, `--destroy` does."
     return Removals(list(filter(confirmed.covers, going)), teardown=True, unconfirmed=True, note=note)

@@ -92,3 +92,4 @@ class Ended(Struct):
     by_model: bool = False
     error: Masked = NOTHING
     usage: Usage | None = None
+    stopped: bool = False  # by Ctrl-C, a signal or the Control Room's button

@@ -1,26 +1,30 @@
 """The one function that derives a run's status from its artifacts."""
 
 import shlex
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from plangate.core.errors import InputError, PlangateError
-from plangate.core.reports.run import RUN_FORMAT, UNSAVED_STATE, Decision, RunReport, Status
+from plangate.core.reports.run import RUN_FORMAT, UNSAVED_STATE, Decided, Decision, RunReport, Status
 from plangate.core.review import Review, Verdict
 from plangate.runs import artifacts, hotfix
 from plangate.runs.artifacts import ApplyOutcome, Ended, Saved, Started
-from plangate.runs.audit import now
+from plangate.runs.audit import AuditEntry, now
 from plangate.runs.demands import demands
+from plangate.runs.fixes import approved_edit, logged_fixes
 from plangate.runs.store import Run
-from plangate.secrets.masking import own_words
+from plangate.secrets.masking import environment_secrets, own_words
 
 AFTER_A_CRASH = (
     "The outcome is unknown: plangate stopped during the apply, and nothing will retry it. Terraform may still be "
     "finishing. Plan again, which waits for it, to see what is left to do:\nplangate plan"
 )
+FixLog = Callable[[Path], list[AuditEntry]]
 
 
-def report(run: Run) -> RunReport:
+def report(run: Run, fix_log: FixLog = logged_fixes) -> RunReport:
     working = run.is_working  # first, so that work which ends while we read is not taken for a crash
     started = run.load(artifacts.STARTED, Started)
     if started.version > RUN_FORMAT:
@@ -38,11 +42,14 @@ def report(run: Run) -> RunReport:
         created=started.created,
         request=started.request,
         stack=started.stack,
+        sandbox=saved.target.sandbox if saved else started.sandbox,
+        decision=_decided(decision) if decision else None,
+        fix=approved_edit(run, fix_log(run.repository)) if run.has(artifacts.FIXED) else None,
         review=run.load_if_any(artifacts.REVIEW, Review),
     )
     if ended:
         result.answer, result.answer_by_model = ended.answer, ended.by_model
-        result.error, result.usage = ended.error, ended.usage
+        result.error, result.usage, result.stopped = ended.error, ended.usage, ended.stopped
     if saved:
         result.review = result.review or run.load(artifacts.REVIEW, Review)
         result.digest, result.plan_file = saved.digest, str(run.folder / artifacts.PLAN)
@@ -64,7 +71,7 @@ def report(run: Run) -> RunReport:
     elif not working:
         result.status, result.error = Status.FAILED, own_words("It stopped before it had a plan. Nothing was changed.")
     result.next_step = _next_step(result, saved.stack if saved else "", outcome)
-    if run.has(artifacts.FIXED) and not decision:
+    if result.fix and not decision:
         result.next_step = ""  # the source has moved on, and the run that followed the edit takes over
     if saved and saved.teardown and result.status is Status.APPLIED:
         result.next_step = "The source is still there, so the next plan would create it all again. Delete what can go."
@@ -75,20 +82,31 @@ def report(run: Run) -> RunReport:
     return result
 
 
-def report_or_damage(run: Run) -> RunReport:
+def _decided(decision: Decision) -> Decided:
+    scrub = environment_secrets().scrub  # a reason is stored as it was typed
+    return Decided(
+        approved=decision.approved,
+        by=scrub(decision.by),
+        unattended=decision.unattended,
+        confirmed=scrub(decision.confirmed),
+        accepted={key: scrub(reason) for key, reason in decision.accepted.items() if decision.approved},
+    )
+
+
+def report_or_damage(run: Run, fix_log: FixLog = logged_fixes) -> RunReport:
     try:
-        return report(run)
+        return report(run, fix_log)
     except PlangateError as error:
         return RunReport(run=run.id, kind="damaged", status=Status.FAILED, created="", error=own_words(str(error)))
 
 
 def recent(repository: Path, most: int | None) -> list[RunReport]:
     """The latest runs, and any older one that still needs a person. One damaged run hides no other."""
-    reports = []
+    reports, fix_log = [], cache(logged_fixes)
     for number, run in enumerate(Run.all(repository)):
         latest = most is None or number < most
         if latest or run.has(hotfix.HOTFIX) or _may_be_open(run):
-            result = report_or_damage(run)
+            result = report_or_damage(run, fix_log)
             if latest or result.needs_a_person:
                 reports.append(result)
     return reports

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plangate.core.errors import InputError, PlangateError, Refused
 from plangate.core.files import create_file, replace_file
@@ -28,6 +29,7 @@ T = TypeVar("T")
 Loggable = Masked | int | Enum | Struct | list[Masked] | Mapping[str, "Loggable"] | None
 ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}")
 RESERVE = 64 << 10  # bytes
+STOPPED = own_words("It was interrupted before it had a plan. Nothing was changed.")
 
 
 class Run:
@@ -137,7 +139,19 @@ class Run:
         """Marks the run as in progress, by a lock that cannot outlive this process."""
         with open_lock(self.folder / "working") as file:
             fcntl.flock(file, fcntl.LOCK_SH)
-            yield
+            try:
+                yield
+            except KeyboardInterrupt:
+                with suppress(OSError, PlangateError):  # it then reads as a crash
+                    self._note_stopped()
+                raise
+
+    def _note_stopped(self) -> None:
+        """Tell an interrupt from a crash, unless the run already has something to show."""
+        ended = self.load_if_any(ENDED, Ended) or Ended()
+        if not (self.has(REVIEW) or ended.answer or ended.error):
+            self.record("stopped")
+            self.store(ENDED, replace(ended, error=STOPPED, stopped=True))
 
     @contextmanager
     def space_reserved(self) -> Iterator[None]:

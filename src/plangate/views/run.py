@@ -9,7 +9,18 @@ from plangate.core.stack import Target
 from plangate.views import escape
 from plangate.views import review as review_view
 from plangate.views.phrases import tally
-from plangate.views.run_phrases import HEADLINES, UNDECIDED, gone_title, hotfix_lines, target_rows, usage_line
+from plangate.views.run_phrases import (
+    HEADLINES,
+    RESOURCES_TITLE,
+    UNDECIDED,
+    decision_lines,
+    fix_lines,
+    gone_title,
+    hotfix_lines,
+    sealing,
+    target_rows,
+    usage_line,
+)
 from plangate.views.text import BOLD, DIM, GREEN, RED, YELLOW, paint, warnings_section
 
 MOST_ROWS = 50
@@ -59,7 +70,7 @@ def listing(runs: list[RunReport], colour: bool) -> str:
 
 def _row(run: RunReport) -> str:
     about = run.request[:70] or (tally(run.review) if run.review else run.error.partition("\n")[0][:70] or run.kind)
-    place = f"{run.target.name}{' (sandbox)' if run.target.sandbox else ''}" if run.target else run.stack
+    place = f"{run.place} ({sealing(run)})".lstrip() if run.sandbox else run.place
     return escape.plain(f"  {run.run}  {run.status:<10}  {f'{place}: ' if place else ''}{about}")
 
 
@@ -96,8 +107,10 @@ def _target(target: Target, colour: bool) -> Iterator[str]:
 
 
 def _outcome(run: RunReport, colour: bool) -> Iterator[str]:
-    if run.status in HEADLINES:
-        yield paint(*HEADLINES[run.status], colour) + paint(f" (run {run.run})", DIM, colour)
+    if run.state in HEADLINES:
+        yield paint(*HEADLINES[run.state], colour) + paint(f" (run {run.run})", DIM, colour)
+    yield from map(escape.plain, decision_lines(run))
+    yield from map(escape.lines, fix_lines(run))
     if run.status is Status.NO_CHANGES:
         yield from (paint(f"! {note}", YELLOW, colour) for note in run.notes)
     if run.answer and run.status not in UNDECIDED:
@@ -114,7 +127,7 @@ def _outcome(run: RunReport, colour: bool) -> Iterator[str]:
         f"{resource.address}  {'  '.join(map(str, dict.fromkeys(map(str, resource.values.values()))))}"
         for resource in run.resources
     ]
-    yield from _section("In the state now:", existing)
+    yield from _section(f"{RESOURCES_TITLE}:", existing)
     yield from _section(gone_title(run.review), run.gone)
     yield from _section("Not done:", run.unfinished)
     yield from warnings_section(run.warnings, colour, full=False)

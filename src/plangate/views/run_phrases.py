@@ -9,7 +9,7 @@ from plangate.core.stack import Target
 from plangate.views.text import GREEN, RED, YELLOW
 
 UNDECIDED = (Status.WAITING, Status.BLOCKED, Status.EXPIRED)
-HEADLINES = {
+HEADLINES: dict[str, tuple[str, str]] = {  # by `RunReport.state`
     Status.WAITING: ("Waiting for approval. Nothing has been applied.", YELLOW),
     Status.BLOCKED: ("Blocked. Nothing has been applied.", RED),
     Status.EXPIRED: ("Expired. Nothing has been applied.", YELLOW),
@@ -19,7 +19,41 @@ HEADLINES = {
     Status.UNKNOWN: ("Outcome unknown.", RED),
     Status.NO_CHANGES: ("No changes. What exists matches the source.", GREEN),
     Status.RUNNING: ("In progress.", YELLOW),
+    "stopped": ("Stopped.", YELLOW),
+    "fixed": ("Fixed. Your files were edited, and this run applied nothing.", YELLOW),
 }
+RESOURCES_TITLE = "In the state after this apply"
+
+
+def decider(run: RunReport) -> str:
+    """Who approved or declined the plan."""
+    assert run.decision
+    who = f" by {run.decision.by}" if run.decision.by else ""
+    how = ", unattended" if run.decision.unattended else ""
+    despite = ", although the review blocked it" if run.is_accepted else ""
+    return f"{'Approved' if run.decision.approved else 'Declined'}{who}{how}{despite}."
+
+
+def decision_lines(run: RunReport) -> Iterator[str]:
+    if run.decision:
+        yield decider(run)
+        yield from (f"  Accepted {key}: {reason}" for key, reason in run.decision.accepted.items())
+        if run.is_accepted and run.decision.confirmed:
+            yield f"  Confirmed by name: {run.decision.confirmed}"
+
+
+def fix_lines(run: RunReport) -> Iterator[str]:
+    if run.fix:
+        yield f"The edit was approved by {run.fix.by}."
+        if run.fix.verdict:
+            yield f"The edited source was {run.fix.verdict}, in run {run.fix.new_run}."
+        if run.fix.error:
+            yield f"The edited source could not be reviewed. {run.fix.error}"
+
+
+def sealing(run: RunReport) -> str:
+    """The word for a run that used nothing real."""
+    return "" if not run.sandbox else "offline" if run.review and run.review.predicted else "sandbox"
 
 
 def hotfix_lines(run: RunReport) -> Iterator[str]:
@@ -49,7 +83,7 @@ def target_rows(target: Target) -> dict[str, str]:
 
 def gone_title(review: Review | None) -> str:
     forgets = review and any(change.action is Action.FORGET for change in review.changes)
-    return "No longer in the state:" if forgets else "Destroyed:"
+    return "Taken out of the state:" if forgets else "Destroyed:"
 
 
 def usage_line(usage: Usage) -> str:

@@ -20,6 +20,7 @@ from starlette.types import ASGIApp
 from plangate.commands.fix.run import offer
 from plangate.commands.verify import verify
 from plangate.core.errors import InputError, PlangateError
+from plangate.pipeline.source_diff import source_diff, with_source_diff
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.stacks.declared import settings_of
@@ -105,13 +106,14 @@ class ControlRoomApp:
 
     def diff(self, request: Request) -> Response:
         run = self._run(request)
+        diff = source_diff(run, report(run))
         template = "edited.html" if "x-part" in request.headers else "artifact.html"
-        return self._page(template, id=run.id, name="Source", title="Source, as edited", diff=self.room.diff(run))
+        return self._page(template, id=run.id, name="Source", title="Source, as edited", diff=diff)
 
     def report(self, request: Request) -> Response:
         run = self._run(request)
         saved = {"Content-Disposition": f'attachment; filename="plangate-{run.id}.html"'}
-        return HTMLResponse(of_run(report(run)), headers=saved)
+        return HTMLResponse(of_run(with_source_diff(run, report(run))), headers=saved)
 
     def offer(self, request: Request) -> Response:
         return self._page("offer.html", fix=offer(self._run(request)))

@@ -5,7 +5,7 @@ import getpass
 from msgspec import Struct
 from msgspec.structs import replace
 
-from plangate.core.errors import Refused
+from plangate.core.errors import InputError, Refused
 from plangate.core.person import is_reason
 from plangate.core.reports.run import Decision
 from plangate.runs import artifacts
@@ -55,6 +55,10 @@ def decide_fix(room: Room, run: Run, choice: PageDecision) -> None:
 
 
 def answer(room: Room, run: Run, given: TypedAnswer) -> None:
+    if not given.text.strip():
+        raise InputError(
+            "The answer is empty", "Nothing was sent.", "Type an answer, or press Stop to end the request."
+        )
     _request_behind(room, run).answer(given.number, given.text.strip())
 
 
@@ -75,7 +79,7 @@ def _decision(choice: PageDecision) -> Decision:
 
 def _within_reach(room: Room, run: Run, choice: PageDecision) -> ShownRun:
     seen = room.seen(run)
-    if room.in_sandbox and choice.approved and not seen.sealed:
+    if room.in_sandbox and choice.approved and not seen.run.sandbox:
         detail = "This Control Room was started with --sandbox, and the run was made outside the sandbox."
         raise Refused("Nothing real is touched from here", detail, "Start it without --sandbox to approve this.")
     return seen

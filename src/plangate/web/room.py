@@ -10,17 +10,16 @@ from plangate.core.reports.run import RunReport, Status
 from plangate.core.review import Review
 from plangate.core.settings import find_root
 from plangate.gate.integrity import intact
-from plangate.pipeline.snapshot import edited_source
+from plangate.pipeline.source_diff import OWN_SOURCE
 from plangate.runs import artifacts
-from plangate.runs.artifacts import Saved, Started
+from plangate.runs.artifacts import Saved
 from plangate.runs.report import recent, report
 from plangate.runs.store import ID, Run
-from plangate.secrets.masking import NOTHING
 from plangate.web import run_timeline
 from plangate.web.journal import Journal
+from plangate.web.orders import Decide
 from plangate.web.tasks import RoomTasks, Task
 
-OWN_SOURCE = ("plan", "review")  # the kinds of run that judge the files as they are
 # Only these are masked. Any other artifact, a new kind too, is listed and never served.
 READABLE = (
     *(artifacts.STARTED, artifacts.REVIEW, artifacts.DECISION, artifacts.OUTCOME, artifacts.ENDED, artifacts.FIXED),
@@ -32,27 +31,35 @@ class ShownRun(Struct):
     """A run's report, with what only this door adds to it."""
 
     run: RunReport
-    place: str
-    sealed: bool  # nothing real was used to make it
-    fixed: bool
     task: Task | None
+
+    @property
+    def working(self) -> bool:
+        """Whether work that was started here is going on."""
+        return bool(self.task and not self.task.done.is_set())
+
+    @property
+    def is_being_approved(self) -> bool:
+        """Whether an approval from here is still being checked, carried out or read back."""
+        order = self.task and self.task.order
+        return self.working and isinstance(order, Decide) and order.decision.approved
 
     @property
     def state(self) -> str:
         if self.task and self.task.question:
             return "asking"
-        return "fixed" if self.fixed and self.run.status in (Status.BLOCKED, Status.WAITING) else self.run.status
+        return "checking" if self.is_open and self.is_being_approved else self.run.state
 
     @property
     def is_open(self) -> bool:
-        return self.state in (Status.BLOCKED, Status.WAITING)
+        return self.run.state in (Status.BLOCKED, Status.WAITING)
 
     @property
     def may_be_fixed(self) -> bool:
         """Whether to ask `pipeline.fix` at all. It has the last word."""
         standing = self.run.status in (Status.BLOCKED, Status.WAITING, Status.REVIEWED, Status.EXPIRED)
         findings = self.run.review and self.run.review.findings
-        return bool(findings and standing and not self.fixed and self.run.kind in OWN_SOURCE)
+        return bool(findings and standing and not self.run.fix and self.run.kind in OWN_SOURCE)
 
 
 class Room:
@@ -75,15 +82,7 @@ class Room:
         return run.load(artifacts.REVIEW, Review)
 
     def seen(self, run: Run, result: RunReport | None = None) -> ShownRun:
-        result = result or report(run)
-        started = run.load(artifacts.STARTED, Started) if result.kind != "damaged" else Started(0, "", NOTHING, "")
-        return ShownRun(
-            run=result,
-            place=result.target.name if result.target else started.stack,
-            sealed=result.target.sandbox if result.target else started.sandbox,
-            fixed=run.has(artifacts.FIXED),
-            task=self.tasks.latest(run.id),
-        )
+        return ShownRun(result or report(run), self.tasks.latest(run.id))
 
     def home(self, most: int) -> dict[str, Any]:
         """What the home page shows. A review's edit waits here, until a later run replaces it."""
@@ -93,22 +92,20 @@ class Room:
         for result in recent(self.repository, most):
             seen = self.seen(Run(self.repository, result.run), result)
             rejected = any(entry.event == "fix-rejected" for entry in log.by_run.get(result.run, []))
-            blocked = result.kind == "review" and seen.is_open and seen.place not in places and not rejected
+            blocked = result.kind == "review" and seen.is_open and result.place not in places and not rejected
             (waiting if result.needs_a_person or blocked or seen.state == "asking" else others).append(seen)
-            places.add(seen.place)
+            places.add(result.place)
         return {"waiting": waiting, "others": others, "has_more": len(Run.all(self.repository)) > most, "most": most}
 
     def page(self, run: Run) -> dict[str, Any]:
         log, seen = self.journal.log(), self.seen(run)
         entries = log.by_run.get(run.id, [])
-        working = bool(seen.task and not seen.task.done.is_set())
         # A terminal that waits for its answer is still at work on the run, and yet only a person can move it on.
-        busy = working if seen.is_open else working or run.is_working
+        busy = not seen.run.stopped and (seen.working or (not seen.is_open and run.is_working))
         return {
             "seen": seen,
             "run": seen.run,
             "review": seen.run.review,
-            "working": working,
             "altered": _altered(run) if seen.is_open and seen.run.digest else "",
             "stages": run_timeline.stages(seen.run, entries, busy=busy, asking=seen.state == "asking"),
             "steps": run_timeline.steps(entries),
@@ -118,11 +115,6 @@ class Room:
             "readable": READABLE,
             "follows": log.fixed_from.get(run.id),
         }
-
-    def diff(self, run: Run) -> str:
-        """A run's edit of the source. A proposal keeps its own, which its digest covers."""
-        result = report(run)
-        return edited_source(run) if result.review and result.kind in OWN_SOURCE else result.diff
 
     def artifact(self, run: Run, name: str) -> Any:
         if name not in READABLE or not run.has(name):

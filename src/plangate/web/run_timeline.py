@@ -21,12 +21,13 @@ ANSWERED = {"Answer": ("ended",)}
 APPLIED = {"Approve": (artifacts.DECISION,), "Apply": (artifacts.OUTCOME,), "Read back": ("result",)}
 FIXED = {"Fix": ("fix-approved",), "Review again": ("fixed",)}
 NEEDS_YOU = ("waiting", "Needs you")
-STANDING = {
+STANDING: dict[str, tuple[str, str]] = {  # by `RunReport.state`
     Status.WAITING: NEEDS_YOU,
     Status.BLOCKED: NEEDS_YOU,
     Status.EXPIRED: ("stopped", "Expired"),
     Status.FAILED: ("stopped", "Failed"),
     Status.UNKNOWN: ("stopped", "Cut off"),
+    "stopped": ("stopped", "Stopped"),
 }
 EVENTS = {
     "run": "Started",
@@ -40,6 +41,7 @@ EVENTS = {
     "fix-approved": "The edit was approved",
     "fix-rejected": "The edit was rejected",
     "fixed": "Reviewed the edited source",
+    "stopped": "Stopped",
     "ended": "The work ended",
 }
 SUBJECTS = ("filename", "address", "module", "type", "question", "summary")
@@ -48,7 +50,7 @@ TOLD_ELSEWHERE = ("artifact", "tool", "tool-result")
 
 class Stage(Struct):
     name: str
-    state: str  # done, stopped, active, waiting or ahead
+    state: str  # done, accepted, stopped, active, waiting or ahead
     note: str = ""
     time: str = ""
 
@@ -83,11 +85,14 @@ def stages(run: RunReport, entries: list[AuditEntry], *, busy: bool, asking: boo
     for name, signs in _route(run, fixed="fix-approved" in times).items():
         time = next((times[sign] for sign in signs if sign in times), "")
         if time and reached:
-            setback = _setback(name, run, entries)
-            found.append(Stage(name, "stopped" if setback else "done", setback, time))
+            setback = _setback(name, run)
+            if name == "Review" and run.is_accepted:
+                found.append(Stage(name, "accepted", "Accepted", time))
+            else:
+                found.append(Stage(name, "stopped" if setback else "done", setback, time))
             reached = setback != "Rejected"
         elif reached:
-            standing = STANDING.get(run.status) if name != "Review again" else None
+            standing = STANDING.get(run.state) if name != "Review again" else None
             state, note = NEEDS_YOU if asking else ("active", "In progress") if busy else standing or ("ahead", "")
             found.append(Stage(name, state, note))
             reached = False
@@ -105,14 +110,13 @@ def _route(run: RunReport, fixed: bool) -> dict[str, tuple[str, ...]]:
     return {**first, **({} if run.kind == "review" or run.status is Status.NO_CHANGES else APPLIED)}
 
 
-def _setback(stage: str, run: RunReport, entries: list[AuditEntry]) -> str:
-    again = next((entry.data for entry in entries if entry.event == "fixed"), {})
+def _setback(stage: str, run: RunReport) -> str:
     setbacks = {
         ("Review", "Blocked"): run.review and run.review.verdict is Verdict.CHANGE_BLOCKED,
         ("Approve", "Rejected"): run.status is Status.DECLINED,
         ("Apply", "Failed"): run.status is Status.FAILED,
-        ("Review again", "Blocked"): again.get("verdict") == Verdict.CHANGE_BLOCKED,
-        ("Review again", "Failed"): again.get("error"),
+        ("Review again", "Blocked"): run.fix and run.fix.verdict is Verdict.CHANGE_BLOCKED,
+        ("Review again", "Failed"): run.fix and run.fix.error,
     }
     return next((word for (name, word), holds in setbacks.items() if name == stage and holds), "")
 

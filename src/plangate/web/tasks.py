@@ -20,12 +20,12 @@ CRASHED = TaskFailed("plangate stopped unexpectedly", "", "The terminal that run
 
 class Task:
     def __init__(self, order: Order, folder: Path, repository: Path) -> None:
-        self.is_request = isinstance(order, Ask)
+        self.order, self.is_request = order, isinstance(order, Ask)
         self.run = "" if isinstance(order, Ask) else order.run
         self.progress: tuple[str, ...] = ()
         self.question: QuestionForPerson | None = None
         self.failure: TaskFailed | None = None
-        self.heard = 0  # grows with each thing that happens
+        self.heard = 1  # grows with each thing that happens, of which its start is the first
         self.done = threading.Event()
         self._answering = threading.Lock()
         # In a session of its own, so that Ctrl-C reaches it only through us: a second one would cut an apply short.

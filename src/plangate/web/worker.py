@@ -13,6 +13,7 @@ from plangate.core.errors import PlangateError
 from plangate.core.reports.run import RunReport
 from plangate.runs.store import Run
 from plangate.toolchain import notices
+from plangate.web.advice import remedy_on_page
 from plangate.web.orders import Ask, Decide, News, Order, QuestionForPerson, RunOpened, TaskFailed, Told
 
 
@@ -79,7 +80,7 @@ def main() -> None:
         try:
             carry_out(msgspec.json.decode(incoming.readline(), type=Order), Path(sys.argv[1]), person)
         except PlangateError as error:
-            person.say(TaskFailed(error.summary, error.detail, error.remedy))
+            person.say(TaskFailed(error.summary, error.detail, remedy_on_page(error.summary, error.remedy)))
         except OSError as error:
             person.say(TaskFailed("A file could not be used", str(error), "Check its permissions and the free space."))
         except KeyboardInterrupt:

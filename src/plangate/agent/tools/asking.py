@@ -16,6 +16,8 @@ def ask_person(work: AgentSession, question: str) -> str:
     work.waited += time.monotonic() - started
     if answer is None:
         return "Nobody is there to answer. Take a safe default and say so, or finish by stating your question."
+    if not answer.strip():
+        return "The person gave no answer. Take a safe default and say so, or finish by stating your question."
     return f"The person answers: {answer}"
 
 

@@ -127,6 +127,6 @@ def _run_answer(run: RunReport) -> ToolResult:
         if name in ("name", "folder", "workspace", "accounts", "regions", "sandbox", "production")
     }
     data = {"run": run.run, "status": run.status, "next_step": step, "error": error, "target": target}
-    headline = f"Run {run.run}: {HEADLINES.get(run.status, (run.status,))[0]}"
+    headline = f"Run {run.run}: {HEADLINES.get(run.state, (run.status,))[0]}"
     lines = [headline, error, _review_text(run.review) if run.review else "", *run.notes, step]
     return ToolResult("\n".join(filter(None, lines)), data | {"notes": run.notes, "review": run.review})

@@ -5,7 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from plangate.core.plan import Resource
-from plangate.core.review import PlanWarning, Review
+from plangate.core.review import PlanWarning, Review, Verdict
 from plangate.core.stack import Target
 from plangate.secrets.masking import NOTHING, Masked
 
@@ -51,6 +51,26 @@ class Decision(Struct, kw_only=True):
     by: str = ""
 
 
+class Decided(Struct, kw_only=True):
+    """A `Decision` as it may be shown: who took it, and why."""
+
+    approved: bool
+    by: Masked
+    unattended: bool = False
+    confirmed: Masked = NOTHING
+    accepted: dict[str, Masked] = {}
+
+
+class ApprovedEdit(Struct, kw_only=True):
+    """An edit of the source that answered a run's findings. The run that followed it takes over."""
+
+    by: Masked
+    diff: Masked = NOTHING
+    new_run: str | None = None
+    verdict: Verdict | None = None  # of the new run
+    error: Masked = NOTHING  # why there is none
+
+
 class Demands(Struct):
     """What an approval of this plan must hold."""
 
@@ -69,12 +89,16 @@ class RunReport(Struct, kw_only=True):
     created: str
     request: Masked = NOTHING
     stack: str = ""  # its label, which is known even if no target was
+    sandbox: bool = False  # nothing real was used to make it, as with --sandbox or --offline
+    stopped: bool = False  # it is `failed` only because it was interrupted before it had a plan
     digest: str | None = None
     plan_file: str | None = None
     diff: Masked = NOTHING
     target: Target | None = None
     review: Review | None = None
     demands: Demands | None = None
+    decision: Decided | None = None
+    fix: ApprovedEdit | None = None
     notes: list[Masked] = []  # what the card calls out
     stock_reasons: list[str] = []  # why a command ran without the relay
     model_summary: Masked = NOTHING  # a model's words, never evidence
@@ -90,6 +114,21 @@ class RunReport(Struct, kw_only=True):
     emergency: str = ""
     uncommitted: list[str] = []  # an emergency apply's source that no commit holds yet
     unsaved_state: str = ""  # the file with a state that the backend did not take, for as long as it is there
+
+    @property
+    def place(self) -> str:
+        return self.target.name if self.target else self.stack
+
+    @property
+    def state(self) -> str:
+        """The status as a person is told it. Scripts read `status`, in which these two have no name."""
+        return "fixed" if self.fix and not self.decision else "stopped" if self.stopped else self.status
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether a person approved the plan although its review blocks it."""
+        blocked = self.review and self.review.verdict is Verdict.CHANGE_BLOCKED
+        return bool(blocked and self.decision and self.decision.approved)
 
     @property
     def needs_a_person(self) -> bool:

@@ -45,6 +45,15 @@ async function part(url) {
 function prepare(within) {
   showTimes(within);
   for (const place of all("[data-load]", within)) part(place.dataset.load).then((html) => (place.innerHTML = html));
+  for (const form of all("[data-list]", within)) restoreFilter(form);
+}
+
+// A tab keeps each list's filter, so that it is still in force on the way back from another page.
+function restoreFilter(form) {
+  const kept = new URLSearchParams(sessionStorage.getItem(form.dataset.list) ?? "");
+  if (!kept.get("search") && !kept.get("kind")) return;
+  for (const [name, value] of kept) form.elements[name].value = value;
+  search(form);
 }
 
 // Only what has changed is swapped, so a half-typed reason, a search and the scroll position all stay.
@@ -142,12 +151,13 @@ async function send(form, button) {
   const body = JSON.stringify(valuesOf(form, button));
   form.ariaBusy = "true";
   button?.classList.add("pressed");
-  said.replaceChildren();
+  said.replaceChildren(button?.dataset.doing ?? "");
   try {
     const response = await fetch(form.dataset.post, { method: "POST", body, headers: { "Content-Type": "application/json" } });
     if (response.status === 403) throw new Error();
     if (!response.ok) said.innerHTML = await response.text();
     else {
+      said.replaceChildren();
       const next = (await response.json()).location;
       if (next) {
         form.reset();
@@ -162,9 +172,11 @@ async function send(form, button) {
   button?.classList.remove("pressed");
 }
 
+const filterOf = (form) => new URLSearchParams(new FormData(form));
+
 async function search(form, start = 0) {
   const place = one("[data-found]", form.parentElement);
-  const url = (place.dataset.asked = `${form.dataset.list}?${new URLSearchParams(new FormData(form))}&start=${start}`);
+  const url = (place.dataset.asked = `${form.dataset.list}?${filterOf(form)}&start=${start}`);
   const html = await part(url);
   if (place.dataset.asked !== url) return; // a later search has overtaken this one
   delete place.dataset.asked;
@@ -179,6 +191,7 @@ async function search(form, start = 0) {
 let typing;
 document.addEventListener("input", ({ target }) => {
   if (!target.form?.dataset.list) return;
+  sessionStorage.setItem(target.form.dataset.list, filterOf(target.form));
   clearTimeout(typing);
   typing = setTimeout(() => search(target.form), target.type === "search" ? 100 : 0);
 });
@@ -188,9 +201,19 @@ document.addEventListener("submit", (event) => {
   if (event.target.dataset.post) send(event.target, event.submitter);
 });
 
-document.addEventListener("click", async ({ target }) => {
-  const button = target.closest("button");
-  if (button?.id === "theme") switchTheme();
+// They are added below in place, and the keyboard goes on from the last run that was shown.
+function showOlderRuns(link) {
+  all("#recent .run").at(-1)?.focus({ preventScroll: true });
+  history.replaceState(null, "", link.href);
+  refresh();
+}
+
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("button");
+  if (event.target.id === "older") {
+    event.preventDefault();
+    showOlderRuns(event.target);
+  } else if (button?.id === "theme") switchTheme();
   else if (button?.dataset.more) search(one("[data-list]", button.closest(".card")), Number(button.dataset.more));
   else if (button?.dataset.fetch) {
     button.classList.add("pressed");
