@@ -25,7 +25,7 @@ def test_ten_thousand_changes_come_a_page_at_a_time_with_search_and_filters(tmp_
         expect(page.locator("#losses h2")).to_have_text("Destroyed or replaced 30")
         expect(addresses.first).to_have_text("aws_db_instance.d[0]")
         changes.get_by_role("button", name="Show more").click()
-        expect(addresses).to_have_count(200)
+        expect(changes.locator("[data-end]")).to_contain_text("200 of 10,000")  # alike rows are folded
         page.keyboard.type("/TOPIC [8999]")
         expect(addresses).to_have_text(["aws_sns_topic.t[8999]"])
         changes.get_by_label("Change 970").check()
