@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Callable
+from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from plangate.commands.fix.run import offer
+from plangate.commands.show import whole_review
 from plangate.commands.verify import verify
 from plangate.core.errors import InputError, PlangateError
 from plangate.pipeline.source_diff import source_diff, with_source_diff
@@ -25,6 +27,7 @@ from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.stacks.declared import settings_of
 from plangate.stacks.discovery import all_stacks, with_declared
+from plangate.views import whole_plan
 from plangate.views.html import rows
 from plangate.views.html.pages import Pages
 from plangate.views.html.report import of_run
@@ -38,6 +41,7 @@ HERE = Path(__file__).parent
 MOST_BYTES = 1 << 20
 MOST_SHOWN = 500_000  # characters of one artifact
 RUNS_A_PAGE = 20
+MOST_PLAN_LINES = 30_000
 LISTS = {"changes": (rows.changes, 100), "findings": (rows.findings, 10)}
 BEAT_SECONDS = 0.15
 
@@ -65,6 +69,7 @@ class ControlRoomApp:
             Route("/runs/{run}", self.run),
             Route("/runs/{run}/list/{name}", self.listed),
             Route("/runs/{run}/artifacts/{name}", self.artifact),
+            Route("/runs/{run}/plan", self.whole_plan),
             Route("/runs/{run}/diff", self.diff),
             Route("/runs/{run}/report", self.report),
             Route("/runs/{run}/offer", self.offer),
@@ -103,6 +108,12 @@ class ControlRoomApp:
         content = self.pages.local_paths.value(self.room.artifact(run, name), local=name != "review.json")
         text = msgspec.json.format(msgspec.json.encode(content), indent=2).decode()
         return self._page("artifact.html", id=run.id, name=name, text=text[:MOST_SHOWN], cut=len(text) > MOST_SHOWN)
+
+    def whole_plan(self, request: Request) -> Response:
+        run = self._run(request)
+        text = "\n".join(islice(whole_plan.lines(whole_review(run)), MOST_PLAN_LINES + 1))
+        cut = text.count("\n") >= MOST_PLAN_LINES
+        return self._page("artifact.html", id=run.id, name="The whole plan", text=text, cut=cut)
 
     def diff(self, request: Request) -> Response:
         run = self._run(request)

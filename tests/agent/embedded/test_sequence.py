@@ -31,6 +31,7 @@ def test_five_requests_a_question_a_change_a_removal_and_a_teardown(ask, tmp_pat
         assert run["status"] == "waiting", run
         assert case["type"] in {change["type"] for change in run["review"]["changes"]}
         assert {change["action"] for change in run["review"]["changes"]} == {"create"}
+        assert run["diff"].endswith("/\n") and "b/modules/" not in run["diff"]  # the copied module is one line
         apply(run, tmp_path)
         assert all(value in (tmp_path / "main.tf").read_text() for value in case["values"])
         tokens += run["usage"]["output_tokens"]
