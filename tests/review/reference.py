@@ -23,9 +23,9 @@ is incomplete or one of its rules crashed, and otherwise PASS. The verdict is SA
 A destroy is judged by [the kind of its type](#classified-types). The rules for exposure and privilege know AWS, and the
 main types of Google and Azure. Settings such as `deletion_protection` are recognised by name in any provider.
 Each finding lists up to 50 resources that depend on its own, nearest first.
-Five rules are for the objects of a [Kubernetes stack](../guides/kubernetes.md). Three findings are described with their
-feature: [`rego-policy`](../guides/rego-policies.md), [`held-source`](../guides/review-a-folder.md) and
-[`output-in-use`](../guides/many-stacks.md#across-roots).
+Five rules are for the objects of a [Kubernetes stack](../guides/kubernetes.md). Five findings are described with their
+feature: [`rego-policy`](../guides/rego-policies.md), [`held-source`](../guides/review-a-folder.md),
+[`output-in-use`](../guides/many-stacks.md#across-roots), and [`in-use` and `apply-will-fail`](use.md).
 
 A waiver in `plangate.toml` names a rule or one of its other names. It holds through the day on which it expires.
 

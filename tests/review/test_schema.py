@@ -5,6 +5,7 @@ from fnmatch import filter as fitting
 import pytest
 
 from plangate.core.resource_types import several
+from plangate.engines.terraform.use.calls import calls_by_type
 from plangate.knowledge import loader
 from plangate.review.iam import vocabulary
 from plangate.toolchain import providers
@@ -36,6 +37,15 @@ def test_the_data_lists_exactly_the_providers_types(schema, provider):
 
 def test_every_attribute_in_the_data_exists(schema):
     assert list(named_attributes.faults(schema)) == []
+
+
+def test_attributes_of_the_signs_of_use_exist(schema):
+    named = set()
+    for kind, known in calls_by_type().items():
+        for sign in (sign for call in known.calls for sign in call.signs):
+            named |= {(kind, sign.fails_unless or "id"), *sign.users.items(), *sign.links.items(), *sign.heirs.items()}
+    words = {(kind, word) for kind, names in named for word in names.replace("+", " ").split() if word[0] != "'"}
+    assert {(kind, word) for kind, word in words if word not in {"id", *schema[kind]}} == set()
 
 
 def test_attributes_of_policies_and_roles_exist(schema):

@@ -16,6 +16,7 @@ from plangate.views.difference import transition
 from plangate.views.effects import effects
 from plangate.views.entries import Entry
 from plangate.views.phrases import clip
+from plangate.views.use import use_answer
 
 MAX_ROWS = 60
 MOST_COSTS = 5
@@ -47,6 +48,8 @@ def plan_summary(review: Review, blocking: Sequence[Finding]) -> str:
         lines += ["Findings that do not block:", *rows(advice, "", MAX_FINDINGS)]
     if warnings := [f"- {phrases.warning_line(warning)}" for warning in review.warnings]:
         lines += ["Terraform warns:", *rows(warnings, "", MAX_FINDINGS)]
+    if use := use_answer(review):
+        lines += [f"{use.title}: {use.summary}", *rows([f"- {row}" for row in use.rows], "", MAX_FINDINGS)]
     changes = change_lines(review)
     if len(changes) > MAX_ROWS:
         lines.append(f"By type: {_by_type(change.type for change in review.changes)}.")

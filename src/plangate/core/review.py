@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from plangate.core.cost import Cost
 from plangate.core.plan import Action, Counts, OutputChange
+from plangate.core.use import Use
 from plangate.secrets.masking import NOTHING, Masked, own_words
 
 UNPLANNED = own_words("what the change does")  # not covered where held source keeps a plan from being made
@@ -164,6 +165,7 @@ class Review(Struct, kw_only=True):
     waived: list[Finding] = []
     warnings: list[PlanWarning] = []
     reviewers: list[Reviewer] = []
+    use: list[Use] = []  # of each destroyed object that the account was asked about
     outputs: list[OutputChange] = []
     invocations: list[Masked] = []
     reads: list[ChangeSummary] = []  # data sources that are put off until the apply

@@ -60,6 +60,7 @@ class ReviewSettings(Section):
     policies: tuple[str, ...] = ()  # Rego files or folders
     waivers: tuple[Waiver, ...] = ()
     incidents: tuple[Incident, ...] = ()
+    use_seconds: Annotated[float, Meta(ge=0, le=600)] = 2  # for asking who uses what is destroyed; 0 asks nothing
     types: dict[str, TypeFacts] = {}  # the team's own, which outrank plangate's
     deployed_elsewhere: tuple[Text, ...] = ()  # folders of Kubernetes source that another tool applies
 

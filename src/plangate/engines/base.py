@@ -11,6 +11,7 @@ from msgspec import Struct
 from plangate.core.diagnostic import Diagnostic
 from plangate.core.plan import Plan, State
 from plangate.core.stack import Stack, StateMark, Target, Watched
+from plangate.core.use import Use
 from plangate.hcl.index import Index
 from plangate.repo.tree import Tree
 from plangate.secrets.masking import Secrets
@@ -26,6 +27,7 @@ class PlanOptions(Struct, frozen=True, kw_only=True):
     to_apply: bool = True  # if not, it is only reviewed, and takes no state lock
     final: bool = False  # it goes to a person as it is, so production is planned the stock way
     lock: bool = True
+    use_seconds: float = 0  # how long the account may be asked who uses what the plan destroys
 
 
 class Approvable(Struct, kw_only=True):
@@ -57,6 +59,7 @@ class Planned(Struct, kw_only=True):
     places: dict[str, tuple[str, int]] = {}  # the file and line of each address that `source` cannot place
     approvable: Approvable | None = None  # None where it can only be reviewed
     altered_providers: set[str] | None = None  # of a prediction: the blocks whose settings differ from the base's
+    uses: list[Use] = []  # what the account said of the objects that it destroys
 
 
 class Engine(Protocol[Result]):

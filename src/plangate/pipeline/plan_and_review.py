@@ -14,6 +14,7 @@ from plangate.core.review import Review
 from plangate.core.settings import Settings
 from plangate.engines.base import Approvable, LocalEngine, Planned, PlanOptions
 from plangate.hcl.index import Index
+from plangate.pipeline.extensions.in_use import InUse
 from plangate.pipeline.extensions.readers import Readers
 from plangate.pipeline.gather_input import review_input_for
 from plangate.pipeline.held_findings import review_with
@@ -38,6 +39,7 @@ class Terms(Struct, kw_only=True):
     held: Sequence[Held] = ()
     cleared: str = ""  # a person's reason for letting the held source run
     offline: bool = False  # then held source that the plan never runs does not stop it
+    asks_account: bool = False  # who uses what is destroyed, as for every plan that is to be applied
     extensions: Sequence[Extension] = ()
 
 
@@ -73,6 +75,8 @@ def plan_and_review(engine: LocalEngine, options: PlanOptions, terms: Terms) -> 
         nothing = Planned(plan=Plan(secrets=engine.learn_secrets(), gaps=list(terms.gaps)), json=NO_PLAN)
         case = ReviewInput(plan=nothing.plan, json=NO_PLAN, settings=terms.settings.review)
         return Reviewed(nothing, case, review_with(case, stops, ""), stops)
+    if options.to_apply or terms.asks_account:
+        options = replace(options, use_seconds=terms.settings.review.use_seconds)
     with ThreadPoolExecutor(1) as side:
         checkout = side.submit(lambda: neighbours.checkout)
         planned = engine.plan(options)
@@ -88,6 +92,8 @@ def plan_and_review(engine: LocalEngine, options: PlanOptions, terms: Terms) -> 
         case.model_wrote = frozenset(touched(before, planned.source, skipping=terms.trusted))
     if readers := neighbours.readers(stack, planned.plan, planned.source):
         case.extensions.append(Readers(readers))
+    if planned.uses:
+        case.extensions.append(InUse(planned.uses))
     case.extensions += terms.extensions
     review = replace(review_with(case, held, terms.cleared), checkout=checkout.result())
     for finding in (*review.findings, *review.existing, *review.waived):

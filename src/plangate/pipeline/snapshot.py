@@ -13,6 +13,7 @@ from plangate.core.plan import Gap
 from plangate.core.reports.many import Reader
 from plangate.core.settings import ReviewSettings
 from plangate.core.stack import Stack
+from plangate.core.use import Use
 from plangate.engines.stored_plans import read_stored_plan
 from plangate.engines.terraform.program import arguments as passed
 from plangate.hcl.files.paths import inputs
@@ -20,6 +21,7 @@ from plangate.hcl.index import Index
 from plangate.hcl.modules import SUFFIXES, manifest_key
 from plangate.hcl.secrets import ephemeral
 from plangate.hcl.secrets.literals import secret_literals
+from plangate.pipeline.extensions.in_use import InUse
 from plangate.pipeline.extensions.readers import Readers
 from plangate.pipeline.review_input import Extension, ReviewInput
 from plangate.repo.tree import Folder, join
@@ -88,6 +90,7 @@ class StoredInput(Struct, kw_only=True):
     # What its extensions were made from.
     policies: dict[str, bytes | None] = {}
     readers: list[Reader] = []
+    uses: list[Use] = []
     has_remote_marks: bool = False  # whether `secrets` has those among other states' outputs
 
 
@@ -146,6 +149,8 @@ def _extensions(evidence: StoredInput) -> Iterator[Extension]:
         yield Policies(evidence.policies)
     if evidence.readers:
         yield Readers(evidence.readers)
+    if evidence.uses:
+        yield InUse(evidence.uses)
 
 
 def _snapshot(index: Index, passed_var_files: Sequence[str]) -> Snapshot:

@@ -4,10 +4,11 @@ from plangate.core.review import Review
 from plangate.views.answer import Answer
 from plangate.views.cost import cost_answer
 from plangate.views.undo import undo_answer
+from plangate.views.use import use_answer
 
 
 def answers(review: Review) -> list[Answer]:
-    found = [cost_answer(review.cost), undo_answer(review), _checkout_answer(review)]
+    found = [cost_answer(review.cost), use_answer(review), undo_answer(review), _checkout_answer(review)]
     return [answer for answer in found if answer]
 
 

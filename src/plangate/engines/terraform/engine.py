@@ -78,6 +78,10 @@ class TerraformEngine:
         planned.base = options.base(self.index)
         if self.stack.sandbox and not options.to_apply:
             planned.plan.gaps += unsealed_changes(planned.base, self.index, self.workspace.sealed.left_out)
+        if options.use_seconds and any(change.destroys for change in planned.plan.changes):
+            from plangate.engines.terraform.use.survey import uses_in
+
+            planned.uses = uses_in(self.runner, planned.plan, planned.json, options.use_seconds)
         return planned
 
     def state(self) -> State:

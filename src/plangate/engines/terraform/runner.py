@@ -49,6 +49,8 @@ PLAN_FILE = "plan.tfplan"
 
 
 class Runner:
+    landing: Landing  # of the latest plan
+
     def __init__(self, workspace: Workspace, arguments: Sequence[str] | None = None) -> None:
         """Run in a workspace. `arguments`, even if empty, mean that this stands for the user's own plan."""
         self.workspace = workspace
@@ -183,7 +185,7 @@ class Runner:
         stock = final and resolve.looks_like_production(stack)
         options = [*self.arguments, *extra, *([] if to_apply and not stack.portable else ["-lock=false"])]
         with ThreadPoolExecutor(1) as side:
-            landing = Landing(workspace, self.arguments, self.answers)
+            self.landing = landing = Landing(workspace, self.arguments, self.answers)
             state = workspace.ready_state()
             if not workspace.sandbox:
                 runs_folder.insist_not_listed(workspace.index, str(stack.root), str(stack.home / HOME))

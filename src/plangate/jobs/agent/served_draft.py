@@ -81,7 +81,7 @@ class ServedDraft:
         checks = self._checks.start(self._overlay, [(self.engine.index, base)] if self._overlay else [])
         ours = {file.read_bytes() for file in MODULES.glob("*/*.tf")}
         trusted = {path for path, content in self._overlay.items() if content in ours}
-        terms = Terms(settings=self.settings, rules=self._rules, by_model=True, trusted=trusted)
+        terms = Terms(settings=self.settings, rules=self._rules, by_model=True, trusted=trusted, asks_account=True)
         self._latest = plan_and_review(self.engine, PlanOptions(base=lambda _: base, to_apply=False), terms)
         for file in self._kept.scratch.top.glob("*.tfplan"):
             file.unlink()

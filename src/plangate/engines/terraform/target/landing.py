@@ -70,7 +70,7 @@ class Landing:
 
     def start(self, state: RawState, side: Executor, *, to_apply: bool) -> None:
         workspace, stack, index = self.workspace, self.workspace.stack, self.workspace.index
-        self._state, self._hcp = state, hcp.insist_on_local_execution(workspace)
+        self.state, self._hcp = state, hcp.insist_on_local_execution(workspace)
         self._to_apply = to_apply
         if not stack.sandbox:
             insist_latest_saved(stack, state_lock(workspace.data, stack, workspace.commands.env))
@@ -78,10 +78,7 @@ class Landing:
         if not stack.sandbox and (to_apply or stack.account):
             self._question.in_state = sorted(state.providers)
             self._configurations = _configurations(workspace, self._question)
-        given = self._given()
-        self._question.settled = [
-            found for one in self._configurations if (found := providers.from_source(index, one, given))
-        ]
+        self._settle()
         aws = [one for one in self._configurations if one.type == "aws"]
         self._first = aws[0].label if aws else ""
         # AWS takes long to answer, so it is asked beside the plan wherever the plan is not needed for the question.
@@ -98,6 +95,7 @@ class Landing:
         workspace, question, early = self.workspace, self._question, self._asking.result()
         late = self._find([one for one in self._configurations if one not in self._early], plan_json)
         found = _Found([*early.configured, *late.configured], early.identities | late.identities)
+        self._found = found
         if not self._insisted and workspace.stack.account:
             self._insist_on_account(found)
         if self._to_apply:
@@ -115,6 +113,21 @@ class Landing:
         computed = _unsettled(self._configurations, question)
         files = excerpt.files_for(workspace, computed, plan_json) if computed else {}
         return where, files | {QUESTION: msgspec.json.encode(question)}
+
+    def aws_configurations(self, plan_json: bytes) -> list[tuple[ProviderInstance, AwsIdentity | None]]:
+        """Each with its account, after `finish`. A plan that is only reviewed has not looked them up until now."""
+        if not self._configurations:
+            self._question.in_state = sorted(self.state.providers)
+            self._configurations = [one for one in _configurations(self.workspace, self._question) if one.type == "aws"]
+            self._settle()
+            self._found = self._find(self._configurations, plan_json)
+        return [(one, self._found.identities.get(one.label)) for one in self._found.configured if one.type == "aws"]
+
+    def _settle(self) -> None:
+        index, given = self.workspace.index, self._given()
+        self._question.settled = [
+            found for one in self._configurations if (found := providers.from_source(index, one, given))
+        ]
 
     def _given(self) -> list[str] | None:
         """The variables whose values the source and its var files do not show. None if that could be any."""
@@ -151,7 +164,7 @@ class Landing:
             own = [one for label, one in found.identities.items() if label.partition("[")[0] == self._first]
             resolve.insist_on_account(workspace.stack, own)
             if not _unanswered(found):
-                resolve.insist_on_state(workspace, self._state, list(found.identities.values()))
+                resolve.insist_on_state(workspace, self.state, list(found.identities.values()))
         elif not workspace.sandbox and workspace.data.backend()[0] == "s3":
             resolve.insist_on_account(workspace.stack, aws_identity.backend_identity(workspace))
 

@@ -1,0 +1,1 @@
+"""Asks the account who still uses what a plan destroys."""
