@@ -19,6 +19,7 @@ from plangate.stacks.locate import locate
 from plangate.views.review import render
 from tests.engines.terraform.use.busy_account import state_of
 from tests.engines.terraform.use.front import DENY, front_of
+from tests.engines.terragrunt.layouts import repository, unit
 from tests.plans import entry, read
 from tests.support import applied, client, commit, plangate, plangate_json, planned, write
 
@@ -141,6 +142,23 @@ def test_each_resource_is_asked_about_as_its_own_provider(tmp_path, program, acc
         (use,) = plangate_json("plan", cwd=tmp_path)["review"]["use"]
         assert (use["evidence"], use["could_not_ask"]) == ([f"is used by {interface}"], [])
         assert front.calls[:2] == ["AssumeRole", "GetCallerIdentity"] and "DescribeNetworkInterfaces" in front.calls
+
+
+def test_a_terragrunt_unit_with_a_generated_provider(tmp_path, terraform, account):
+    group, interface = group_in_use(client("ec2", account, "eu-west-1"))
+    provider = """
+        generate "provider" {
+          path      = "provider.tf"
+          if_exists = "overwrite"
+          contents  = "provider \\"aws\\" { region = \\"eu-west-1\\" }"
+        }
+    """
+    state = state_of({"aws_security_group.a": group})
+    repository(
+        tmp_path, {"envs/first/terragrunt.hcl": unit(more=provider), "states/envs/first.tfstate": state} | PATIENT
+    )
+    (use,) = plangate_json("plan", cwd=tmp_path / "envs/first")["review"]["use"]
+    assert use["evidence"] == [f"is used by {interface}"]
 
 
 def test_the_sandbox_asks_only_its_emulator(tmp_path, terraform, emulator, monkeypatch):

@@ -16,6 +16,7 @@ OF_DESTROYS = (
     "data-loss",
     "downtime",
     "access-removed",
+    "access-gap",
     "connectivity-removed",
     "rename-without-moved",
     "index-shifted",

@@ -210,7 +210,7 @@ class BusyAccount:
         manifest = {"schemaVersion": 2, "mediaType": "application/vnd.oci.image.manifest.v1+json", "layers": []}
         ecr.put_image(repositoryName="shop", imageManifest=json.dumps(manifest), imageTag="v1")
         zone = dns.create_hosted_zone(Name="example.test", CallerReference="a")["HostedZone"]["Id"].rpartition("/")[2]
-        record = {"Name": "*.example.test", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "127.0.0.1"}]}
+        record = {"Name": "www.example.test", "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": "127.0.0.1"}]}
         changes = {"Changes": [{"Action": "CREATE", "ResourceRecordSet": record}]}
         dns.change_resource_record_sets(HostedZoneId=zone, ChangeBatch=changes)
         cluster = ecs.create_cluster(clusterName="apps")["cluster"]["clusterArn"]
@@ -222,6 +222,6 @@ class BusyAccount:
         self.used |= {"aws_ecr_repository.a": "shop", "aws_route53_zone.a": zone, "aws_ecs_cluster.a": cluster}
         self.used["aws_cloudwatch_log_group.a"] = names["logGroupName"]
         self.users |= {
-            "aws_route53_record.b": {"id": f"{zone}_*_A", "zone_id": zone, "name": "*", "type": "A"},
+            "aws_route53_record.b": {"id": f"{zone}_www_A", "zone_id": zone, "name": "www", "type": "A"},
             "aws_ecs_service.b": {"id": service["serviceArn"], "cluster": cluster},
         }

@@ -49,7 +49,7 @@ def test_outside_users_block_and_those_that_the_plan_removes_do_not(tmp_path, te
         "aws_lambda_function.a": [f"takes events from {busy.queue}", f"may be invoked by {busy.topic}"],
         "aws_lb.a": [f"sends traffic to {busy.host}"],
         "aws_nat_gateway.a": [f"carries the traffic of {busy.table}"],
-        "aws_route53_zone.a": ["holds the record *.example.test A"],
+        "aws_route53_zone.a": ["holds the record www.example.test A"],
         "aws_s3_bucket.a": ["holds 2 objects", "holds 1 old version or delete marker"],
         "aws_security_group.a": [interface, f"is named in the rules of {busy.peer}"],
         "aws_sns_topic.a": [f"has the subscriber {busy.subscription.rpartition(':')[2]} (http)"],

@@ -11,6 +11,7 @@ from plangate.core.plan import UNKNOWN
 from plangate.engines.terraform.target.aws_identity import AwsIdentity
 from plangate.engines.terraform.use.calls import calls_by_type
 from plangate.engines.terraform.use.connections import connection_for, to_sandbox
+from plangate.engines.terraform.use.extraction import search
 from plangate.engines.terraform.use.survey import survey
 from plangate.toolchain import sandbox
 from tests.engines.terraform.use.front import DENY, HANG, front_of
@@ -48,6 +49,10 @@ def test_every_call_only_reads_and_is_in_the_manual():
         assert request.parameters.keys() <= operation.input_shape.members.keys()
         assert operation.name.replace("ListObjectVersions", "ListBucketVersions") in page
     assert [kind for kind in calls_by_type() if f"`{kind}`" not in page] == []
+
+
+def test_a_wildcard_record_is_named_as_the_provider_names_it():
+    assert search("[dns_name(Name)]", {"Name": "\\052.Example.test."}) == ["*.example.test"]
 
 
 def test_a_denied_call_is_said_and_the_others_still_count(emulator):
