@@ -102,6 +102,7 @@ def test_only_a_plan_asks_and_verify_needs_no_account(tmp_path, terraform, accou
         again = plangate_json("verify", run["run"], cwd=tmp_path)
         assert (again["findings"], again["use"]) == (run["review"]["findings"], run["review"]["use"])
         assert again["reviewers"][-1] | {"name": "artifacts", "status": "PASS"} == again["reviewers"][-1]
+        assert interface in plangate("fix", run["run"], cwd=tmp_path).stdout
         assert plangate_json("review", ".", cwd=tmp_path)["use"] == []
         write(tmp_path, {"plangate.toml": "[review]\nuse_seconds = 0\n"})
         assert planned(tmp_path)["review"]["use"] == []
