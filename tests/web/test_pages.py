@@ -8,7 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from plangate.review.run import review_plan
 from plangate.runs import audit
+from tests.plans import entry, read
 from tests.support import data, planned, status, write
 from tests.web.driving import control_room, save_report
 from tests.web.runs import MARKUP, hostile, large, stored
@@ -42,6 +44,17 @@ def test_ten_thousand_changes_come_a_page_at_a_time_with_search_and_filters(tmp_
             expect(changes.get_by_label("Change 970")).to_be_checked()
             expect(changes.get_by_role("searchbox")).to_have_value("delay_seconds")
             expect(page.locator("#findings h3")).to_have_count(1)
+
+
+def test_a_button_opens_the_whole_plan(tmp_path, page):
+    run = stored(
+        tmp_path, review_plan(read(entry(actions=["create"], after={"name": MARKUP[:20], "fifo_topic": False})))
+    )
+    with control_room(tmp_path) as room:
+        room.enter(page).goto(room.url(run.id))
+        page.get_by_role("link", name="The whole plan").click()
+        expect(page.locator("main")).to_contain_text("+ fifo_topic = false")
+        assert page.locator("main img, main script").count() == 0
 
 
 def test_older_runs_come_below_those_in_view(tmp_path, page):

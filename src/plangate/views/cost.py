@@ -29,9 +29,7 @@ def _fixed(cost: Cost) -> str:
 
 
 def _count(remarks: list[Remark], state: str) -> str:
-    if len(remarks) == 1:
-        return f"{remarks[0].address} is {state}."
-    return f"{len(remarks):,} resources are {state}." if remarks else ""
+    return f"{len(remarks):,} resource{' is' if len(remarks) == 1 else 's are'} {state}." if remarks else ""
 
 
 def _priced(resources: list[ResourceCost]) -> Iterator[str]:
