@@ -10,16 +10,14 @@ from plangate.core.plan import Action, State
 from plangate.core.reports.check import CheckReport
 from plangate.core.review import ChangeSummary, Finding, Review
 from plangate.views import phrases
+from plangate.views.answers import answers
 from plangate.views.check import describe
-from plangate.views.cost import cost_answer
 from plangate.views.difference import transition
 from plangate.views.effects import effects
 from plangate.views.entries import Entry
 from plangate.views.phrases import clip
-from plangate.views.use import use_answer
 
 MAX_ROWS = 60
-MOST_COSTS = 5
 MAX_FINDINGS = 15
 IDENTIFYING = ("id", "name")
 
@@ -40,16 +38,14 @@ def _by_type(types: Iterable[str]) -> str:
 def plan_summary(review: Review, blocking: Sequence[Finding]) -> str:
     """A review as the model reads it. Old findings are left out: they are not the model's to fix."""
     lines = [phrases.tally(review), *rows(effects(review), "", MAX_FINDINGS)]
-    if cost := cost_answer(review.cost):
-        lines += [f"{cost.title}: {cost.summary}", *rows([f"- {row}" for row in cost.rows], "", MOST_COSTS)]
     if objections := objections_text(review, blocking):
         lines.append(objections)
     if advice := [_finding(finding) for finding in review.findings if not finding.severity.blocks]:
         lines += ["Findings that do not block:", *rows(advice, "", MAX_FINDINGS)]
     if warnings := [f"- {phrases.warning_line(warning)}" for warning in review.warnings]:
         lines += ["Terraform warns:", *rows(warnings, "", MAX_FINDINGS)]
-    if use := use_answer(review):
-        lines += [f"{use.title}: {use.summary}", *rows([f"- {row}" for row in use.rows], "", MAX_FINDINGS)]
+    for answer in answers(review):
+        lines += [f"{answer.title}: {answer.summary}", *rows([f"- {row}" for row in answer.rows], "", MAX_FINDINGS)]
     changes = change_lines(review)
     if len(changes) > MAX_ROWS:
         lines.append(f"By type: {_by_type(change.type for change in review.changes)}.")
