@@ -68,6 +68,7 @@ def is_bound(root, script, path, action=Action.CREATE, more="", main=""):
         ('. "$HELPER"', "other/build/out.bin", False),
         ("zip -qr /tmp/a.zip *", "app/helper.py", True),
         ("cat *.sql", "app/new.sql", True),
+        ("cd ../site\nNAME=a npm run build", "site/new.js", True),
         ("docker build -t app ..", "site/new.html", True),
         ("docker build -f ../Dockerfile ..", "other/build/out.bin", True),
         ("cd .. && zip -r /tmp/a.zip .", "other/build/new.bin", True),
@@ -106,6 +107,11 @@ def test_only_a_provisioner_that_the_plan_runs_counts(tmp_path, action, more, bo
 def test_a_commands_own_folder_is_its_working_dir(tmp_path, path, bound):
     main = provisioner('working_dir = "${path.module}/../site"').replace("sh deploy.sh", "zip -r /tmp/a.zip .")
     assert is_bound(tmp_path, "", path, main=main) is bound
+
+
+def test_a_folder_above_the_module_is_taken_whole(tmp_path):
+    main = provisioner().replace("sh deploy.sh", "docker build ${path.module}/..")
+    assert is_bound(tmp_path, "", "site/new.html", main=main)
 
 
 def refuses_each_edit_and_then_applies(root, folder, names):

@@ -120,3 +120,9 @@ def test_what_terragrunt_applied_plans_no_change_until_its_cache_has_a_left_over
     left_over = next(folder.glob(".terragrunt-cache/*/*/word/files")) / "old.txt"
     left_over.write_text("from a hook that is gone")
     assert f"rm {left_over}" in planned(folder, code=1)["error"]
+
+
+def test_a_hook_that_adds_to_a_file_in_the_cache_at_each_run_is_refused(tmp_path, terraform):
+    folder = hooked(tmp_path, "echo more >> made.txt")
+    terragrunt(folder, "plan")
+    assert "changes made.txt further each time" in planned(folder, code=1)["error"]

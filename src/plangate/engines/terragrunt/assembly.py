@@ -106,9 +106,10 @@ class Assembler:
     def without_hooks(self) -> "Assembler":
         return Assembler(self.stack, self.tree.overlay, self.terragrunt, self.dependencies, self._outer, hooks=False)
 
-    def files_again(self, first: Assembly) -> dict[str, bytes | None]:
-        """The working folder's files, after another run from the start in the same copy."""
-        shutil.rmtree(self.scratch.top / "cache", ignore_errors=True)
+    def files_again(self, first: Assembly, *, keep_cache: bool = False) -> dict[str, bytes | None]:
+        """The working folder's files, after another run in the same copy."""
+        if not keep_cache:
+            shutil.rmtree(self.scratch.top / "cache", ignore_errors=True)
         for path in [*self.scratch.made(), *self.scratch.deleted()]:
             self.scratch.put(path, self.tree.read(path))
         init, plan = self._up_to_plan(bool(first.hooked & {"init", "plan"}))

@@ -52,6 +52,11 @@ def insist_on_same_files(assembler: Assembler, assembly: Assembly) -> None:
         named = ", ".join(os.path.relpath(name, assembly.module) for name in names[:5])
         detail = f"{named} comes out differently in a private copy. A hook computes it from an absolute path."
         raise Refused("This unit can be planned only in its own folder", detail, _WRITE_ANOTHER_WAY)
+    if assembly.working.exists():  # then Terragrunt's own run would start from what the last one left
+        later = assembler.files_again(assembly, keep_cache=True)
+        if grown := sorted(path for path in written if assembly.files.get(path) == again.get(path) != later.get(path)):
+            detail = f"A hook changes {os.path.relpath(grown[0], assembly.module)} further each time that it runs."
+            raise Refused("This unit has no one plan", detail, "Have the hook write the file whole.")
 
 
 def _left_in_cache(assembler: Assembler, assembly: Assembly) -> dict[str, Path]:

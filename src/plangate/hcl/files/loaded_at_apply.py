@@ -22,7 +22,10 @@ _OUTPUT_FILE = re.compile(r"""(?:(?<![-=<])>>?|\btee(?: -a)? )[ \t]*[^\s;&|<>()`
 # An argument such as the `.` of `docker build .`, or `..` or `*.sql`. The `.` that starts a command loads a script.
 _UNNAMED_PATH = re.compile(
     r"""(?<=[\w"'./*])(?<!then)(?<!else)(?<!\bdo)[ \t]+"""
-    r"""["']?((?:\.\./)*(?:\.\.?/?|(?:\./)?\*[\w.*-]*))["']?(?![^\s;&|)])"""
+    r"""["']?((?:\.\.?/)*(?:\.\.?/?|(?:\./)?\*[\w.*-]*))["']?(?![^\s;&|)])"""
+)
+_BUILDS_ITS_FOLDER = re.compile(
+    r"(?m)(?:^|[;&|(]|=\S* )[ \t]*(?:npm|npx|yarn|pnpm|make|go|cargo|mvn|(?:\./)?gradlew?|dotnet|poetry|sam|hugo)(?!\S)"
 )
 _CHANGE_OF_FOLDER = re.compile(r"\b(?:cd|pushd)[ \t]+([^;&|\n]+)")
 _LISTS_A_FOLDER = re.compile(
@@ -73,6 +76,7 @@ class Loaded(Struct):
             self.folders.update(working if _LISTS_A_FOLDER.search(text) else ())
             return
         taken = set(_UNNAMED_PATH.findall(_CHANGE_OF_FOLDER.sub("", text)))
+        taken |= {"."} if _BUILDS_ITS_FOLDER.search(text) else set()
         places = set(working)
         for target in _CHANGE_OF_FOLDER.findall(text) if taken else ():
             is_computed = re.search(rf"[$`{UNKNOWN}]", target)
