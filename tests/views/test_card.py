@@ -2,18 +2,20 @@
 
 import json
 import random
+from base64 import b64encode
 from html import unescape
 from pathlib import Path
 
 import pytest
 
+from plangate.core.review import with_values_within
 from plangate.engines.terraform.planfile.read import read_plan
 from plangate.review.run import review_plan
 from plangate.views.html import rows
 from plangate.views.review import render
 from plangate.views.text import whole
 from plangate.views.undo import undo_answer
-from tests.plans import entry, read
+from tests.plans import entry, every_format, read
 
 REAL = Path(__file__).parents[1] / "cases" / "review"
 FORMATS = ("text", "markdown", "html")
@@ -130,6 +132,8 @@ def database(**after):
     [
         (database(engine_version="17.2"), "Cannot be changed back: aws_db_instance.a."),
         (database(instance_class="db.t3.large"), "Restarts, or is down meanwhile: aws_db_instance.a."),
+        (entry("aws_ebs_volume.a", before={"size": 1}, after={"size": 2}), "Cannot be changed back: aws_ebs_volume.a."),
+        (entry("aws_lambda_invocation.a", ["create"], after={"id": "a"}), "Not known for aws_lambda_invocation.a."),
         (entry("aws_eip.a", ["delete"], before={"id": "a"}), "Cannot be changed back: aws_eip.a."),
         (entry("acme_thing.a", before={"a": 1}, after={"a": 2}), "Not known for acme_thing.a."),
     ],
@@ -141,3 +145,36 @@ def test_what_cannot_be_undone_or_restarts_is_named(change, said):
 
 def test_an_incomplete_review_promises_no_undo():
     assert "Undo" not in card(host(0), errored=True)
+
+
+def test_a_long_statement_still_shows_its_new_resource():
+    old = {"Sid": "A", "Effect": "Allow", "Action": [f"s3:GetSomething{at}" for at in range(60)], "Resource": "dev/*"}
+    shown = card(entry("x_a.a", before=policy(old), after=policy(old | {"Resource": "payroll/*"})))
+    assert "and 52 more on payroll/* (was: A: Allow ... on dev/*)" in shown
+
+
+@pytest.mark.parametrize(
+    ("after", "marks"),
+    [
+        ({"secret_string": "Zq7Kx-Falcon=harbor99\n"}, {"secret_string": True}),
+        ({"input": {"Zq7Kx": "a"}}, {"input": True}),
+        ({"data": {"STRIPE": "Zq7KxJj8hGg6fDd4z"}}, {}),
+        ({"settings": [{"OptionName": "DB_PASSWORD", "Value": "Zq7Kxa"}]}, {}),
+        ({"content_base64": b64encode(b"DB_PASSWORD=bluebird77\n").decode()}, {}),
+    ],
+)
+def test_a_new_resources_secret_is_in_no_format(after, marks):
+    shown = "".join(every_format(read(entry("x_a.a", ["create"], after=after, after_sensitive=marks))))
+    assert "Zq7Kx" not in shown and b64encode(b"DB_PASSWORD=").decode() not in shown
+
+
+def test_tags_are_as_above_only_if_all_of_them_are():
+    long = {f"tag{at}": "a long value that all have" for at in range(8)}
+    topics = (entry(f"aws_sns_topic.{env}", ["create"], after={"tags": long | {"z": env}}) for env in ("dev", "prod"))
+    assert "as above" not in card(*topics)
+
+
+def test_a_message_of_limited_size_loses_the_values_and_keeps_the_edits():
+    review = review_plan(read(entry(before={"a": 1, "b": "word " * 500}, after={"a": 2, "b": "word " * 500})))
+    assert with_values_within(review, 10_000) == review
+    assert [(change.after, len(change.edits)) for change in with_values_within(review, 1000).changes] == [(None, 1)]

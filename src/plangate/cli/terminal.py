@@ -60,10 +60,12 @@ class Terminal:
         """Ask until the answer is something other than a wish to see the whole plan."""
         import pydoc
 
-        assert card.review
+        from plangate.commands.show import whole_review
+
+        assert card.plan_file
         while (answer := self.answer(question)) == SHOW != approving:
             with redirect_stdout(sys.stdout if sys.stdout.isatty() else sys.stderr):
-                pydoc.pager(whole(card.review, colour=False))
+                pydoc.pager(whole(whole_review(Run(Path(card.plan_file).parents[3], card.run)), colour=False))
         return answer
 
 

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Any, Generic, TypeVar, cast
 
+import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -201,3 +202,12 @@ def without_own_values(review: Review) -> Review:
     edited = (Action.UPDATE, Action.NO_OP)
     changes = [replace(change, name="") if change.action in edited else change for change in changes]
     return replace(review, changes=changes, reads=[], drift=[])
+
+
+def with_values_within(review: Review, size: int) -> Review:
+    """The review for a message of limited size. If its values take more bytes than this, it has only its edits."""
+    if len(msgspec.json.encode([review.changes, review.reads, review.drift, review.outputs])) <= size:
+        return review
+    changes = [replace(change, before=None, after=None, arguments={}) for change in review.changes]
+    outputs = [OutputChange(output.name, output.action) for output in review.outputs]
+    return replace(review, changes=changes, outputs=outputs, reads=[], drift=[])

@@ -16,6 +16,7 @@ from plangate.engines.terraform.planfile.marks import sensitive_paths
 from plangate.knowledge.loader import facts_of, is_listed
 from plangate.secrets.in_text import secrets_in_text
 from plangate.secrets.masking import environment_secrets
+from plangate.secrets.places import ValuePlace
 
 T = TypeVar("T")
 Values = dict[str, Any] | None
@@ -67,6 +68,11 @@ class ImportedPreview:
         twin.creates_first = change.creates_first and not ((facts := facts_of(kind)) and facts.machine)
         self.judged.changes.append(twin)
         self.judged.configured[twin.block] = Configured(arguments=frozenset(after or ()))
+        # These tools mark only what their user made a secret, and not what a provider knows to be one.
+        found = (found for side in sides for found in texts(side))
+        change.sensitive += tuple(
+            path for path, text in found if ValuePlace.of(path).hides_generated(text) and "/" not in text
+        )
         self.secrets.spare([change.type])
         if not is_listed(kind):
             self.unread[f"most risks of {change.type}"] = None

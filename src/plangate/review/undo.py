@@ -2,11 +2,14 @@
 
 from plangate.core.plan import Action, Change
 from plangate.core.review import RawFinding, Undo
+from plangate.review.diffs.differences import differences
 from plangate.review.diffs.summaries import provisioners
 from plangate.review.evidence import Evidence
 from plangate.review.hazards.find import matches_of
 from plangate.review.hazards.kinds import is_left_in_place
 from plangate.review.hazards.losses import is_lost
+from plangate.review.values import number
+from plangate.review.vocabulary import attributes
 from plangate.secrets.masking import Masked
 
 _DELETING_RULES = ("deletes-data", "destroyed-in-update", "retention-shortened")
@@ -25,6 +28,7 @@ def undo_of(evidence: Evidence, findings: list[RawFinding]) -> Undo | None:
             lost.setdefault(finding.address, "data" if finding.loses_data else "some data")
     # A rule's finding may have been folded into a graver one, so these come from the hazards themselves.
     one_way = [match.change.address for match in matches_of(evidence, "one-way-door") if not match.existing]
+    one_way += [change.address for change in evidence.active if _grows_for_good(change, evidence)]
     restarts = [match.change.address for match in matches_of(evidence, "restart") if not match.existing]
     away = [change for change in destroyed if _is_away_meanwhile(change, evidence)]
     restarts += [change.address for change in sorted(away, key=lambda change: bool(evidence.causes.owners(change)))]
@@ -45,7 +49,18 @@ def undo_of(evidence: Evidence, findings: list[RawFinding]) -> Undo | None:
 def _is_not_known(change: Change, evidence: Evidence) -> bool:
     if change.action is Action.UNRECOGNISED or provisioners(change, evidence.plan):
         return True
+    if change.type in attributes().acts_once and change.after and change.action is not Action.NO_OP:
+        return True
     return change.action not in (Action.NO_OP, Action.FORGET) and evidence.kinds.is_unclassified(change)
+
+
+def _grows_for_good(change: Change, evidence: Evidence) -> bool:
+    if change.action is not Action.UPDATE or not evidence.kinds.holds(change):
+        return False
+    sizes = (
+        found for found in differences(change.before or {}, change.after) if found.path[-1] in attributes().only_grow
+    )
+    return any(0 < (number(size.before) or 0) < (number(size.after) or 0) for size in sizes)
 
 
 def _is_away_meanwhile(change: Change, evidence: Evidence) -> bool:

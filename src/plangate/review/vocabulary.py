@@ -11,6 +11,8 @@ class Attributes(DataEntry, kw_only=True):
     off: frozenset[str]
     names: tuple[str, ...]
     telling: frozenset[str]
+    only_grow: frozenset[str]
+    acts_once: frozenset[str]
     scopes: tuple[str, ...]
     targets: tuple[str, ...]
     labels: tuple[str, ...]

@@ -24,6 +24,7 @@ from plangate.secrets.harmless import STAND_INS, is_key_name, is_plain_name
 from plangate.secrets.in_text import URL_PASSWORD, Span
 from plangate.secrets.in_values import (
     MAX_DEPTH,
+    decoded_script,
     embedded_json,
     follows_secret_option,
     listed_variable,
@@ -228,6 +229,10 @@ class Secrets:
             return MASK
         if place.mixed:
             return self._mask_mixed(text, place)
+        if place.name.isupper() and place.hides_generated(text):  # an environment variable, wherever it is kept
+            return MASK
+        if "base64" in place.name.lower() and self.spans_in_value(decoded_script(text)):
+            return MASK
         # The document's own escapes can differ from any spelling that is searched for, so it is masked as data too.
         if (document := embedded_json(text)) is not None:
             masked = self._mask(document, set(), (*path, 0), place)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from plangate.patterns import deferred
-from plangate.secrets.harmless import is_harmless, is_identifier
+from plangate.secrets.harmless import is_generated, is_harmless, is_identifier
 from plangate.secrets.names import (
     hints_at_secret,
     holds_secret,
@@ -42,7 +42,13 @@ def is_environment(name: str) -> bool:
 def pair_keys(item: Any) -> tuple[str, str] | None:
     """The keys of the name and of the value, in an object such as `{name = "PORT", value = "80"}`."""
     if isinstance(item, dict):
-        for label, value in (("name", "value"), ("Name", "Value"), ("key", "value"), ("Key", "Value")):
+        for label, value in (
+            ("name", "value"),
+            ("Name", "Value"),
+            ("key", "value"),
+            ("Key", "Value"),
+            ("OptionName", "Value"),
+        ):
             if value in item and isinstance(item.get(label), str):
                 return label, value
     return None
@@ -108,6 +114,10 @@ class ValuePlace(NamedTuple):
         if hints_at_secret(self.name) or self.name.lower() == "value":
             return is_reference(text) or (text.lower() in ("true", "false") and not looks_secret(self.name))
         return is_harmless(text) or is_reference(text) or (is_setting(self.name) and is_identifier(text))
+
+    def hides_generated(self, text: str) -> bool:
+        """Whether the text is one generated word, and its name does not say that it identifies something."""
+        return is_generated(text, 12) and text.split() == [text] and not self.may_show(text)
 
     def may_show_number(self, number: float) -> bool:
         if self.among_secrets and not is_detail(self.name):

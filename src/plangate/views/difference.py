@@ -14,7 +14,7 @@ from plangate.views.policies import policy_difference
 
 _SHORT = 60
 _WIDTH = 160
-_STATEMENT_WIDTH = 600
+_STATEMENT_WIDTH = 900
 _MOST_STATEMENTS = 20
 _CONTEXT = 24
 _NAMES_A_STATEMENT = ("Sid", "Principal", "Resource")
@@ -37,7 +37,10 @@ def edit_lines(attribute: str, before: Any, after: Any) -> list[str]:
 
 
 def statement_lines(before: Any, after: Any) -> list[str]:
-    lines = [clip(line, _STATEMENT_WIDTH) for line in policy_difference(before, after)]
+    lines = policy_difference(before, after)
+    if before and after and any(len(line) > _STATEMENT_WIDTH for line in lines):
+        return []  # a cut could take what differs, and the plain form shows only that
+    lines = [clip(line, _STATEMENT_WIDTH) for line in lines]
     left = len(lines) - _MOST_STATEMENTS
     return lines if left <= 0 else [*lines[:_MOST_STATEMENTS], f"and {left:,} more statements"]
 

@@ -21,6 +21,7 @@ from plangate.views import phrases, policies
 from plangate.views.difference import statement_lines, written
 
 MOST_SETTINGS = 12
+_MOST_PATHS = 40
 _FEWEST_FOLDED = 3
 _FEWEST_VALUES, _VALUES_WIDTH = 3, 100
 _DEEPEST = 8
@@ -68,8 +69,8 @@ class Entry(Struct, frozen=True):
         paths = sorted(
             dict.fromkeys(path for side in sides for path in side), key=lambda path: _rank(path, sides[0], first)
         )
-        left = 0
-        for path in paths:
+        left = len(paths[_MOST_PATHS:])
+        for path in paths[:_MOST_PATHS]:
             values = [side.get(path) for side in sides]
             if any(value != values[0] for value in values):
                 long += _differences(path, self.changes, values)

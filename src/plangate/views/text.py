@@ -117,7 +117,7 @@ def _group(group: phrases.ChangeGroup, colour: bool, full: bool) -> Iterator[str
             paint(f" ({entry.remarks})", DIM, colour) if entry.remarks else ""
         )
         short, long = entry.settings()
-        short = ["tags as above" if setting == tags else setting for setting in short]
+        short = ["tags as above" if setting == tags and tags.endswith("}") else setting for setting in short]
         tags = next((setting for setting in short if setting.startswith("tags = ")), tags)
         details = (*map(plain, (*_wrapped(short), *long)), *_edits(entry.first, colour, full))
         yield from (" " * (5 + len(group.sign)) + line for line in details)

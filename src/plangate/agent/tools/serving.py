@@ -15,7 +15,7 @@ from plangate.commands.drift import drift_of
 from plangate.core.errors import InputError
 from plangate.core.reports.drift import DriftReport
 from plangate.core.reports.run import RunReport, Status
-from plangate.core.review import Review
+from plangate.core.review import Review, with_values_within
 from plangate.engines.kinds import layout_of
 from plangate.engines.terraform.planfile.document import read_limited
 from plangate.engines.terraform.planfile.read import read_plan
@@ -32,6 +32,7 @@ from plangate.views import check as check_view
 from plangate.views import drift as drift_view
 from plangate.views.run_phrases import HEADLINES
 
+_VALUES_SIZE = 8_000  # more would crowd the findings out of a result. `run_status` narrows it to a few changes
 NEXT_STEPS = {
     Status.WAITING: (
         "You cannot approve it. Ask a person to, in their Control Room or at their own terminal:\nplangate apply {run}"
@@ -79,7 +80,7 @@ def review(visit: Visit, plan_json: str = "") -> ToolResult:
         result = review_input_for(read_plan(content), content, visit.trust.rules, visit.trust.settings).review()
     else:
         result = visit.review()
-    return ToolResult(_review_text(result), result)
+    return ToolResult(_review_text(result), with_values_within(result, _VALUES_SIZE))
 
 
 @tool(effect=Effect.PLAN, fits=on_terraform)
@@ -129,4 +130,5 @@ def _run_answer(run: RunReport) -> ToolResult:
     data = {"run": run.run, "status": run.status, "next_step": step, "error": error, "target": target}
     headline = f"Run {run.run}: {HEADLINES.get(run.state, (run.status,))[0]}"
     lines = [headline, error, _review_text(run.review) if run.review else "", *run.notes, step]
-    return ToolResult("\n".join(filter(None, lines)), data | {"notes": run.notes, "review": run.review})
+    review = run.review and with_values_within(run.review, _VALUES_SIZE)
+    return ToolResult("\n".join(filter(None, lines)), data | {"notes": run.notes, "review": review})

@@ -122,7 +122,7 @@ def _review(reading: ImportedPreview, repository: Path, settings: Settings, *, m
     if settings.review.policies:
         reading.judged.gaps.append(Gap("", "The team's Rego policies read Terraform plans, and were not run"))
     review, scrub = review_plan(reading.judged, settings.review), reading.secrets.scrub
-    review.counts = reading.own.counts
+    review.counts, review.undo = reading.own.counts, None if reading.unchecked else review.undo
     review.changes = summarise([change for change in reading.own.changes if change.does_something], reading.own)
     places = {scrub(address): place for address, place in reading.places.items()}
     for finding in (*review.findings, *review.existing, *review.waived):

@@ -27,6 +27,7 @@ _UNNAMED_PATH = re.compile(
 _BUILDS_ITS_FOLDER = re.compile(
     r"(?m)(?:^|[;&|(]|=\S* )[ \t]*(?:npm|npx|yarn|pnpm|make|go|cargo|mvn|(?:\./)?gradlew?|dotnet|poetry|sam|hugo)(?!\S)"
 )
+_LOOKS_LIKE_A_PATH = re.compile(r" \*+\w*(?![.\w\"'])|from \.+ import")  # in a program
 _CHANGE_OF_FOLDER = re.compile(r"\b(?:cd|pushd)[ \t]+([^;&|\n]+)")
 _LISTS_A_FOLDER = re.compile(
     r"\b(?:walk|i?glob|rglob|listdir|scandir|iterdir|make_archive|copytree|readdir(?:Sync)?)\("
@@ -74,7 +75,7 @@ class Loaded(Struct):
         """Add the folders that a script hands on or lists without naming them, as `.`, `..` and `*` do."""
         if language != "shell":
             self.folders.update(working if _LISTS_A_FOLDER.search(text) else ())
-            return
+            text = _LOOKS_LIKE_A_PATH.sub(" ", text)
         taken = set(_UNNAMED_PATH.findall(_CHANGE_OF_FOLDER.sub("", text)))
         taken |= {"."} if _BUILDS_ITS_FOLDER.search(text) else set()
         places = set(working)

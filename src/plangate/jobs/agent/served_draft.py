@@ -7,6 +7,7 @@ from typing import Any
 from plangate.agent.catalog.entry import MODULES
 from plangate.core.errors import Refused
 from plangate.core.plan import State
+from plangate.core.review import with_values_within
 from plangate.core.settings import Settings
 from plangate.core.stack import Stack
 from plangate.engines.base import PlanOptions
@@ -16,7 +17,7 @@ from plangate.hcl.syntax.blocks import Block
 from plangate.hcl.syntax.edits import remove_block
 from plangate.hcl.syntax.parse import parse
 from plangate.jobs.agent import forbidden_paths
-from plangate.jobs.agent.messages import Files, Looked, Tried
+from plangate.jobs.agent.messages import MAX_BYTES, Files, Looked, Tried
 from plangate.pipeline.background_checks import BackgroundChecks
 from plangate.pipeline.plan_and_review import Reviewed, Terms, plan_and_review
 from plangate.repo.dockerfiles import is_dockerfile
@@ -86,8 +87,9 @@ class ServedDraft:
         for file in self._kept.scratch.top.glob("*.tfplan"):
             file.unlink()
         self._latest.planned.approvable = None
+        review = with_values_within(self._latest.review, MAX_BYTES // 4)
         # Offline, the workspace's lock names our own copies of the providers.
-        return Tried(self._latest.review, checks.result(), None if self._offline else self._needed_lock())
+        return Tried(review, checks.result(), None if self._offline else self._needed_lock())
 
     def change(self, address: str) -> dict[str, Any] | None:
         if not self._latest:  # another worker made the plan

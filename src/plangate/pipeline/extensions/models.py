@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from plangate.core.errors import InputError, PlangateError
 from plangate.core.plan import Plan
-from plangate.core.review import Finding, Outcome, Review, Reviewer, Severity
+from plangate.core.review import Finding, Outcome, Review, Reviewer, Severity, with_values_within
 from plangate.hcl.secrets.literals import secret_literals
 from plangate.models.actions import json_objects, whole
 from plangate.models.choose import choose
@@ -99,7 +98,7 @@ def _masked_diff(case: ReviewInput) -> str:
 
 def _evidence(review: Review, diff: str, plan: Plan) -> str:
     evidence: dict[str, Any] = {
-        "changes": [replace(change, before=None, after=None, arguments={}) for change in review.changes],
+        "changes": with_values_within(review, 0).changes,
         "outputs": review.outputs,
         "invocations": review.invocations,
         "found_by_rules": [finding.summary for finding in (*review.findings, *review.waived)],

@@ -4,13 +4,14 @@ from msgspec.structs import replace
 
 from plangate.core.plan import Action, Change, Plan
 from plangate.core.review import ChangeSummary, Edit
-from plangate.review.diffs.documents import may_have_parts
 from plangate.review.diffs.edits import edits_at, edits_of
 from plangate.review.diffs.shown_values import ShownValues, Values
 from plangate.review.hazards.causes import name_of
 from plangate.review.hazards.comparisons import differs
-from plangate.review.values import at, items
+from plangate.review.values import at
 from plangate.secrets.masking import MASK, NOTHING
+from plangate.secrets.names import is_script
+from plangate.secrets.places import DOCUMENTS
 
 WORST_FIRST = (
     Action.UNRECOGNISED,
@@ -81,12 +82,10 @@ def _real_name(resource_type: str, shown: Values, *, exists: bool) -> str:
 
 
 def _masked_documents(change: Change, shown: dict[str, object], plan: Plan) -> list[Edit]:
-    """The keys inside a new resource's start-up script, chart values and the like, which are masked as a whole."""
+    """The keys inside a new resource's start-up script or chart values, which are masked as a whole."""
     found = []
     for name in [name for name, value in shown.items() if value is MASK]:
-        value = at(change.after, (name,))
-        if isinstance(value, dict) or any(
-            isinstance(text, str) and may_have_parts(text, name) for text in items(value)
-        ):
+        if is_script(name) or name in DOCUMENTS.get(change.type, ()):
+            value = at(change.after, (name,))
             found += [edit for edit in edits_at(change, (name,), None, value, plan.secrets) if edit.attribute != name]
     return found
