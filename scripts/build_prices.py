@@ -48,6 +48,7 @@ GOOGLE_DISKS = {
 }
 CUSTOM_PREMIUM = 1.05  # of a custom machine over a predefined one
 WINDOWS_CORE = 0.046  # dollars an hour for the licence
+YARDSTICK = "standard_d2s_v5"  # a size whose price is sound in every region
 
 
 def hourly(source: str, as_of: date, prices: dict[str, float], *, approximate: bool = False) -> Sheet:
@@ -58,15 +59,39 @@ def karpenter(file: Path, cloud: str, service: str, source: str) -> Found:
     text = file.read_text()
     as_of = date.fromisoformat(re.findall(r"generated at (\d{4}-\d\d-\d\d)", text)[0])
     parts = re.split(r'(?:^\t|Prices\[)"([\w-]+)"(?:: \{|\] =)', text, flags=re.MULTILINE)
-    for region, body in zip(parts[1::2], parts[2::2], strict=True):
-        listed = {name.lower(): float(price) for name, price in re.findall(r'"([\w.-]+)":\s+([\d.]+)', body)}
+    regions = {
+        region: {name.lower(): float(price) for name, price in re.findall(r'"([\w.-]+)":\s+([\d.]+)', body)}
+        for region, body in zip(parts[1::2], parts[2::2], strict=True)
+    }
+    mended = without_licences(regions)
+    for region, listed in regions.items():
         if cloud == "azurerm":
             listed = {name: price for name, price in listed.items() if name.startswith(("standard_", "basic_"))}
-        yield f"{cloud}/{region}", hourly(source, as_of, {f"{service}/{name}": listed[name] for name in listed})
+        exact = {f"{service}/{name}": price for name, price in listed.items() if name not in mended[region]}
+        yield f"{cloud}/{region}", hourly(source, as_of, exact)
+        if estimates := {f"{service}/{name}": price for name, price in mended[region].items()}:
+            yield f"{cloud}/{region}", hourly(f"{source}, less a licence", as_of, estimates, approximate=True)
         if region == "eastus":
+            listed |= mended[region]
             cores = {name: re.match(r"standard_[def](\d+)[a-z]*_v[3-9]$", name) for name in listed}
             windows = {f"windows/{name}": listed[name] + WINDOWS_CORE * int(n[1]) for name, n in cores.items() if n}
             yield f"{cloud}/{region}", hourly(f"{source}, plus a licence", as_of, windows, approximate=True)
+
+
+def without_licences(regions: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    """In about half of Azure's regions, the source's AMD v5 sizes include Windows. These are estimates for those."""
+    shares: dict[str, dict[str, float]] = defaultdict(dict)  # of each size against the yardstick, by region
+    for region, listed in regions.items():
+        for name, price in listed.items():
+            if price and listed.get(YARDSTICK) and re.fullmatch(r"standard_[de][\d-]+ad?s_v5", name):
+                shares[name][region] = price / listed[YARDSTICK]
+    mended: dict[str, dict[str, float]] = defaultdict(dict)
+    for name, by_region in shares.items():
+        usual = sorted(by_region.values())[len(by_region) // 4]
+        for region, share in by_region.items():
+            if share > 1.2 * usual:
+                mended[region][name] = usual * regions[region][YARDSTICK]
+    return mended
 
 
 def google(file: Path) -> Found:

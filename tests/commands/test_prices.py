@@ -147,3 +147,23 @@ def test_the_regions_are_those_of_the_source(tmp_path):
 def test_the_command_updates_the_regions_in_use(lists, tmp_path):
     done = plangate("prices", "update", "--mirror", lists.url, cwd=write(tmp_path / "stack", {"main.tf": SOURCE}))
     assert done.stdout == f"{REGION}: 5 prices are up to date.\nwesteurope: 4 prices are up to date.\n"
+
+
+def test_azures_uneven_names_are_read(lists):
+    lists.items = [
+        azure_item(MACHINES, "Virtual Machines Easv5 Series", "E8as v5", 0.5, armSkuName="Standard_E8as v5"),
+        azure_item(MACHINES, "Easv5 Series Cloud Services", "E8as v5", 0.9, armSkuName="Standard_E8as_v5"),
+        azure_item(MACHINES, "Lasv3 Series Linux", "Standard_L8as_v3", 0.7),
+        azure_item(MACHINES, "Lasv3 Series Windows", "Standard_L8as_v3", 1.1),
+        azure_item(MACHINES, "DSv4 Series Dedicated Host", "Dsv4_Type1", 4),
+    ]
+    wanted = {"vm/standard_e8as_v5": 365, "vm/standard_l8as_v3": 511, "windows/standard_l8as_v3": 803}
+    assert update(["westeurope"], lists.url) == {"westeurope": 3}
+    assert {key: Prices(updated_folder()).quote("azurerm", "westeurope", key).monthly for key in wanted} == wanted
+
+
+@pytest.mark.parametrize("region", ["eastus", "westus", "westeurope"])
+@pytest.mark.parametrize("size", ["d2as", "d16as", "e2as", "e64as"])
+def test_no_bundled_linux_price_includes_windows(region, size):
+    amd, intel = (Prices().quote("azurerm", region, f"vm/standard_{one}_v5") for one in (size, size.replace("a", "")))
+    assert 0.8 < amd.monthly / intel.monthly < 1

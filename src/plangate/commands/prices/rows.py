@@ -38,7 +38,8 @@ def monthly_prices(rows: Iterable[Row], wanted: list[Wanted]) -> dict[str, float
             if (groups := _groups(row, one)) is not None and 0 < (price := float(row["price"])) < math.inf:
                 hours = HOURS if re.search(r"(?i)hour|\bhrs?\b", row["unit"]) else 1
                 monthly = price * hours / one.per / float(groups.get("units", 1))
-                found[one.key.format(**groups).lower()].add(round(monthly, 5))
+                key = one.key.format(**groups).lower().replace(" ", "_")  # Azure lists "Standard_E8as v5"
+                found[key].add(round(monthly, 5))
     return {key: price for key, (price, *others) in found.items() if price and not others}
 
 
