@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+import boto3
 import botocore.session
 import pytest
 from msgspec.structs import replace
@@ -198,3 +199,28 @@ def test_a_secret_in_an_answer_is_masked(emulator):
     marked = entry("terraform_data.a", DELETE, {"input": "hunter2-hunter2"}, before_sensitive={"input": True})
     (use,) = asked(to_sandbox(emulator), entry("aws_security_group.a", DELETE, {"id": group}), marked)
     assert interface in use.evidence[0] and "hunter2" not in repr(use)
+
+
+def test_an_outbound_rule_uses_a_group_unless_the_plan_removes_it(emulator):
+    ec2 = client("ec2", emulator)
+    ours, theirs = (ec2.create_security_group(GroupName=name, Description=name)["GroupId"] for name in "ab")
+    permission = {"IpProtocol": "tcp", "FromPort": 443, "ToPort": 443, "UserIdGroupPairs": [{"GroupId": ours}]}
+    ec2.authorize_security_group_egress(GroupId=theirs, IpPermissions=[permission])
+    group = entry("aws_security_group.a", DELETE, {"id": ours})
+    tie = {"security_group_id": theirs, "referenced_security_group_id": ours}
+    rule = entry("aws_vpc_security_group_egress_rule.a", DELETE, tie)
+    assert asked(to_sandbox(emulator), group)[0].evidence == [f"is named in the outbound rules of {theirs}"]
+    assert asked(to_sandbox(emulator), group, rule)[0].evidence == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "blocks"), [("aws_eks_access_entry", True), ("aws_ssm_parameter", True), ("aws_codebuild_project", False)]
+)
+def test_only_what_can_act_as_a_role_explains_its_use(emulator, kind, blocks):
+    arn = client("iam", emulator).create_role(RoleName="ci", AssumeRolePolicyDocument="{}")["Role"]["Arn"]
+    keys = client("sts", emulator).assume_role(RoleArn=arn, RoleSessionName="test")["Credentials"]
+    session = boto3.Session(keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"], sandbox.REGION)
+    session.client("iam", endpoint_url=emulator.endpoint).list_roles()
+    role = entry("aws_iam_role.a", DELETE, {"name": "ci", "arn": arn})
+    (use,) = asked(to_sandbox(emulator), role, entry(f"{kind}.a", DELETE, {"value": arn}))
+    assert (bool(use.evidence), bool(use.notes)) == (blocks, not blocks)
