@@ -1,5 +1,6 @@
 """What a call refuses, and what it sees. The protocol plays no part, so these run in this process."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from plangate.agent.mcp_session import McpSession
 from plangate.engines.terraform.workspace.installer import Installer
 from plangate.mcp.calls import call
 from tests.agent.scripts import deployed
+from tests.plans import document, entry
 from tests.support import applied, commit, data, plangate_json, planned, write
 
 RUNNING = ("plan", "review", "drift", "terraform_validate", "show_state")
@@ -190,3 +192,13 @@ def test_a_plan_file_is_reviewed(serving, tmp_path):
 )
 def test_bad_arguments_say_why(serving, tmp_path, name, arguments, says):
     assert says in refusal(serving(tmp_path)(name, **arguments))
+
+
+def test_a_review_has_the_cost_in_words_and_as_data(serving, tmp_path):
+    gateway = entry("aws_nat_gateway.a", ["create"], None, {"region": "us-east-1"})
+    unpriced = entry("aws_sagemaker_endpoint.a", ["create"], None, {})
+    write(tmp_path, {"main.tf": data("one"), "plan.json": json.dumps(document(gateway, unpriced))})
+    result = serving(tmp_path)("review", plan_json="plan.json")
+    cost = answer(result)["cost"]
+    assert (cost["monthly_difference"], cost["not_priced"][0]["address"]) == (32.85, "aws_sagemaker_endpoint.a")
+    assert "Cost: +$32.85 a month" in result.content[0].text and "1 resource is not priced" in result.content[0].text
