@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 from plangate.agent.summaries import plan_summary
 from plangate.core.cost import total
 from plangate.core.plan import UNKNOWN, Action, Configured, Plan
+from plangate.core.reports.many import ManyReport, StackResult, StackStatus
 from plangate.core.resource_types import several
-from plangate.core.review import Review
+from plangate.core.review import Review, Verdict
 from plangate.core.settings import ReviewSettings, parse_settings
 from plangate.engines.terraform.planfile.read import read_plan
 from plangate.knowledge import loader
 from plangate.review.run import review_plan
+from plangate.views import many
 from plangate.views.cost import cost_answer
 from plangate.views.review import render
 from tests.review.plans import change
@@ -147,6 +149,82 @@ def test_what_has_no_price_says_so_and_never_zero(kind, values, reason):
     assert cost_answer(found).summary == f"{kind}.a is not priced."
 
 
+TASK = EAST | {"arn": "task", "cpu": "1024", "memory": "2048"}
+SERVICE = EAST | {"desired_count": 2, "task_definition": "task"}
+GROUP, NODES = EAST | {"min_size": 2}, EAST | {"scaling_config": [{"desired_size": 3}], "instance_types": ["m5.large"]}
+SPOT = {"id": "spot", "instance_market_options": [{"market_type": "spot"}]}
+
+
+def mixed(on_demand):
+    share = {"on_demand_percentage_above_base_capacity": on_demand}
+    policy = {"instances_distribution": [share], "launch_template": [{"override": [{"instance_type": "m5.large"}]}]}
+    return GROUP | {"mixed_instances_policy": [policy]}
+
+
+def from_image(name):
+    return IOWA | {"machine_type": "n2-standard-8", "boot_disk": [{"initialize_params": [{"image": name}]}]}
+
+
+def through(*providers):
+    return SERVICE | {"capacity_provider_strategy": [{"capacity_provider": name} for name in providers]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "reason"),
+    [
+        ("aws_instance", HOST | {"get_password_data": True}, "ec2-windows/"),
+        ("aws_instance", HOST | {"get_password_data": False}, ""),
+        ("aws_instance", HOST | {"launch_template": [{"id": "spot"}]}, "ec2-spot/"),
+        ("aws_eks_node_group", NODES | {"ami_type": "WINDOWS_CORE_2022_x86_64"}, "ec2-windows/"),
+        ("aws_eks_node_group", NODES | {"ami_type": "AL2023_x86_64_STANDARD"}, ""),
+        ("aws_autoscaling_group", mixed(0), "ec2-spot/"),
+        ("aws_autoscaling_group", mixed(100), ""),
+        ("aws_autoscaling_group", GROUP | {"launch_configuration": "bidding"}, "ec2-spot/"),
+        ("aws_ecs_service", through("FARGATE") | {"task_definition": "windows"}, "fargate/windows/"),
+        ("aws_ecs_service", through("FARGATE", "FARGATE_SPOT"), "fargate_spot/"),
+        ("aws_ecs_service", through("FARGATE"), ""),
+        ("aws_ecs_service", SERVICE, "launch_type is not set"),
+        ("google_compute_instance", from_image("windows-cloud/windows-2022"), "licence/windows"),
+        ("google_compute_instance", from_image("debian-cloud/debian-12"), ""),
+        ("aws_fms_policy", EAST, "fms/policy"),
+        ("aws_athena_capacity_reservation", EAST, "its type has no price"),
+    ],
+)
+def test_licences_spot_and_reservations_do_not_pass_for_something_else(kind, values, reason):
+    windows = {"arn": "windows", "runtime_platform": [{"operating_system_family": "WINDOWS_SERVER_2022_CORE"}]}
+    found = cost(
+        change("aws_ecs_task_definition.linux", None, TASK),
+        change("aws_ecs_task_definition.windows", None, TASK | windows),
+        change("aws_launch_template.a", None, SPOT),
+        change("aws_launch_configuration.a", None, HOST | {"name": "bidding", "spot_price": "0.03"}),
+        change(f"{kind}.a", None, values),
+    )
+    assert [said[: len(reason)] for said in reasons(found)] == ([reason] if reason else [])
+    assert bool(found.resources) != bool(reason)
+
+
+@pytest.mark.parametrize(("minimum", "added"), [(1, 0), (12, 10)])
+def test_a_group_grows_to_its_new_minimum(minimum, added):
+    group = mixed(100) | {"desired_capacity": 2}
+    found = cost(change("aws_autoscaling_group.a", group, group | {"min_size": minimum}))
+    assert found.monthly_difference == pytest.approx(added * 70.88)
+
+
+@pytest.mark.parametrize(
+    ("shards", "edit", "added"),
+    [(1, {"replicas_per_node_group": 4}, 3), (1, {"num_cache_clusters": 3}, 1), (3, {"num_node_groups": 1}, -4)],
+)
+def test_a_cache_is_counted_by_the_argument_that_changes(shards, edit, added):
+    before = CACHE | {"num_node_groups": shards, "replicas_per_node_group": 1, "num_cache_clusters": 2 * shards}
+    found = cost(change("aws_elasticache_replication_group.a", before, before | edit))
+    assert found.monthly_difference == pytest.approx(added * 113.88)
+
+
+def test_a_region_that_may_be_another_providers_is_approximate():
+    gateway = change("aws_nat_gateway.a", None, {})
+    assert cost(gateway, regions=["us-east-1"], configured={gateway.block: Configured(provider="aws")}).is_approximate
+
+
 def test_an_unknown_is_the_default_only_when_the_source_leaves_it_to_the_provider():
     volume = change("aws_ebs_volume.a", None, EAST | {"size": 10, "type": UNKNOWN})
     read = Configured(arguments=frozenset({"type"}), references={"type": ("random_pet.a",)})
@@ -220,6 +298,26 @@ def test_people_and_the_agent_read_the_same_cost():
     review = review_plan(Plan(changes=[change(f"aws_instance.a[{index}]", None, HOST) for index in range(20)]))
     for said in (plan_summary(review, []), *(render(review, form) for form in ("text", "markdown", "html"))):
         assert "1,417.60" in said and "20 instances" in said
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_many_stacks_have_one_total(form):
+    plans = {
+        "a": [change("aws_instance.a", None, HOST), change("aws_sagemaker_endpoint.a", None, EAST)],
+        "b": [change("aws_instance.a", HOST, HOST | {"instance_type": "m5.xlarge"})],
+    }
+    reviews = {name: review_plan(Plan(changes=changes)) for name, changes in plans.items()}
+    stacks = [
+        StackResult(stack=name, folder=name, result=StackStatus.CHANGES, review=one) for name, one in reviews.items()
+    ]
+    report = ManyReport(verdict=Verdict.SAFE_TO_SHIP, stacks=stacks, cost=total(one.cost for one in reviews.values()))
+    said = " ".join(many.render(report, form).replace("\\", "").split())
+    assert "Cost of all stacks" in said
+    assert (
+        f"+$140.96 a month ($70.88 to $211.84), at list prices of {report.cost.as_of}. 1 resource is not priced."
+        in said
+    )
+    assert "Cost of all stacks" not in many.render(msgspec.structs.replace(report, stacks=stacks[:1]), form)
 
 
 def test_an_older_review_opens_with_no_cost():

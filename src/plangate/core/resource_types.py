@@ -209,6 +209,8 @@ class PriceInput(DataEntry, kw_only=True):
 
     of: Names  # attributes, with indexes as in `disk.0.size`, or other inputs. The first that is set counts.
     via: tuple[Name, Name] | None = None  # they are another resource's: its type, and the argument that names it
+    largest: bool = False  # the largest of them counts instead
+    changed: bool = False  # the value is only whether an update changes one of these attributes
     counted: bool = False  # the length of a list
     pattern: str = ""  # a regular expression for the lower-case value, whose groups are kept
     means: dict[str, str | float] = {}  # what the first of these words that it fits stands for. `*` matches any text.

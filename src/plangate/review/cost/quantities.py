@@ -79,12 +79,17 @@ class Scope:
         if source is None or name in within:
             return self._attribute(name, optional=optional)
         optional, names = optional or source.default is not None, several(source.of)
+        if source.changed:
+            return any(self.reading.is_changed(self._path(of)) for of in names)
         if source.via:
             other = self.reading.other(*source.via)
             found = (Scope(Price(), other).value(of, optional=True) if other else None for of in names)
         else:
             found = (self.value(of, optional=optional or of != names[-1], within=(*within, name)) for of in names)
-        value = next((value for value in found if value is not None), None)
+        present = (value for value in found if value is not None)
+        value = (
+            max((self._number(name, one) for one in present), default=None) if source.largest else next(present, None)
+        )
         value = None if value is None else self._translated(source, value)
         value = source.default if value is None else value
         return None if value is None else self._sized(name, source, value)

@@ -33,6 +33,11 @@ class Reading:
         self.is_secret |= marked or str(value) in self.evidence.plan.secrets
         return value
 
+    def is_changed(self, path: AttributePath) -> bool:
+        self.attributes.add(str(path[0]))
+        before, after = at(self.change.before, path), at(self.change.after, path)
+        return before != after and all(one is not None and one is not UNKNOWN for one in (before, after))
+
     def _insist_on_default(self, path: AttributePath, optional: bool) -> None:
         configured = self.evidence.plan.configured.get(self.change.block)
         reads_others = bool(self.evidence.references(self.change, path[0]))
@@ -43,10 +48,13 @@ class Reading:
 
     def other(self, resource_type: str, argument: str) -> "Reading | None":
         """The one resource of the type that this argument names, if the plan has it."""
+        self.attributes.add(argument)
+        if self.values.get(argument) in (None, "", []):
+            return None
         if argument not in self.others:
             found = self._named(resource_type, argument)
             self.others[argument] = Reading(self.evidence, found[0], after=self.after) if len(found) == 1 else None
-            self.is_assumed |= len(found) != 1 and self.values.get(argument) not in (None, "", [])
+            self.is_assumed |= len(found) != 1
         return self.others[argument]
 
     def _named(self, resource_type: str, argument: str) -> list[Change]:

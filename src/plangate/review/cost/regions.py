@@ -35,5 +35,6 @@ def region_of(cloud: str, price: Price, reading: Reading) -> str:
         return ""
     if configured and configured.region:
         return "" if configured.region in plan.secrets else region_in(cloud, configured.region)
+    reading.is_assumed |= bool(configured and configured.provider)  # the plan's one region may be an alias's
     used = [region for region in plan.regions if region in factors(cloud)]
     return used[0] if len(used) == 1 and not (configured and "." in configured.provider) else ""
