@@ -146,7 +146,7 @@ def test_a_borrowed_price_is_approximate():
 def test_what_has_no_price_says_so_and_never_zero(kind, values, reason):
     found = cost(change(f"{kind}.a", None, values))
     assert (reasons(found), found.resources) == ([reason], [])
-    assert cost_answer(found).summary == f"{kind}.a is not priced."
+    assert cost_answer(found).summary == "1 resource is not priced."
 
 
 TASK = EAST | {"arn": "task", "cpu": "1024", "memory": "2048"}
