@@ -101,7 +101,10 @@ def _of_price(kind, price):
         if source.via:
             yield kind, source.via[1]
         if source.via or (len(blocks) == 1 and (first == name or first not in price.inputs)):
-            yield source.via[0] if source.via else kind, first.replace(".0", "")
+            yield (
+                source.via[0] if source.via else kind,
+                ".".join(step for step in first.split(".") if not step.isdecimal()),
+            )
 
 
 def _of_firewall(firewall):

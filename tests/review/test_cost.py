@@ -311,7 +311,7 @@ def test_many_stacks_have_one_total(form):
         StackResult(stack=name, folder=name, result=StackStatus.CHANGES, review=one) for name, one in reviews.items()
     ]
     report = ManyReport(verdict=Verdict.SAFE_TO_SHIP, stacks=stacks, cost=total(one.cost for one in reviews.values()))
-    said = " ".join(many.render(report, form).replace("\\", "").split())
+    said = " ".join(many.render(report, form).replace("`", "").split())
     assert "Cost of all stacks" in said
     assert (
         f"+$140.96 a month ($70.88 to $211.84), at list prices of {report.cost.as_of}. 1 resource is not priced."
