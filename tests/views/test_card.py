@@ -178,3 +178,42 @@ def test_a_message_of_limited_size_loses_the_values_and_keeps_the_edits():
     review = review_plan(read(entry(before={"a": 1, "b": "word " * 500}, after={"a": 2, "b": "word " * 500})))
     assert with_values_within(review, 10_000) == review
     assert [(change.after, len(change.edits)) for change in with_values_within(review, 1000).changes] == [(None, 1)]
+
+
+SCRIPT = """#!/bin/bash
+{}
+export DB_PASSWORD=bluebird77
+echo 'root:bluebird77' | chpasswd
+cat > /etc/app/token <<EOF
+bluebird77
+EOF
+register Zq7KxJj8hGg6fDd4z
+"""
+
+
+def test_a_start_up_script_can_be_read_without_its_secrets():
+    sides = (
+        {"user_data": b64encode(SCRIPT.format(line).encode()).decode()}
+        for line in ("yum install -y nginx", "rm -rf /data")
+    )
+    plan = read(entry("aws_launch_template.a", ["update"], *sides))
+    assert "user_data: - yum install -y nginx\n      user_data: + rm -rf /data\n" in render(review_plan(plan), "text")
+    assert not any(secret in shown for shown in every_format(plan) for secret in ("bluebird77", "Zq7Kx"))
+
+
+def test_a_marked_script_stays_hidden():
+    made = entry(
+        "aws_instance.a", ["create"], after={"user_data": "a\nbluebird\n"}, after_sensitive={"user_data": True}
+    )
+    assert "bluebird" not in "".join(every_format(read(made)))
+
+
+def test_an_unknown_part_of_a_block_says_where_it_comes_from():
+    made = entry("x_a.a", ["create"], after={"ingress": [{"port": 1}]}, after_unknown={"ingress": [{"groups": True}]})
+    resources = [{"address": "x_a.a", "expressions": {"ingress": {"references": ["x_b.lb"]}}}, {"address": "x_b.lb"}]
+    assert "ingress.* = (from x_b.lb)" in card(made, configuration={"root_module": {"resources": resources}})
+
+
+def test_a_restart_that_waits_for_the_window_is_named():
+    later = database(instance_class="db.t3.large", apply_immediately=False)
+    assert "Restarts in its maintenance window: aws_db_instance.a." in card(later)

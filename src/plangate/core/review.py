@@ -124,6 +124,7 @@ class Undo(Struct):
     not_known: list[Masked] = []  # it runs a command, or its type is unclassified
     made_anew: list[Masked] = []  # it can be made again, but not as the same object
     restarts: list[Masked] = []
+    restarts_later: list[Masked] = []  # in its maintenance window
 
 
 class Checkout(Struct):

@@ -12,6 +12,7 @@ from plangate.core.stack import Stack
 from plangate.gate import gate
 from plangate.gate.approval import undecided
 from plangate.gate.integrity import intact
+from plangate.pipeline.source_diff import with_source_diff
 from plangate.runs import hotfix
 from plangate.runs.artifacts import Saved
 from plangate.runs.report import report
@@ -28,7 +29,9 @@ def ask_person(run: Run, person: Person, emergency: str = "") -> RunReport:
     if card.status not in (Status.WAITING, Status.BLOCKED) or needed.impossible:
         return card
     passing = f"This is an emergency apply, and it goes on record. {card.demands.impossible}".strip()
-    decision = person.decide(replace(card, demands=needed, notes=card.notes + ([passing] if emergency else [])))
+    decision = person.decide(
+        replace(with_source_diff(run, card), demands=needed, notes=card.notes + ([passing] if emergency else []))
+    )
     return decide(run, replace(decision, emergency=emergency), person) if decision else card
 
 

@@ -1,4 +1,4 @@
-"""A run's edit of the source, for the page and the HTML report."""
+"""A run's edit of the source, for the approval prompt, the page and the HTML report."""
 
 from msgspec.structs import replace
 

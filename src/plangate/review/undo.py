@@ -1,10 +1,12 @@
 """Whether a change can be taken back, and whether anything restarts."""
 
 from plangate.core.plan import Action, Change
+from plangate.core.resource_types import several
 from plangate.core.review import RawFinding, Undo
 from plangate.review.diffs.differences import differences
 from plangate.review.diffs.summaries import provisioners
 from plangate.review.evidence import Evidence
+from plangate.review.hazards.comparisons import differs
 from plangate.review.hazards.find import matches_of
 from plangate.review.hazards.kinds import is_left_in_place
 from plangate.review.hazards.losses import is_lost
@@ -12,6 +14,7 @@ from plangate.review.values import number
 from plangate.review.vocabulary import attributes
 from plangate.secrets.masking import Masked
 
+_AT_ONCE = "apply_immediately"
 _DELETING_RULES = ("deletes-data", "destroyed-in-update", "retention-shortened")
 
 
@@ -43,6 +46,7 @@ def undo_of(evidence: Evidence, findings: list[RawFinding]) -> Undo | None:
         not_known=masked([*unclassified, *plan.invocations]),
         made_anew=masked([change.address for change in destroyed if change.address not in spoken_of]),
         restarts=masked(restarts),
+        restarts_later=masked([change.address for change in evidence.active if _restarts_later(change, evidence)]),
     )
 
 
@@ -61,6 +65,15 @@ def _grows_for_good(change: Change, evidence: Evidence) -> bool:
         found for found in differences(change.before or {}, change.after) if found.path[-1] in attributes().only_grow
     )
     return any(0 < (number(size.before) or 0) < (number(size.after) or 0) for size in sizes)
+
+
+def _restarts_later(change: Change, evidence: Evidence) -> bool:
+    """Whether an update would restart it if it were applied at once, which it is not."""
+    before, after, facts = change.before or {}, change.after or {}, evidence.kinds.facts(change.type)
+    if change.action is not Action.UPDATE or not facts or after.get(_AT_ONCE) is True:
+        return False
+    restarting = (hazard for hazard in facts.hazards if hazard.rule == "restart" and _AT_ONCE in hazard.only_if)
+    return any(differs(before.get(name), after.get(name)) for hazard in restarting for name in several(hazard.of))
 
 
 def _is_away_meanwhile(change: Change, evidence: Evidence) -> bool:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from plangate.patterns import deferred
-from plangate.secrets.harmless import is_generated
+from plangate.secrets.harmless import is_generated, is_harmless
 from plangate.secrets.in_urls import credential_spans
-from plangate.secrets.names import is_script, is_secret_header, is_setting, looks_secret
+from plangate.secrets.names import hints_at_secret, is_script, is_secret_header, is_setting, looks_secret
+from plangate.secrets.places import ValuePlace
 
 Span = tuple[int, int]
 
@@ -85,6 +86,14 @@ def is_value_of(name: str, value: str = "x") -> bool:
     return is_named and not is_script(name) and not _NOT_A_SECRET.fullmatch(value)
 
 
+def is_secret_variable(name: str, value: str) -> bool:
+    """Whether an environment variable's value looks generated, or its name hints at a secret, as `SALT` does."""
+    place = ValuePlace(name, mixed=True)
+    if not name.isupper() or len(value) < 6 or _NOT_A_SECRET.fullmatch(value) or is_harmless(value):
+        return False
+    return place.hides_generated(value) or (hints_at_secret(name) and not place.may_show(value))
+
+
 def tokens_in(text: str) -> list[str]:
     """The secrets that their own shape gives away."""
     return _TOKEN.findall(text)
@@ -116,7 +125,7 @@ def secret_spans(text: str, *, is_code: bool = True) -> Iterator[Span]:
     pairs = _PAIR.finditer(text) if "value" in lowered else ()
     docker_lines = _DOCKER_ENV.finditer(text) if "ENV" in text else ()
     for match in (*pairs, *docker_lines):
-        if is_value_of(match[1], match[2]) and "${" not in match[2]:
+        if (is_value_of(match[1], match[2]) or is_secret_variable(match[1], match[2])) and "${" not in match[2]:
             yield match.span(2)
     yield from _assigned(text, is_code)
 

@@ -16,12 +16,13 @@ from plangate.core.plan import UNKNOWN, Action
 from plangate.core.review import ChangeSummary
 from plangate.review.vocabulary import attributes
 from plangate.secrets.masking import MASK
-from plangate.secrets.names import COPIES
+from plangate.secrets.names import COPIES, is_script
 from plangate.views import phrases, policies
 from plangate.views.difference import statement_lines, written
 
 MOST_SETTINGS = 12
 _MOST_PATHS = 40
+_MOST_LINES = 12
 _FEWEST_FOLDED = 3
 _FEWEST_VALUES, _VALUES_WIDTH = 3, 100
 _DEEPEST = 8
@@ -63,7 +64,8 @@ class Entry(Struct, frozen=True):
         """What a new resource is set to, the most telling first: short `name = value` items, and lines of their own."""
         first, short, long = self.first, list[str](), list[str]()
         if first.action is not Action.CREATE:
-            return [], [] if self.name or len(self.changes) == 1 else _differences("name", self.changes, _names(self))
+            names = [] if self.name or len(self.changes) == 1 else _differences("name", self.changes, _names(self))
+            return [], [*names, *_script_edits(first)]
         usual = _flattened(first)
         sides = [usual if _is_alike(change, first) else _flattened(change) for change in self.changes]
         paths = sorted(
@@ -96,6 +98,24 @@ def entries(changes: Sequence[ChangeSummary]) -> list[Entry]:
         )
     parts = ([same] if len(same) >= _FEWEST_FOLDED else [[one] for one in same] for same in kinds.values())
     return [Entry(members) for part in parts for members in part]
+
+
+def _script_edits(change: ChangeSummary) -> Iterator[str]:
+    """The lines that a start-up script gains and loses."""
+    before, after = change.before or {}, change.after or {}
+    for name in filter(is_script, after if change.edits else ()):
+        old, new = before.get(name, ""), after[name]
+        if isinstance(old, str) and isinstance(new, str) and "\n" in new and old != MASK:
+            was, now = old.splitlines(), new.splitlines()
+            lines = [f"{name}: - {phrases.clip(line.strip(), 160)}" for line in _only_in(was, now)]
+            lines += [f"{name}: + {phrases.clip(line.strip(), 160)}" for line in _only_in(now, was)]
+            yield from lines[:_MOST_LINES]
+            yield from [f"{name}: and {len(lines) - _MOST_LINES:,} more lines"] if lines[_MOST_LINES:] else ()
+
+
+def _only_in(lines: list[str], others: list[str]) -> list[str]:
+    known = {*others, ""}
+    return [line for line in lines if line not in known]
 
 
 def _names(entry: Entry) -> list[Any]:
@@ -136,7 +156,7 @@ def _flattened(change: ChangeSummary) -> dict[str, Any]:
     for name, value in (change.after or {}).items():
         is_set = name in change.arguments or (isinstance(value, list) and value != [] and isinstance(value[0], dict))
         if value == _UNKNOWN:
-            found |= {name: value} if change.arguments.get(name) else {}
+            found |= {name: value} if change.arguments.get(name) or (is_set and not in_module) else {}
         elif name in _IDLE or (in_module and (name == "region" or value is False) and not _is_telling(name)):
             continue  # a module passes on every argument that it has, whether or not its caller set it
         elif name == "tags" and isinstance(value, dict):
@@ -144,10 +164,18 @@ def _flattened(change: ChangeSummary) -> dict[str, Any]:
             found |= _leaves(name, {key: item for key, item in value.items() if key != "Name"})
         elif is_set or not change.arguments or (value and _is_telling(name)):
             found |= _leaves(name, value)
+            if change.arguments.get(name) and _hides_unknown(value):
+                found[f"{name}.*"] = _UNKNOWN
     for edit in change.edits:
         found.pop(edit.attribute.partition(".")[0].partition("[")[0], None)
         found[edit.attribute] = edit.after
     return found
+
+
+def _hides_unknown(value: Any) -> bool:
+    """Whether it is a block or a map with a part that is known only after apply, which `_leaves` leaves out."""
+    is_nested = isinstance(value, dict) or (isinstance(value, list) and value != [] and isinstance(value[0], dict))
+    return is_nested and _UNKNOWN.encode() in msgspec.json.encode(value)
 
 
 def _leaves(path: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
@@ -187,7 +215,7 @@ def _rank(path: str, values: dict[str, Any], change: ChangeSummary) -> tuple[boo
 def _value(path: str, value: Any, change: ChangeSummary) -> str:
     """What is known only after apply is told by where it comes from."""
     is_unknown = value == _UNKNOWN or (isinstance(value, list) and all(item == _UNKNOWN for item in value))
-    sources = change.arguments.get(path) if is_unknown else None
+    sources = change.arguments.get(path.removesuffix(".*")) if is_unknown else None
     if not sources:
         return written(value)
     module = without_keys(change.address).rsplit(".", 2)[0] + "."

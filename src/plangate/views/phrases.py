@@ -53,12 +53,16 @@ def where_the_rest_is(review: Review) -> str:
 
 def headline(review: Review) -> str:
     """The worst thing, in one sentence."""
-    worst = min(review.findings, key=lambda finding: (finding.severity.rank, finding.by_model), default=None)
+    worst = min(review.findings, key=_gravity, default=None)
     if worst and (worst.severity.blocks or review.verdict is Verdict.SAFE_TO_SHIP):
         return sentence(worst)
     if review.verdict is Verdict.CHANGE_BLOCKED:
         return next(iter(objections(review)), "The review did not pass.")
     return "This change adds no risk that the checks know."
+
+
+def _gravity(finding: Finding) -> tuple[int, bool, bool]:
+    return finding.severity.rank, finding.by_model, finding.rule != "apply-will-fail"
 
 
 def standing(review: Review) -> list[Finding]:

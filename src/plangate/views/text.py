@@ -138,7 +138,7 @@ def _wrapped(settings: list[str]) -> list[str]:
 def _edits(change: ChangeSummary, colour: bool, full: bool) -> Iterator[str]:
     if change.action is Action.CREATE:
         return
-    shown = change.edits if full else phrases.main_edits(change, _MOST_EDITS)
+    shown = phrases.main_edits(change, len(change.edits) if full else _MOST_EDITS)
     for edit in shown:
         forces = paint(" (forces replacement)", RED, colour) if edit.forces_replacement else ""
         yield from (plain(line) + forces for line in edit_lines(edit.attribute, edit.before, edit.after))

@@ -23,6 +23,11 @@ def undo_answer(review: Review) -> Answer | None:
     if has_rest or not said:
         anew = ", but what is destroyed comes back with new ids and secrets" if undo.made_anew else ""
         said.append(f"{'The rest' if said else 'Everything'} can be changed back{anew}.")
-    restarts = f"Restarts, or is down meanwhile: {some(undo.restarts, _MOST)}."
-    said.append(restarts if undo.restarts else "Nothing is known to restart.")
+    restarts = {
+        "Restarts, or is down meanwhile": undo.restarts,
+        "Restarts in its maintenance window": undo.restarts_later,
+    }
+    said += [f"{when}: {some(names, _MOST)}." for when, names in restarts.items() if names] or [
+        "Nothing is known to restart."
+    ]
     return Answer("Undo", " ".join(said), is_warning=bool(lost or undo.one_way))

@@ -39,12 +39,6 @@ _Line = tuple[int, str, str]  # its depth, its sign and its text
 def lines(review: Review, address: str = "") -> Iterator[str]:
     """With an `address`, only what lies there, and its unchanged attributes too."""
     drift, changes, reads = (selected(some, address) for some in (review.drift, review.changes, review.reads))
-    if drift:
-        yield from ("Changed outside since the last apply:", "")
-    for change in drift:
-        yield from _resource(
-            change, "~" if change.after else "-", "has changed" if change.after else "has been deleted"
-        )
     if changes or reads:
         yield from ("The apply will do this:", "")
     for read in reads:
@@ -62,6 +56,12 @@ def lines(review: Review, address: str = "") -> Iterator[str]:
         before = _ABSENT if output.action is Action.CREATE else output.before
         after = _ABSENT if output.action is Action.DELETE else output.after
         yield from map(_drawn, _changed(_value(f"{output.name} = ", before, after, 0)))
+    if drift:
+        yield from ("", "Changed outside since the last apply:", "")
+    for change in drift:
+        yield from _resource(
+            change, "~" if change.after else "-", "has changed" if change.after else "has been deleted"
+        )
 
 
 def text(review: Review, most: int | None = None) -> str:
@@ -111,14 +111,17 @@ def _attributes(change: ChangeSummary, unchanged: bool) -> Iterator[_Line]:
         found = _member(name, width, old, new, 1)
         (depth, sign, opening), *rest = _changed(found) if own else found
         yield depth, sign, opening + (" # forces replacement" if any(edit.forces_replacement for edit in own) else "")
-        yield from rest
+        hidden = {edit.attribute.rpartition(".")[2] for edit in own if MASK in (edit.before, edit.after)}
+        for depth, sign, words in rest:
+            is_rotated = sign == " " and words.endswith(MASK) and words.partition(" ")[0].strip('"') in hidden
+            yield depth, "~" if is_rotated else sign, words
         if own and MASK.encode() in msgspec.json.encode(
             [before.get(name), after.get(name)]
         ):  # what the mask would hide
             inside = (edit for edit in own if edit.attribute != name)
             yield from ((2, " ", f"# {transition(edit.attribute, edit.before, edit.after)}") for edit in inside)
-    if hidden := len(names) - len(shown):
-        yield 1, " ", f"# ({hidden} unchanged attribute{'s' if hidden > 1 else ''} hidden)"
+    if left := len(names) - len(shown):
+        yield 1, " ", f"# ({left} unchanged attribute{'s' if left > 1 else ''} hidden)"
 
 
 def _changed(found: Iterator[_Line]) -> Iterator[_Line]:

@@ -21,7 +21,7 @@ from plangate.hcl.values.scopes import caller, given, is_marked, iterator
 from plangate.repo.private_files import is_private_folder, is_var_file
 from plangate.repo.tree import join
 from plangate.secrets.harmless import STAND_INS
-from plangate.secrets.in_text import is_value_of, secret_spans, secrets_in_text
+from plangate.secrets.in_text import is_secret_variable, is_value_of, secret_spans, secrets_in_text
 from plangate.secrets.names import is_detail, login_details, names_secrets
 from plangate.secrets.places import ValuePlace
 
@@ -179,7 +179,8 @@ class _Search:
                 fields = {key.value: value for key, value in part.pairs() if isinstance(key.value, str)}
                 label = next((fields[key].value for key in ("name", "key", "Name") if key in fields), None)
                 for key, value in fields.items():
-                    if is_value_of(label if key.lower() == "value" and isinstance(label, str) else key):
+                    name = label if key.lower() == "value" and isinstance(label, str) else key
+                    if is_value_of(name) or (value.kind == "literal" and is_secret_variable(name, str(value.value))):
                         self.trace(module, attribute, value, ())
                     if names_secrets(key):
                         self.members(module, attribute, value, ValuePlace(key))

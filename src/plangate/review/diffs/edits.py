@@ -38,7 +38,17 @@ def edits_of(change: Change, plan: Plan) -> list[Edit]:
         if forces or not (computed and change.action is Action.REPLACE):
             edits += _edits(change, (path, before, after), opener, forces=forces)
             has_tags = has_tags or path[0] == "tags"
+    # A service fills a document with empty values, which the source's version then seems to take away.
+    edits = [edit for edit in edits if not _only_drops_empty_values(edit)] or edits
     return sorted(edits, key=lambda edit: not edit.forces_replacement)
+
+
+def _only_drops_empty_values(edit: Edit) -> bool:
+    before, after = edit.before, edit.after
+    if not (isinstance(before, dict) and isinstance(after, dict) and after.keys() < before.keys()):
+        return False
+    rest = {key: value for key, value in before.items() if key in after or value not in (None, [], {})}
+    return rest == after and MASK.encode() not in msgspec.json.encode(after)
 
 
 def edits_at(change: Change, path: AttributePath, before: Any, after: Any, secrets: Secrets) -> list[Edit]:

@@ -7,6 +7,7 @@ import msgspec
 from plangate.core.plan import UNKNOWN, Change, OutputChange
 from plangate.review.diffs.edits import place_of
 from plangate.secrets.masking import MASK, Secrets
+from plangate.secrets.names import is_script
 from plangate.secrets.places import AMBIGUOUS_KEYS
 
 WRITE_ONLY = "(write-only attribute)"
@@ -56,7 +57,18 @@ class ShownValues:
                 if key not in known:
                     known[key] = secrets.mask(value, (), (name,))
                 shown[name] = known[key]
+                if shown[name] is MASK and kind is str and is_script(name):
+                    shown[name] = self._script(value)
         return shown
+
+    def _script(self, text: str) -> str:
+        """One that nothing marks is hidden only where it may hold a secret. A single line may be one."""
+        from plangate.secrets.in_scripts import readable_script
+
+        if ("", text) not in self._masked:
+            script = readable_script(text, self._secrets)
+            self._masked["", text] = script if script.count("\n") > 1 else MASK
+        return str(self._masked["", text])
 
 
 def _hidden_alike(before: Any, after: Any) -> tuple[Any, Any]:
