@@ -182,7 +182,7 @@ def test_an_edit_that_the_source_does_not_decide_is_still_an_edit(terraform, tmp
     review = offline(tmp_path, {"main.tf": PROVIDERS + source}, {"main.tf": PROVIDERS + after}, code=1)
     edited_ones = {("not-checked", f"github_repository.{name}") for name in ("found", "hashed", "seeded")}
     assert blocking(review) == edited_ones
-    assert review["outputs"] == [{"name": "name", "action": "update"}]
+    assert [(output["name"], output["action"]) for output in review["outputs"]] == [("name", "update")]
     other_owner = PROVIDERS + source.replace("acme", "other")
     elsewhere = plangate_json("review", ".", "--offline", cwd=write(tmp_path, {"main.tf": other_owner}), code=1)
     assert list(edits(elsewhere, "github_repository.same")) == ["provider"]

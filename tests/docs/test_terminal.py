@@ -98,6 +98,7 @@ def test_the_gate(reading, here):
     with reading("docs/guides/approve-and-apply.md") as page:
         page.run("plangate plan", 3, "1 to add")
         page.run("plangate runs", 0, "plangate apply")
+        page.run("plangate show", 0, "terraform_data.a will be created")
         page.run("plangate apply", 0, "Applied", typing="yes")
         page.run("plangate audit verify", 0)
 

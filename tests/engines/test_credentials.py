@@ -3,6 +3,7 @@
 import io
 import json
 import ssl
+import time
 import zipfile
 
 import pytest
@@ -58,7 +59,7 @@ def test_three_accounts_through_sso(tmp_path, terraform, emulator, home, monkeyp
     assert (drift.count("session has expired"), drift.count(LOGIN)) == (2, 1)
     monorepo.log_in(home)
     report = plangate_json("review", "--base", "main", cwd=tmp_path, code=0)
-    assert [(group["result"], len(group["stacks"])) for group in report["groups"]] == [("changes", 2), ("unchanged", 1)]
+    assert [group["result"] for group in report["groups"]] == ["changes", "changes", "unchanged"]  # the values differ
 
     settings = (tmp_path / "plangate.toml").read_text()
     write(tmp_path, {"plangate.toml": settings.replace('= "dev"', '= "staging"')})
@@ -100,6 +101,7 @@ def test_the_account_of_a_backend_alone(tmp_path, program, emulator, home):
 
 def test_an_expired_token_in_the_environment(tmp_path, terraform, monkeypatch):
     def sts(_):
+        time.sleep(0.1)  # AWS's Go client takes an answer that overtakes its own write for a closed connection
         error = "<Code>ExpiredToken</Code><Message>The security token included in the request is expired</Message>"
         return 403, {"Content-Type": "text/xml"}, f"<ErrorResponse><Error>{error}</Error></ErrorResponse>".encode()
 

@@ -45,10 +45,10 @@ def is_clean(review: Review) -> bool:
     return quiet and review.verdict is Verdict.SAFE_TO_SHIP
 
 
-def where_the_rest_is(review: Review) -> str:
-    if not (review.changes or review.outputs or review.existing or review.drift):
-        return f"Run: {review.run}" if review.run else ""
-    return f"The whole plan: plangate show {review.run}" if review.run else ""
+def where_the_rest_is(review: Review) -> list[str]:
+    has_more = review.changes or review.outputs or review.existing or review.drift
+    whole = [f"The whole plan: plangate show {review.run}"] if has_more else []
+    return [*whole, f"Run: {review.run}"] if review.run else []
 
 
 def headline(review: Review) -> str:

@@ -35,7 +35,7 @@ def render(review: Review, *, colour: bool, full: bool) -> str:
     closing = [
         phrases.PREDICTED if review.predicted else "",
         *phrases.coverage(review),
-        phrases.where_the_rest_is(review),
+        *phrases.where_the_rest_is(review),
     ]
     closing.insert(1, "" if phrases.is_clean(review) else phrases.outcomes(review))
     sections = {group.title: list(_group(group, colour, full)) for group in phrases.groups(review)} | {

@@ -88,7 +88,7 @@ def test_a_real_plan_and_state_are_read_whole(program, tmp_path):
     assert plan.configured["terraform_data.reader"].references == {"input": ("module.inner.terraform_data.used",)}
     assert plan.configured["data.local_file.later"].depends_on == ("terraform_data.source",)
     assert plan.modules == [ModuleCall("module.inner", "./inner")]
-    assert plan.outputs == [OutputChange("round", Action.UPDATE)]
+    assert plan.outputs == [OutputChange("round", Action.UPDATE, 1, 2)]
     contents = {item.name: item.after["content"] for item in plan.data}
     assert contents == {"later": UNKNOWN, "now": STACK["main.tf"]}
     assert "CANARY" not in "".join(every_format(plan))
