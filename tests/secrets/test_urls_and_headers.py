@@ -114,7 +114,10 @@ def test_a_word_is_a_secret_under_a_header_that_proves_the_caller():
         ("main.tf", 'variable "feed" { default = "https://in.example.com/p/KEY" }'),
         ("main.tf", 'resource "a_b" "c" { headers = merge(var.more, var.on ? { "X-Shop" = "KEY" } : {}) }'),
         ("main.tf", 'resource "a_b" "c" {\nfor_each = { a = "KEY", b = "" }\nheaders = { X-Shop = each.value }\n}'),
-        ("main.tf", 'resource "a_b" "c" { variables = { SALT = "KEY", MODE = "fast-lane" } }'),
+        (
+            "main.tf",
+            'locals { a = { SALT = "KEY", CODE_BUCKET = "acme-app-code", ZONE_ID = "Z0123456789ABCDEFGHIJ" } }',
+        ),
         ("main.tf", 'resource "a_b" "c" { environment = [{ name = "STRIPE", value = "KEY" }] }'),
         ("terraform.tfvars", 'origin_headers = { "X-Shop" = "KEY" }'),
         ("terraform.tfvars", 'feeds = ["https://in.example.com/?k=KEY"]'),

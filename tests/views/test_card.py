@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from base64 import b64encode
 from html import unescape
 from pathlib import Path
@@ -11,6 +12,8 @@ import pytest
 from plangate.core.review import with_values_within
 from plangate.engines.terraform.planfile.read import read_plan
 from plangate.review.run import review_plan
+from plangate.secrets.in_scripts import readable_script
+from plangate.secrets.masking import Secrets
 from plangate.views.html import rows
 from plangate.views.review import render
 from plangate.views.text import whole
@@ -150,7 +153,7 @@ def test_an_incomplete_review_promises_no_undo():
 def test_a_long_statement_still_shows_its_new_resource():
     old = {"Sid": "A", "Effect": "Allow", "Action": [f"s3:GetSomething{at}" for at in range(60)], "Resource": "dev/*"}
     shown = card(entry("x_a.a", before=policy(old), after=policy(old | {"Resource": "payroll/*"})))
-    assert "and 52 more on payroll/* (was: A: Allow ... on dev/*)" in shown
+    assert "and 52 more on payroll/*\n      policy: - A: Allow " in shown and "and 52 more on dev/*" in shown
 
 
 @pytest.mark.parametrize(
@@ -199,6 +202,53 @@ def test_a_start_up_script_can_be_read_without_its_secrets():
     plan = read(entry("aws_launch_template.a", ["update"], *sides))
     assert "user_data: - yum install -y nginx\n      user_data: + rm -rf /data\n" in render(review_plan(plan), "text")
     assert not any(secret in shown for shown in every_format(plan) for secret in ("bluebird77", "Zq7Kx"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "export SMTP=qzvkhtrwmplxbnda",
+        "net user Administrator Welcome1 /add",
+        "echo Welcome1 | realm join",
+        "sqlcmd -U sa -P WelcomeHorseBattery",
+        "mysql -u root \\\n-pwelcome123",
+        "setup --password \\\nwelcome",
+        '$password = @"\nwelcome\n"@',
+        "passwords:\n- welcome",
+        "slmgr /ipk WNGFX-YVCQW-JCKMT-PXRHB-QFGDK",
+    ],
+)
+def test_a_password_in_a_script_is_hidden_wherever_it_stands(line):
+    plan = read(entry("aws_instance.a", ["create"], after={"user_data": f"#!/bin/sh\n{line}\ntouch /done\n"}))
+    shown = "".join(every_format(plan))
+    assert "touch /done" in shown and not re.search("(?i)welcome|qzvkh|YVCQW", shown)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "exec > >(tee /var/log/user-data.log) 2>&1",
+        "curl -fsSL https://a.example.com/key.sh | apt-key add -",
+        "yum install -y python3 httpd24",
+        "aws s3 cp s3://shop-releases/app.zip /opt/code",
+        'usermod -aG docker ec2-user && echo "$HOME"',
+        "Install-WindowsFeature -Name web",
+    ],
+)
+def test_an_ordinary_line_of_a_script_stays(line):
+    assert readable_script(f"{line}\n", Secrets()) == f"{line}\n"
+
+
+def test_an_unmarked_copy_of_a_marked_script_stays_hidden():
+    script = {"user_data": "#!/bin/sh\ninit app bluebird\n"}
+    marked = entry("aws_instance.a", ["create"], after=script, after_sensitive={"user_data": True})
+    assert "bluebird" not in "".join(every_format(read(entry("aws_instance.b", ["create"], after=script), marked)))
+
+
+def test_a_statement_that_turns_into_a_grant_is_spelt_out():
+    old = {"Sid": "A", "Effect": "Deny", "Action": ["s3:*", "iam:*"], "Resource": "*"}
+    new = old | {"Effect": "Allow", "Action": ["s3:*", "iam:*", "ec2:X"]}
+    assert "+ A: Allow ec2:X, s3:*, iam:* on *" in card(entry("x_a.a", before=policy(old), after=policy(new)))
 
 
 def test_a_marked_script_stays_hidden():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from plangate.patterns import deferred
-from plangate.secrets.harmless import is_generated, is_harmless
+from plangate.secrets.harmless import is_generated, is_harmless, is_key_name
 from plangate.secrets.in_urls import credential_spans
 from plangate.secrets.names import hints_at_secret, is_script, is_secret_header, is_setting, looks_secret
 from plangate.secrets.places import ValuePlace
@@ -91,7 +91,8 @@ def is_secret_variable(name: str, value: str) -> bool:
     place = ValuePlace(name, mixed=True)
     if not name.isupper() or len(value) < 6 or _NOT_A_SECRET.fullmatch(value) or is_harmless(value):
         return False
-    return place.hides_generated(value) or (hints_at_secret(name) and not place.may_show(value))
+    is_hinted = hints_at_secret(name) and not (is_setting(name) or is_key_name(value) or place.may_show(value))
+    return is_hinted or place.hides_generated(value)
 
 
 def tokens_in(text: str) -> list[str]:

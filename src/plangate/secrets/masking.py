@@ -78,6 +78,7 @@ class Secrets:
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._values: set[str] = set()
         self._only_marked: set[str] = set()  # nothing but an attribute's mark says that these are secrets
+        self._marked_texts: set[str] = set()  # whether or not a name says so too
         self._ordinary: set[str] = set()
         self._public: set[str] = set()
         self._key_numbers: dict[str, int] = {}
@@ -99,11 +100,13 @@ class Secrets:
 
     def add_marked(self, value: Any) -> None:
         """Take every part of a sensitive value as a secret."""
-        self.add(parts_of_secret(value))
+        self._marked_texts.update(parts := list(parts_of_secret(value)))
+        self.add(parts)
 
     def add_marked_attribute(self, value: Any) -> None:
         """Like `add_marked`, for a value that may have its mark only from something ordinary that it was read from."""
-        new = {part for part in parts_of_secret(value) if part not in self._values and part not in self._ordinary}
+        self._marked_texts.update(parts := list(parts_of_secret(value)))
+        new = {part for part in parts if part not in self._values and part not in self._ordinary}
         self.add(new)
         self._only_marked |= new
 
@@ -133,6 +136,10 @@ class Secrets:
         """Hide this instance key though it is a plain name: its resource takes it as a secret."""
         self._secret_keys.add(key)
 
+    def is_marked(self, text: str) -> bool:
+        """Whether it is, or is the base64 of, a value that has a mark somewhere."""
+        return text in self._marked_texts or decoded_script(text) in self._marked_texts
+
     def values(self) -> set[str]:
         return set(self._values)
 
@@ -140,6 +147,7 @@ class Secrets:
         self.add(other._values)
         self.spare(other._public)
         self._secret_keys |= other._secret_keys
+        self._marked_texts |= other._marked_texts
         # The other's numbers hold, so that a plan has the same ones whenever it is read.
         self._key_numbers = {key: at for at, key in enumerate(other._key_numbers | self._key_numbers, 1)}
 

@@ -117,7 +117,7 @@ class ValuePlace(NamedTuple):
 
     def hides_generated(self, text: str) -> bool:
         """Whether the text is one generated word, and its name does not say that it identifies something."""
-        return is_generated(text, 12) and text.split() == [text] and not self.may_show(text)
+        return is_generated(text, 12) and text.split() == [text] and not (is_setting(self.name) or self.may_show(text))
 
     def may_show_number(self, number: float) -> bool:
         if self.among_secrets and not is_detail(self.name):

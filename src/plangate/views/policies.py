@@ -38,27 +38,32 @@ def policy_difference(before: Any, after: Any) -> list[str]:
     kept = set(map(_identity, old)) & set(map(_identity, new))
     gone, come = ([one for one in side if _identity(one) not in kept] for side in (old, new))
     lines = []
-    for likeness in (_frame, _sid):
-        earlier = {likeness(one): one for one in gone}
-        for statement in list(come):
-            if (key := likeness(statement)) and (was := earlier.pop(key, None)):
-                gone.remove(was)
-                come.remove(statement)
-                lines.append(f"~ {_edited(was, statement)}")
-    return [*lines, *(f"+ {spoken(one)}" for one in come), *(f"- {spoken(one)}" for one in gone)]
+    earlier: dict[str, list[Statement]] = {}
+    for statement in gone:
+        earlier.setdefault(_frame(statement), []).append(statement)
+    for statement in [one for one in come if "NotAction" not in one]:  # there, one action fewer is one right more
+        if alike := earlier.get(_frame(statement)):
+            shared = [len(_actions(one) & _actions(statement)) for one in alike]
+            gone.remove(was := alike.pop(shared.index(max(shared))))
+            come.remove(statement)
+            lines.append(f"~ {_edited(was, statement)}")
+    had, has = (frozenset[str]().union(*map(_actions, side)) for side in (gone, come))
+    return [*lines, *(f"+ {spoken(one, had)}" for one in come), *(f"- {spoken(one, has)}" for one in gone)]
 
 
-def spoken(statement: Statement) -> str:
-    """As in `ReadOrders: Allow s3:GetObject for AWS 111122223333 on arn:aws:s3:::orders/*`."""
-    return _sentence(statement, some(sorted(_actions(statement)), _MOST_ACTIONS))
+def spoken(statement: Statement, usual: frozenset[str] = frozenset()) -> str:
+    """As in `Reads: Allow s3:GetObject for AWS 1111 on arn:aws:s3:::orders/*`. `usual` actions come last."""
+    widest_first = sorted(
+        sorted(_actions(statement)), key=lambda action: (action in usual, "*" not in action, len(action))
+    )
+    return _sentence(statement, some(widest_first, _MOST_ACTIONS))
 
 
 def _edited(old: Statement, new: Statement) -> str:
     was, now = _actions(old), _actions(new)
     edits = [*(f"+{action}" for action in sorted(now - was)), *(f"-{action}" for action in sorted(was - now))]
     others = f" ({len(was & now)} as before)" if was & now else ""
-    said = _sentence(new, some(edits, 2 * _MOST_ACTIONS).replace(", ", " ") + others) if edits else spoken(new)
-    return said if _frame(old) == _frame(new) else f"{said} (was: {_sentence(old, '...')})"
+    return _sentence(new, " ".join(edits) + others)
 
 
 def _sentence(statement: Statement, actions: str) -> str:
@@ -75,10 +80,6 @@ def _actions(statement: Statement) -> frozenset[str]:
 def _frame(statement: Statement) -> str:
     """All that a statement says but for its actions."""
     return _sentence(statement, "")
-
-
-def _sid(statement: Statement) -> str:
-    return str(statement.get("Sid") or "")
 
 
 def _identity(statement: Statement) -> tuple[str, frozenset[str]]:

@@ -57,7 +57,7 @@ class ShownValues:
                 if key not in known:
                     known[key] = secrets.mask(value, (), (name,))
                 shown[name] = known[key]
-                if shown[name] is MASK and kind is str and is_script(name):
+                if shown[name] is MASK and kind is str and is_script(name) and not secrets.is_marked(value):
                     shown[name] = self._script(value)
         return shown
 
