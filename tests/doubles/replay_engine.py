@@ -68,7 +68,7 @@ class ReplayEngine:
     def warm_up(self):
         """There is nothing to start."""
 
-    def vet(self, before, files, *, with_state=True):
+    def vet(self, before, files, *, with_state=True, cleared=()):
         then, now = self.index_of(before or Folder(Path(os.devnull))), self.index_of(Folder(self.stack.root, files))
         return sorted([*vet(then, now, self._allow), *reworked_secrets(then, now, Known(self.learn_secrets, dict))])
 

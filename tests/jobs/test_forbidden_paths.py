@@ -23,7 +23,7 @@ BACKEND = b'terraform {\n  backend "s3" {\n    key = "a"\n  }\n}\n'
     "path",
     [
         *(".gitea/workflows/a.yml", "docs/CODEOWNERS", "dev/Atlantis.YML", "dev/terragrunt.hcl.json", "trivy.yaml"),
-        *("Rules/data.json", "dev/where.txt", "dev/v.json", "dev/iam.tf", "dev/a.auto.tfvars.json", "dev/.trivyignore"),
+        *("Rules/data.json", "dev/where.txt", "dev/iam.tf", "dev/.trivyignore"),
     ],
 )
 def test_these_are_a_persons_to_change(path):

@@ -92,6 +92,22 @@ def test_what_is_off_limits_is_refused_however_it_is_reached(coding, tmp_path):
     assert job.changed() == [] and not job.worked.edited and job.now().phase is Phase.UNWRITTEN
 
 
+def test_it_edits_a_var_file_moves_a_file_and_reads_the_readme(coding):
+    source = 'variable "days" {}\nvariable "pin" {\n  sensitive = true\n}\n'
+    source += 'resource "terraform_data" "logs" {\n  input = [var.days, var.pin]\n}\n'
+    values = 'days = 30\npin  = "CANARY-pin-4h8s"\n'
+    job = coding({"logs.tf": source, "terraform.tfvars": values, "README.md": "Mind the logs.\n"})
+    reads = [call("read_config", filename=name) for name in ("terraform.tfvars", "README.md")]
+    edit = call("edit_config", filename="terraform.tfvars", old="30", new="90")
+    move, manual = call("move_file", filename="main.tf", to="a.tf"), call("read_module", address="module.none")
+    model = job.work([*reads, manual, edit, move], PLAN, APPLY)
+
+    assert b"CANARY" not in model.received and "CANARY" not in job.said and "Mind the logs." in model.heard[2]
+    assert "No such downloaded module" in model.heard[3]
+    assert job.read("terraform.tfvars") == values.replace("30", "90") and job.read("a.tf") == data("a")
+    assert "main.tf" not in job.git("ls-tree", "--name-only", job.job.branch)
+
+
 def test_a_password_is_not_committed_even_if_the_model_insists(coding):
     job = coding()
     token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"

@@ -67,6 +67,14 @@ def as_json(body):
     return {"new.tf.json": json.dumps(body)}
 
 
+def provider(name, *lines):
+    return "\n".join([f'provider "{name}" {{', *lines, "}\n"])
+
+
+def called(source):
+    return {"new.tf": 'module "m" {\n source = "./modules/m"\n}', "modules/m/main.tf": source}
+
+
 LAMBDA = """
 resource "aws_lambda_function" "x" {
   filename         = data.archive_file.x.output_path
@@ -74,6 +82,12 @@ resource "aws_lambda_function" "x" {
 }
 """
 ORDINARY = [
+    provider("aws", 'alias = "gov"', 'region = "us-gov-west-1"', "default_tags { tags = local.tags }"),
+    provider("google", 'project = "shop-dev-1"', 'region = "europe-west4"'),
+    provider("azurerm", "features {}"),
+    edited("us-east-1", "eu-west-1"),
+    edited("  default_tags { tags = local.tags }\n", ""),
+    called('terraform {\n provider_meta "google" {\n module_name = "blueprints/m/v2"\n }\n}\n'),
     'resource "aws_s3_bucket" "a" { bucket = "a" }',
     'resource "terraform_data" "a" { input = 1e3 }',
     requires('archive = { source = "hashicorp/archive", version = ">= 2" }') + archive() + LAMBDA,
@@ -121,6 +135,19 @@ def test_ordinary_work_is_not_held(change):
     assert reasons(change) == ""
 
 
+def test_harmless_arguments_are_free_beside_those_that_stay():
+    base = {"main.tf": provider("aws", 'profile = "dev"', 'region = "us-east-1"')}
+    assert reasons(edited('"us-east-1"', '"eu-west-1"\ndefault_tags {}', base), base) == ""
+    assert "provider.aws decides" in reasons(edited('profile = "dev"', "", base), base)
+
+
+@pytest.mark.parametrize("old", ['abspath("${path.module}/x.zip")', '"${abspath(path.module)}/x.zip"'])
+def test_path_module_may_take_the_place_of_abspath(old):
+    base = BASE | {"zip.tf": archive(output="OUT").replace('"OUT"', old)}
+    assert reasons(edited(old, '"${path.module}/x.zip"', base, "zip.tf"), base) == ""
+    assert "outside a build folder" in reasons(edited(old, '"${path.module}/y.zip"', base, "zip.tf"), base)
+
+
 def test_the_catalog_passes_as_new_source():
     modules = Path(__file__).parents[2] / "src/plangate/agent/catalog/modules"
     for folder in modules.iterdir():
@@ -152,11 +179,18 @@ HELD = [
     (edited("hashicorp/aws", "hashicorp/null"), "now means"),
     ('resource "terraform_data" "a" {\n provisioner "local-exec" {}\n}', "runs a program"),
     ('removed {\n from = aws_vpc.a\n provisioner "local-exec" {}\n}', "runs a program"),
-    ('provider "aws" { alias = "b" }', "provider.aws.b decides"),
+    (provider("aws", 'alias = "b"', 'profile = "admin"'), "provider.aws.b decides"),
+    (provider("aws", 'alias = "b"', "endpoints {}"), "provider.aws.b decides"),
+    (provider("aws", 'alias = "b"', 'region = var.region == "" ? "us-east-1" : "x.example/"'), "provider.aws.b"),
+    (provider("aws", 'alias = "b"', "region = aws_vpc.main.id"), "provider.aws.b decides"),
+    (provider("google", 'project = "a/../b"'), "provider.google decides"),
+    (provider("azurerm", "features {", "key_vault {}", "}"), "provider.azurerm decides"),
+    (edited("  region = var.region\n", ""), "provider.aws decides"),
+    (called(provider("aws", 'region = "eu-west-1"')), "module.m.provider.aws decides"),
     ('provider "aws" { region = "us-west-2" }', "provider.aws is already configured in main.tf"),
     (edited("region = var.region", 'profile = "admin"'), "provider.aws decides"),
-    (edited("us-east-1", "eu-west-1"), "input var.region"),
-    ({"a.auto.tfvars": 'region = "eu-west-1"'}, "input var.region"),
+    (edited("us-east-1", "x.example/"), "input var.region"),
+    ({"a.auto.tfvars": 'region = "x.example/"'}, "input var.region"),
     (edited('backend "s3" {}', 'backend "http" {}'), "backend.http"),
     (edited('backend "s3" {}', ""), "Removing backend.s3"),
     (edited("sensitive = true", ""), "no longer sensitive"),

@@ -136,7 +136,8 @@ class Loop:
         return self._last_error
 
     def _seconds_left(self) -> float:
-        left = self._limits.max_seconds - (time.monotonic() - self._started - self._work.waited)
+        waited = self._work.waited + self._work.draft.clearance.waited
+        left = self._limits.max_seconds - (time.monotonic() - self._started - waited)
         if left <= 0:
             raise self._limit("seconds")
         return left

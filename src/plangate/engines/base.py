@@ -3,7 +3,7 @@
 Applying is not part of it: only `gate` can reach that.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
@@ -13,6 +13,7 @@ from plangate.core.plan import Plan, State
 from plangate.core.stack import Stack, StateMark, Target, Watched
 from plangate.core.use import Use
 from plangate.hcl.index import Index
+from plangate.hcl.module_manual import Part
 from plangate.repo.tree import Tree
 from plangate.secrets.masking import Secrets
 from plangate.vetting.held import Held
@@ -91,8 +92,13 @@ class Engine(Protocol[Result]):
     def warm_up(self) -> None:
         """Get ready to plan a proposal, while a model thinks."""
 
-    def vet(self, before: Tree | None, files: Files, *, with_state: bool = True) -> list[Held]:
-        """What must not run of the stack with these files, given that `before` may. It keeps its proposal."""
+    def vet(
+        self, before: Tree | None, files: Files, *, with_state: bool = True, cleared: Collection[Held] = ()
+    ) -> list[Held]:
+        """What must not run of the stack with these files, given that `before` may. It keeps its proposal.
+
+        With what a person has `cleared`, the vetting of a root module goes on to what lies behind that.
+        """
 
     def vet_own(self, before: Tree | None) -> list[Held]:
         """What must not run even though the person wrote it."""
@@ -111,6 +117,9 @@ class Engine(Protocol[Result]):
 
     def schema(self, kind: str, type: str) -> dict[str, Any] | None:
         """A provider's schema for a `resource` or `data` type."""
+
+    def module_manual(self, address: str, part: Part) -> str:
+        """What a caller needs to read of a downloaded module."""
 
     def type_names(self, kind: str) -> list[str]: ...
 

@@ -1,17 +1,21 @@
 """A stack's files as a model may read and edit them. The edits stay in memory, and go to the engine as a proposal."""
 
+import os
+import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from plangate.core.address import is_among
 from plangate.core.errors import Refused
 from plangate.engines.base import Engine, Files, Planned
 from plangate.hcl.index import Index
 from plangate.hcl.syntax.edits import append_block
+from plangate.hcl.syntax.grammar import BOM
 from plangate.repo.dockerfiles import dockerfiles_in, is_dockerfile
 from plangate.repo.tree import Folder, join
 from plangate.secrets.masking import Masked
 from plangate.vetting import proposals
+from plangate.vetting.held import Held
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -27,7 +31,10 @@ class Editor(ABC):
         self.proposal: Files = {}  # those that the stack uses
         self.trusted: set[str] = set()  # a catalog module's own files
         self.removed: set[str] = set()  # what was removed on purpose
+        self.moved: set[str] = set()  # the paths that files were moved to
         self.only_dockerfiles = False
+        # Asks a person to clear held source, and shows them this text. None means that nobody is there.
+        self.ask_to_clear: Callable[[Sequence[Held], str], bool | None] = lambda held, source: None
         self.original = self.index = self._index_with({})
 
     def begin(self) -> None:
@@ -40,9 +47,13 @@ class Editor(ABC):
     def names(self) -> list[str]:
         return proposals.file_names(self.index, [*self.files, *self._other_paths(), *self._dockerfiles()])
 
+    def documents(self) -> list[str]:
+        """The names of the READMEs and CI files, which are only read."""
+        return []
+
     def read(self, name: str) -> str:
         """The file's text, with a placeholder for each secret."""
-        path = self.path_of(name)
+        path = self._readable(name)
         if (content := self.index.tree.read(path)) is None:
             raise Refused("No such file", f"There is no {name}.", f"The files are: {', '.join(self.names()[:50])}.")
         return self._shown(name, path, content)
@@ -60,6 +71,17 @@ class Editor(ABC):
             self.trusted -= new.keys()
         self._adopt({**self.files, **new})
 
+    def moving(self, name: str, to: str) -> dict[str, str | None]:
+        """The write that moves a file. So a move can do nothing that reading and writing could not."""
+        text, path, tree = self.read(name), self.path_of(name), self.index.tree
+        if tree.exists(self.path_of(to)):
+            raise Refused("That file exists", f"The move would replace {to}.", "Use another name.")
+        is_whole = text.encode() == (tree.read(path) or b"").removeprefix(BOM).replace(b"\r\n", b"\n")
+        if not is_whole or os.access(self.stack.root / path, os.X_OK):
+            why = "is executable" if is_whole else "holds something that is hidden from you"
+            raise Refused("That file is not moved", f"{name} {why}.", "Leave it, and say that a person has to move it.")
+        return {name: None, to: text}
+
     def appended(self, text: str, more: str) -> str:
         return append_block(text, more)
 
@@ -73,6 +95,9 @@ class Editor(ABC):
         if changed := [path for path, content in self.found.items() if real.read(path) != content]:
             raise Refused("A file was edited meanwhile", f"{changed[0]} changed on disk.", "Make the request again.")
         self._adopt(self.files)
+        if lost := sorted(self.moved - self.proposal.keys()):
+            detail = f"Nothing in the stack loads or names {posixpath.relpath(lost[0], self.stack.path)}."
+            raise Refused("A moved file would be lost", detail, "Point the source at it, or move it back.")
 
     def unused_note(self) -> str:
         unused = sorted(self.files.keys() - self.proposal.keys() - self.start.keys())
@@ -128,6 +153,9 @@ class Editor(ABC):
     @abstractmethod
     def _used(self) -> set[str]:
         """The written files that the stack loads or names."""
+
+    def _readable(self, name: str) -> str:
+        return self.path_of(name)
 
     def _other_paths(self) -> Collection[str]:
         """The stack's files beside its Terraform source."""

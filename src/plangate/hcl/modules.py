@@ -14,7 +14,7 @@ from plangate.repo.tree import Folder, Tree, is_outside, join
 
 MAX_CALLS = 10_000
 SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
-FORMATTED = (".tf", ".tofu", "terragrunt.hcl")  # what `terraform fmt` lays out when a model has edited it
+FORMATTED = (".tf", ".tofu", ".tfvars", "terragrunt.hcl")  # what `terraform fmt` lays out after a model's edit
 TYPED = ("resource", "data", "ephemeral", "action", "list")
 BUILT_IN = "terraform.io/builtin/terraform"
 
@@ -106,6 +106,13 @@ class Module:
     def provider(self, name: str) -> str:
         """The source of the provider with this local name."""
         return self.requirements[name][0] if name in self.requirements else provider_source(name)
+
+    def needs(self) -> list[tuple[str, str]]:
+        """Each provider that it declares or implies, with a version constraint or none."""
+        names = [provider_name(block) for block in self.named.values() if block.kind in TYPED]
+        names += [name for block in self.blocks for name in implied_providers(block)]
+        needs = [*self.requirements.values(), *((self.provider(name), "") for name in names)]
+        return needs + [(self.provider(b.labels[0]), b.string("version")) for b in self.of("provider") if b.labels]
 
 
 def _local(block: Block, value: Attribute) -> Block:
@@ -255,12 +262,7 @@ class ModuleTree:
         """The version constraints on each provider that the source needs, declared or implied."""
         found: dict[str, list[str]] = {}
         for module in self.distinct():
-            needs = list(module.requirements.values())
-            names = [provider_name(block) for block in module.named.values() if block.kind in TYPED]
-            names += [name for block in module.blocks for name in implied_providers(block)]
-            needs += [(module.provider(name), "") for name in names]
-            needs += [(module.provider(b.labels[0]), b.string("version")) for b in module.of("provider") if b.labels]
-            for source, constraint in needs:
+            for source, constraint in module.needs():
                 constraints = found.setdefault(source, [])
                 if constraint and constraint not in constraints:
                     constraints.append(constraint)

@@ -15,7 +15,9 @@ from plangate.core.settings import Settings
 from plangate.engines.base import Engine
 from plangate.engines.kinds import editor_of
 from plangate.hcl.index import Index
+from plangate.pipeline.clearance import Clearance
 from plangate.pipeline.removals import NO_REMOVALS, Confirmed
+from plangate.pipeline.unloaded_values import unloaded_note
 from plangate.runs.store import Run
 from plangate.vetting import proposals
 
@@ -56,6 +58,8 @@ class Draft:
         self.secrets = self.editor.secrets
         self.catalog_root = self.stack.root  # where the team's ready-made modules are described
         self.review: Review | None = None  # of the source as it is now
+        self.clearance = Clearance(person, run, self.secrets)
+        self.editor.ask_to_clear = self.clearance.ask
         self._route = route
         self._validated: list[Diagnostic] | None = None
 
@@ -76,6 +80,12 @@ class Draft:
         """Take one resource or module call out of the source."""
         diagnostics = self.write(self.named(proposals.without(self.index, address)), removing=[address])
         self.editor.removed.add(address)
+        return diagnostics
+
+    def move(self, name: str, to: str) -> list[Diagnostic]:
+        """Give a file another name or folder."""
+        diagnostics = self.write(self.editor.moving(name, to))
+        self.editor.moved.add(self.editor.path_of(to))
         return diagnostics
 
     def named(self, by_path: Mapping[str, str | None]) -> dict[str, str | None]:
@@ -105,4 +115,5 @@ class Draft:
     def submit(self, model_summary: str, notes: Sequence[str] = ()) -> RunReport:
         if not self.review:
             raise Refused("There is no plan to approve", "The source has not been planned as it is now.", "Plan first.")
+        notes = [*notes, *self.clearance.notes, *filter(None, [unloaded_note(self.editor, self.settings)])]
         return self._route.submit(self, model_summary, notes)

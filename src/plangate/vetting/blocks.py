@@ -4,8 +4,9 @@ Two versions of the source are compared by meaning, not by line: a block is vett
 anything that flows into it does.
 """
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from msgspec.structs import replace
 
@@ -14,15 +15,25 @@ from plangate.hcl.changed_blocks import ChangedBlocks, shape
 from plangate.hcl.data_types import EXECUTING, is_default_type
 from plangate.hcl.graph import read_by
 from plangate.hcl.index import Index
-from plangate.hcl.modules import TYPED, Module, absolute, implied_providers, is_local, provider_name, source_names
+from plangate.hcl.modules import (
+    TYPED,
+    Module,
+    absolute,
+    implied_providers,
+    is_local,
+    provider_name,
+    source_names,
+    split,
+)
 from plangate.hcl.syntax.blocks import Attribute, Block
 from plangate.hcl.values.possible_values import Term, TooManyValues, choices, repeated
 from plangate.hcl.values.scopes import is_marked, visible
 from plangate.repo.private_files import is_private_folder, readable
-from plangate.repo.tree import join
+from plangate.repo.tree import Layered, join
 from plangate.vetting import allowlist, files
-from plangate.vetting.held import ASK, Held, Unrun, hold
+from plangate.vetting.held import ASK, Held, Unrun, clearable, hold
 from plangate.vetting.paths import vet_paths
+from plangate.vetting.provider_blocks import Harmless
 
 __all__ = ["Held", "readable", "vet"]
 
@@ -31,26 +42,29 @@ _NAMING = ("source", "version")
 _RUNS = ("provisioner", "connection", "postrender")
 
 
-def vet(before: Index, after: Index, allow: Allow, *, planned: bool = True) -> list[Held]:
+def vet(
+    before: Index, after: Index, allow: Allow, *, planned: bool = True, sources: Collection[str] = ()
+) -> list[Held]:
     """What must not run without a person's word. `allow` has to come from the base, like `before`.
 
     Source that is only validated, not `planned`, configures no provider and runs no data source or provisioner.
+    `sources` are modules that may be called like those of the base.
     """
-    held = set(_vet(before, after, allow, planned))
+    held = set(_vet(before, after, allow, planned, sources))
     folders = [(after.tree.names(module.folder)) for module in after.distinct() if not module.remote]
     if any(source_names(names, "tofu") != source_names(names, "terraform") for names in folders):
         other = "terraform" if after.program == "tofu" else "tofu"  # which loads other files
-        held.update(_vet(before.over(before.tree, other), after.over(after.tree, other), allow, planned))
+        held.update(_vet(before.over(before.tree, other), after.over(after.tree, other), allow, planned, sources))
     return sorted(held)
 
 
-def _vet(before: Index, after: Index, allow: Allow, planned: bool) -> Iterator[Held]:
+def _vet(before: Index, after: Index, allow: Allow, planned: bool, sources: Collection[str]) -> Iterator[Held]:
     change = ChangedBlocks(before, after, counts_ignored=False)
     yield from files.links(change)
     if unreadable := list(files.unreadable(change)):
         yield from unreadable
         return
-    vetting = _Vetting(change, allow)
+    vetting = _Vetting(change, allow, sources)
     yield from files.overrides(change)
     yield from files.others(change, vetting.allows_provider)
     yield from vet_paths(change)
@@ -62,6 +76,11 @@ def _vet(before: Index, after: Index, allow: Allow, planned: bool) -> Iterator[H
 
 def _allow_it(setting: str) -> str:
     return f"Use something else, or have a person add it to `allow.{setting}` in plangate.toml."
+
+
+def _allow_module(source: str) -> str:
+    tags = " A module that is in use may go to any tag of its repository." if "ref=" in source else ""
+    return _allow_it("modules") + tags
 
 
 def _unrun(provider: str) -> Unrun:
@@ -79,13 +98,18 @@ def _typed(module: Module) -> list[Block]:
     return [block for block in module.named.values() if block.kind in TYPED]
 
 
+def _whole(block: Block) -> Block:
+    return block
+
+
 class _Vetting:
-    def __init__(self, change: ChangedBlocks, allow: Allow) -> None:
+    def __init__(self, change: ChangedBlocks, allow: Allow, sources: Collection[str]) -> None:
         self.change, self.before, self.after, self.allow = change, change.before, change.after, allow
         self.providers = set(map(allowlist.provider_id, self.before.providers()))
         written = [module for module in self.before.distinct() if not module.remote]
         self.types = {self.type_of(module, block) for module in written for block in _typed(module)}
         self.sources = {call.string("source") for module in self.before.distinct() for call in module.of("module")}
+        self.sources.update(sources)
 
     def allows_provider(self, source: str) -> bool:
         return allowlist.provider_id(source) in self.providers or allowlist.allows_provider(self.allow, source)
@@ -97,7 +121,7 @@ class _Vetting:
         for address in self.before.modules.keys() & self.after.modules.keys():
             kept = {block.address for block in _configuration(self.after.modules[address])}
             for block in _configuration(self.before.modules[address]):
-                if block.address not in kept and not _is_empty_provider(block):
+                if block.address not in kept and not _is_inert(address, block):
                     held = hold(block, f"Removing {block.address} changes where the plan lands.")
                     yield self.as_configuration(held, address, block)
 
@@ -105,6 +129,8 @@ class _Vetting:
         """The providers and modules that `init` fetches."""
         if not module.remote:
             yield from self.requirements(address, module)
+        else:
+            yield from self.brought(address, module)
         for call in module.of("module"):
             yield from self.call(address, module, call)
 
@@ -116,17 +142,42 @@ class _Vetting:
             if first := self.repeated_provider(module, block):
                 reason = f"{absolute(address, block.address)} is already configured in {first.file}."
                 yield hold(block, reason, "Leave this provider block out, and its entry in `required_providers` too.")
-            elif not _is_empty_provider(block) and (block.kind == "provider" or not module.remote):
-                for held in self.unaltered(address, block, "decides where state and credentials go"):
-                    yield self.as_configuration(held, address, block)
+            elif not _is_inert(address, block) and (block.kind == "provider" or not module.remote):
+                yield from self.configured(address, block)
         for block in (*_typed(module), *module.of("removed")):
             if self.executes(block):
                 for held in self.unaltered(address, block, "runs a program or calls out"):
-                    yield self.as_program(held, address, block)
+                    yield clearable(self.as_program(held, address, block), absolute(address, block.address))
+
+    def configured(self, address: str, block: Block) -> Iterator[Held]:
+        """Holds a provider or backend block in which more has changed than harmless arguments."""
+        rest: Callable[[Block], Block] = _whole
+        if not address and Harmless.is_known_for(self.after, block):
+            rest = Harmless(self.after, block).taken_from
+            earlier = [other for other in self.before.root.of("provider") if other.address == block.address]
+            if not any(part.attributes or part.blocks for part in map(rest, (block, *earlier))):
+                return
+        for held in self.unaltered(address, block, "decides where state and credentials go", rest):
+            yield self.as_configuration(held, address, block)
+
+    def brought(self, address: str, module: Module) -> Iterator[Held]:
+        """The providers that a new module or version brings. One that the settings allow may bring any."""
+        calls = [call for at, call in self.after.sources.items() if f"{address}.".startswith(f"{at}.")]
+        package = next(call for call in calls if not is_local(call.source))
+        if package in self.before.sources.values() or is_listed_module(package.source, self.allow):
+            return
+        lock = join(self.before.folder, files.LOCK_FILE)
+        locked = set(map(allowlist.provider_id, files.providers_in(lock, self.before.tree.read(lock))))
+        for source in {allowlist.provider_id(source) for source, _ in module.needs()}:
+            if source not in locked and not self.allows_provider(source) and (call := self.after.find(address)):
+                reason = f"{address} brings the provider {source}, which the base does not use."
+                shown = visible(self.after, split(address)[0], call)
+                yield clearable(hold(shown, reason, _allow_it("providers"), _unrun(source)))
 
     def as_configuration(self, held: Held, address: str, block: Block) -> Held:
         """The hold on a provider or backend block, with what a sealed plan leaves unrun of it."""
         name, arguments = absolute(address, block.address), list(block.all_attributes())
+        held = clearable(held, name)
         runs_anew = re.search(r"\bexec\b", block.text) and not self.before.find(name)
         reads_edit = self.change.changed_file(address, (argument.expression for argument in arguments))
         if block.kind != "provider" or runs_anew or reads_edit:
@@ -177,7 +228,8 @@ class _Vetting:
             known = earlier is not None and name in earlier.requirements
             was = allowlist.provider_id(earlier.provider(name) if earlier and known else name)
             if not self.allows_provider(source):
-                yield hold(place, f"The provider {source} is not allowed.", _allow_it("providers"), _unrun(source))
+                reason = f"The provider {source} is not allowed."
+                yield clearable(hold(place, reason, _allow_it("providers"), _unrun(source)))
             elif source != was and (known or name in allowlist.PROVIDERS) and not self.was_named(name, source, known):
                 yield hold(place, f"The name `{name}` meant the provider {was}, and now means {source}.")
 
@@ -198,9 +250,8 @@ class _Vetting:
             return
         its_own = provider == f"hashicorp/{name.partition('_')[0]}" or provider == "hashicorp/google-beta"
         if not (its_own and (is_default_type(kind, name) or self.is_public_parameter(address, block))):
-            yield hold(
-                block, f"The {kind} type {name} is not allowed.", _allow_it(_SETTING.get(kind, kind)), _unrun(provider)
-            )
+            reason = f"The {kind} type {name} is not allowed."
+            yield clearable(hold(block, reason, _allow_it(_SETTING.get(kind, kind)), _unrun(provider)))
 
     def is_public_parameter(self, address: str, block: Block) -> bool:
         """Whether this reads one of AWS's public parameters, such as the id of an image."""
@@ -222,12 +273,15 @@ class _Vetting:
             return block.labels[0].startswith("shell_")
         return block.kind == "action" or allowlist.matches(block.labels[0], EXECUTING)
 
-    def unaltered(self, address: str, block: Block, does: str) -> Iterator[Held]:
-        """Holds the block unless the base has it, with the same inputs."""
+    def unaltered(
+        self, address: str, block: Block, does: str, part: Callable[[Block], Block] = _whole
+    ) -> Iterator[Held]:
+        """Holds the block unless the base has it, with the same inputs. Only this `part` of it is compared."""
         name, earlier = absolute(address, block.address), self.before.modules.get(address)
         alike = (*earlier.blocks, *_configuration(earlier), *_typed(earlier)) if earlier else ()
-        shapes = [shape(other) for other in alike if other.address == block.address]
+        shapes = [shape(part(other)) for other in alike if other.address == block.address]
         shown = visible(self.after, address, block)
+        block = part(block)
         if shape(block) not in shapes or not self.change.same_folder(address):
             yield hold(shown, f"{name} {does}, and is {'changed' if shapes else 'new'}.")
             return
@@ -268,17 +322,29 @@ class _Vetting:
                 reason = f"{name} calls itself, or a folder that does not exist."
                 yield hold(call, reason, "Write the module's files together with the call.")
         elif not (module.remote or source in self.sources or is_listed_module(source, self.allow)):
-            yield hold(call, f"The source of {name} is not allowed.", _allow_it("modules"))
+            held = hold(call, f"The source of {name} is not allowed.", _allow_module(source))
+            yield replace(clearable(held), module_source=source)
         elif name not in self.after.modules:
             for held in self.unaltered(address, call, "may run programs"):
                 yield Held(held.file, held.line, f"{held.reason} Its source is not installed.", ASK, True)
+
+
+def vet_values(before: Index, after: Index, path: str) -> list[Held]:
+    """What an edit of a var file that the stack does not load would have held, if it were loaded."""
+    names = (*after.var_files, posixpath.relpath(path, after.folder))
+    trees = (Layered(after.tree, {path: before.tree.read(path)}), after.tree)
+    then, now = (Index(tree, after.folder, after.program, after.installed, names) for tree in trees)
+    return [found for found in vet(then, now, Allow()) if not found.until_installed]
 
 
 def is_listed_module(source: str, allow: Allow) -> bool:
     return ".." not in source and "%" not in source and allowlist.matches(source, allow.modules)
 
 
-def _is_empty_provider(block: Block) -> bool:
+def _is_inert(module: str, block: Block) -> bool:
+    """Whether this is the empty block of a provider without settings, or the constants that name a module."""
+    if block.kind == "provider_meta":
+        return bool(module) and all(attribute.expression.kind == "literal" for attribute in block.all_attributes())
     return (
         block.kind == "provider"
         and "".join(block.labels) in allowlist.WITHOUT_SETTINGS

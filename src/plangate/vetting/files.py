@@ -107,8 +107,8 @@ def others(change: ChangedBlocks, is_allowed: Callable[[str], bool]) -> Iterator
     folder, tree = change.after.folder, change.after.tree
     for name in (LOCK_FILE, "terraform.tfstate"):
         if not change.same_file(path := join(folder, name)):
-            earlier = set(_providers(path, change.before.tree.read(path)))
-            for source in set(_providers(path, tree.read(path))) - earlier:
+            earlier = set(providers_in(path, change.before.tree.read(path)))
+            for source in set(providers_in(path, tree.read(path))) - earlier:
                 if not source or not is_allowed(source):
                     reason = f"The file brings in {source or 'what cannot be read'}, which is not allowed."
                     yield Held(path, 1, reason, unrun="new" if source and name == LOCK_FILE else "")
@@ -132,7 +132,7 @@ def _is_plain_test(file: File) -> bool:
     return not mocks and not any(block.kind in ("module", "provider") for block in file.walk())
 
 
-def _providers(path: str, content: bytes | None) -> Iterator[str]:
+def providers_in(path: str, content: bytes | None) -> Iterator[str]:
     """The providers in a lock file or a state. What cannot be read gives an empty name."""
     if not content:
         return

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plangate.core.plan import Gap
 from plangate.hcl.syntax.blocks import Attribute, Block
@@ -26,6 +27,11 @@ class Held(Struct, frozen=True, order=True):
     until_installed: bool = False
     unrun: Unrun = ""
     address: str = ""  # of the block, where it is held for its inputs
+    # Whether a person may clear it in a model's proposal. Never so for what could show the model a secret, or for
+    # source that could not be vetted.
+    clearable: bool = False
+    block: str = ""  # the address of the block to read before clearing it
+    module_source: str = ""  # the one that clearing it allows
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.reason} {self.remedy}"
@@ -33,6 +39,10 @@ class Held(Struct, frozen=True, order=True):
 
 def hold(where: Block | Attribute, reason: str, remedy: str = ASK, unrun: Unrun = "") -> Held:
     return Held(where.file, where.line, reason, remedy, unrun=unrun)
+
+
+def clearable(held: Held, block: str = "") -> Held:
+    return replace(held, clearable=True, block=block)
 
 
 def stopping(held: list[Held], *, sealed: bool) -> list[Held]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
+from pathlib import PurePosixPath
 from typing import Any
 
 from plangate.hcl.changed_blocks import ChangedBlocks
@@ -62,7 +63,7 @@ def _names_no_more(change: ChangedBlocks, old: Site, new: Site) -> bool:
         with suppress(TooManyValues):
             now = places(change.after, new.path)
             if len(was := places(change.before, old.path)) == 1:  # of several, the base may never have used the worst
-                return now <= was
+                return set(map(PurePosixPath, now)) <= set(map(PurePosixPath, was))  # `.` aside, but not `..`
     return _is_unchanged(change, old, new, with_rest=new.use != "template")
 
 

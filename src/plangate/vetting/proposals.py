@@ -15,12 +15,14 @@ from plangate.hcl.modules import Module, split
 from plangate.hcl.reached_blocks import reached
 from plangate.hcl.syntax.blocks import Block
 from plangate.hcl.syntax.edits import remove_block, unified_diff
+from plangate.hcl.var_files import unloaded_var_files
 from plangate.secrets.masking import Masked, Secrets
 from plangate.vetting.blocks import readable
 
 
 def file_names(index: Index, written: Iterable[str]) -> list[str]:
     paths = {*(file.name for file in index.files()), *inputs(index).read, *written}
+    paths |= {*(file.name for file in index.values), *unloaded_var_files(index)}
     plain = (path for path in paths if readable(path) and index.tree.exists(path) and not index.tree.is_folder(path))
     return sorted(posixpath.relpath(path, index.folder) for path in plain if not is_private_by_content(index, path))
 
@@ -34,14 +36,17 @@ def masked_diff(before: Mapping[str, bytes | None], after: Mapping[str, bytes | 
 
 
 def touched(original: Index, proposed: Index, skipping: Collection[str] = ()) -> set[str]:
-    """The blocks that were added, edited or removed, but for those in the files to skip."""
+    """The blocks that were added, edited or removed, but for those in downloaded modules and the files to skip."""
 
     def words(block: Block | None) -> list[str]:
         return block.text.split() if block else []
 
+    def is_skipped(file: str) -> bool:
+        return file in skipping or file.startswith("/")
+
     def differs(address: str) -> bool:
         old, new = original.find(address), proposed.find(address)
-        return old is not new and words(old) != words(new) and not (new and new.file in skipping)
+        return old is not new and words(old) != words(new) and not (new and is_skipped(new.file))
 
     return set(filter(differs, {*addresses(original), *addresses(proposed)}))
 

@@ -11,14 +11,16 @@ from plangate.hcl.index import Index
 from plangate.hcl.modules import SUFFIXES, absolute
 from plangate.hcl.syntax.blocks import Block
 from plangate.hcl.syntax.parse import parse
+from plangate.hcl.var_files import VAR_SUFFIXES, gives_values, unloaded_var_files
 from plangate.hcl.versions import loosens
 from plangate.repo.dockerfiles import is_dockerfile
-from plangate.repo.private_files import is_var_file
 from plangate.repo.tree import is_outside, is_within, join
 from plangate.vetting.blocks import Held, readable
+from plangate.vetting.held import ASK
 
 # Besides source: a function's code, and what templates and policies are kept in.
 PAYLOADS = (".py", ".js", ".mjs", ".json", ".yaml", ".yml", ".tpl", ".tftpl", ".sh", ".html", ".css", ".txt")
+BY_HAND = "Do without it, or say that a person has to make this edit by hand."
 
 
 def reachable(index: Index, name: str) -> str:
@@ -26,6 +28,7 @@ def reachable(index: Index, name: str) -> str:
     path = join(index.folder, name)
     folders = [module.folder for module in index.distinct() if not module.remote]
     inside = is_within(path, index.folder) or str(PurePosixPath(path).parent) in folders or uses(index, path)
+    inside = inside or any(file.name == path for file in index.values)
     return insist_on_readable(index, name, path if inside else "..")
 
 
@@ -47,7 +50,7 @@ def insist_on_known_secrets(index: Index, path: str) -> None:
     if not uses(index, real) and any(is_within(real, written) for written in inputs(index).written):
         detail = f"Terraform writes {path}, so it may hold secrets from the state."
         raise Refused("That file is private", detail, "Work from the source instead.")
-    if is_var_file(path) or any(file.name == path for file in index.values):
+    if gives_values(index, path):
         files = (parse(path, index.tree.read(path) or b""), *index.files())
         for file in (file for file in files if file.error):
             detail = f"Its secrets cannot be told from the rest. {file.name}:{file.error_line}: {file.error}."
@@ -58,17 +61,19 @@ def writable(index: Index, original: Index, name: str, *, trusted: bool) -> str:
     path = reachable(index, name)
     hidden = any(part.startswith(".") and part != ".." for part in PurePosixPath(name).parts)
     image = is_dockerfile(path)
-    if hidden or not (trusted or image or path.endswith((*SUFFIXES, *PAYLOADS))) or ".tfvars" in path:
+    values = path.endswith(VAR_SUFFIXES) or any(file.name == path for file in index.values)
+    if hidden or not (values or trusted or image or path.endswith((*SUFFIXES, *PAYLOADS))):
         raise Refused(
             "That kind of file is not written",
             f"{name} is not source.",
-            "Write a .tf file, a file that it reads, or a Dockerfile.",
+            "Write a .tf file, a var file, a file that the source reads, or a Dockerfile.",
         )
     if original.tree.follow(path)[1] or index.tree.is_folder(path) or any(map(index.tree.read, _above(path))):
         raise Refused(
             "That path is not a plain file", f"{name} is a folder, or leads through a link.", "Use another name."
         )
-    if original.tree.exists(path) and not uses(original, path) and not uses(index, path) and not (trusted or image):
+    is_own = any(uses(version, path) or is_own_var_file(version, path) for version in (original, index))
+    if original.tree.exists(path) and not (is_own or trusted or image):
         raise Refused(
             "That file is not part of this stack", f"Nothing here loads or reads {name}.", "Use another name."
         )
@@ -86,10 +91,17 @@ def uses(index: Index, path: str) -> bool:
     return any(is_within(path, named) for named in inputs(index).read)
 
 
-def insist_on_vetted(held: list[Held]) -> None:
+def is_own_var_file(index: Index, path: str) -> bool:
+    """Whether the stack loads this var file, or has it lying by."""
+    return any(file.name == path for file in index.values) or path in unloaded_var_files(index)
+
+
+def insist_on_vetted(held: list[Held], unless: str = BY_HAND) -> None:
+    """Refuse a model's write. `unless` is the remedy where there is no other way to write the source."""
     if held:
         detail = "\n".join(f"{source.file}:{source.line}: {source.reason}" for source in held)
-        raise Refused("That source is held, and nothing was written", detail, held[0].remedy)
+        remedies = dict.fromkeys(unless if source.remedy == ASK else source.remedy for source in held)
+        raise Refused("That source is held, and nothing was written", detail, " ".join(remedies))
 
 
 def insist_on_nothing_dropped(original: Index, current: Index, proposed: Index, removing: Collection[str]) -> None:
@@ -99,7 +111,8 @@ def insist_on_nothing_dropped(original: Index, current: Index, proposed: Index, 
         raise Refused(
             "That would drop other resources, so nothing was written",
             f"It leaves out {', '.join(lost[:10])}.",
-            "Keep what is there: add to the file, or write a new one. To rename, add a `moved` block.",
+            "Keep what is there: add to the file, or write a new one. To rename, add a `moved` block. "
+            "To move a file, use move_file. To remove a resource, use remove_resource.",
         )
 
 

@@ -5,8 +5,11 @@ from typing import Literal
 
 from plangate.agent import schemas, summaries
 from plangate.agent.session import AgentSession
-from plangate.agent.tools.tool import Effect, ToolResult, on_terraform, tool
+from plangate.agent.tools.tool import Effect, ToolResult, on_root_modules, on_terraform, tool
 from plangate.core.errors import InputError, PlangateError
+from plangate.hcl.module_manual import Part
+from plangate.hcl.var_files import unloaded_var_files
+from plangate.repo.tree import join
 
 PAGE_SIZE = 14_000
 
@@ -18,15 +21,30 @@ def _lines(work: AgentSession, filename: str) -> list[str]:
 
 @tool(effect=Effect.READ)
 def list_files(work: AgentSession, containing: str = "") -> str:
-    """List the stack's source files, or those whose name holds `containing`."""
-    names = [name for name in work.draft.editor.names() if containing in name]
+    """List the stack's source and var files, READMEs and CI files, or those whose name holds `containing`."""
+    editor, folder = work.draft.editor, work.draft.stack.path
+    unloaded = unloaded_var_files(editor.index)
+    names = [f"{name} (not loaded)" if join(folder, name) in unloaded else name for name in editor.names()]
+    names += [f"{name} (read only)" for name in editor.documents() if name not in names]
+    names = [name for name in names if containing in name]
     return "\n".join(summaries.rows(names, "Narrow the list with `containing`.", 150)) or "No files."
 
 
 @tool(effect=Effect.READ)
 def read_config(work: AgentSession, filename: str, first_line: int = 1) -> str:
     """Read a source file. A long one comes a page at a time."""
-    lines, page, size = _lines(work, filename), list[str](), 0
+    return _page(_lines(work, filename), first_line)
+
+
+@tool(effect=Effect.READ, fits=on_root_modules)
+def read_module(work: AgentSession, address: str, part: Part = "inputs", first_line: int = 1) -> str:
+    """Read the inputs, outputs or README of a module from a registry or git, by its call's address: module.NAME."""
+    text = work.draft.engine.module_manual(address, part)
+    return _page(work.draft.secrets.scrub(text).split("\n"), first_line)
+
+
+def _page(lines: list[str], first_line: int) -> str:
+    page, size = list[str](), 0
     for number, line in enumerate(lines[max(first_line, 1) - 1 :], max(first_line, 1)):
         if page and (size := size + len(line) + 1) > PAGE_SIZE:
             return "\n".join([*page, f"[The file has {len(lines):,} lines. Read on with first_line={number}.]"])
@@ -38,7 +56,7 @@ def read_config(work: AgentSession, filename: str, first_line: int = 1) -> str:
 def search_config(work: AgentSession, text: str) -> str:
     """Find the lines of source that hold this text, in any case. It is not a regular expression."""
     found = []
-    for name in work.draft.editor.names():
+    for name in dict.fromkeys([*work.draft.editor.names(), *work.draft.editor.documents()]):
         with suppress(PlangateError):
             lines = enumerate(_lines(work, name), 1)
             found += [f"{name}:{number}: {line.strip()}" for number, line in lines if text.lower() in line.lower()]

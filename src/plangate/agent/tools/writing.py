@@ -10,6 +10,7 @@ from plangate.core.diagnostic import Diagnostic
 from plangate.core.errors import InputError, Refused
 from plangate.hcl.modules import SUFFIXES
 from plangate.hcl.secrets.literals import restore
+from plangate.hcl.var_files import unloaded_var_files
 from plangate.repo.tree import Folder, join
 from plangate.secrets.masking import MASK
 
@@ -35,7 +36,10 @@ def _write(work: AgentSession, filename: str, content: str) -> str:
         refuse_unstable_names(
             draft.index, draft.index.over(Folder(draft.stack.root, {**draft.editor.files, **proposed}))
         )
-    return outcome(work, f"Wrote {filename}.", draft.write({filename: content}))
+    diagnostics = draft.write({filename: content})
+    unloaded = join(draft.stack.path, filename) in unloaded_var_files(draft.index)
+    more = " This stack does not load it, so the plan will not show its values." if unloaded else ""
+    return outcome(work, f"Wrote {filename}.{more}", diagnostics)
 
 
 @tool(effect=Effect.WRITE)
@@ -63,11 +67,17 @@ def remove_resource(work: AgentSession, address: str) -> str:
     return outcome(work, f"Removed {address} from the source.", diagnostics)
 
 
-@tool(effect=Effect.WRITE, fits=lambda layout: layout.removes_files)
+@tool(effect=Effect.WRITE, fits=lambda layout: layout.removes_files or layout.is_root_module)
 def remove_file(work: AgentSession, filename: str) -> str:
-    """Remove a file, so that the plan deletes its objects from the cluster."""
+    """Remove a file. A manifest's objects are then deleted. A .tf file's resources must be gone from it first."""
     work.draft.editor.read(filename)
     return outcome(work, f"Removed {filename}.", work.draft.write({filename: None}))
+
+
+@tool(effect=Effect.WRITE, fits=on_root_modules)
+def move_file(work: AgentSession, filename: str, to: str) -> str:
+    """Move or rename a file. Then update whatever names it."""
+    return outcome(work, f"Moved {filename} to {to}.", work.draft.move(filename, to))
 
 
 def entry_named(work: AgentSession, name: str) -> catalog.CatalogEntry:

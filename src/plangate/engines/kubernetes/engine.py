@@ -1,6 +1,6 @@
 """The engine of a folder of manifests, a Kustomize overlay or a Helm chart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,7 @@ from plangate.engines.kubernetes.planning import Proposed, plan_manifests
 from plangate.engines.kubernetes.releases import plan_release
 from plangate.engines.kubernetes.rendering import read_source, render
 from plangate.hcl.index import Index
+from plangate.hcl.module_manual import Part, manual
 from plangate.hcl.syntax.edits import with_line_ends_of
 from plangate.manifests.layout import kind_of, vet_kubernetes
 from plangate.repo.dockerfiles import is_dockerfile
@@ -83,7 +84,9 @@ class KubernetesEngine:
         self.cluster  # noqa: B018  # a missing one is reported before a model is paid for
         self.learn_secrets_in(self.stack.path)
 
-    def vet(self, before: Tree | None, files: Files, *, with_state: bool = True) -> list[Held]:
+    def vet(
+        self, before: Tree | None, files: Files, *, with_state: bool = True, cleared: Collection[Held] = ()
+    ) -> list[Held]:
         tree, options = Folder(self.stack.root, files), self.options
         with self._masking():
             held = vet_kubernetes(before, tree, self.stack.path, options.values, live=not self.stack.sandbox)
@@ -137,6 +140,9 @@ class KubernetesEngine:
 
     def schema(self, kind: str, type: str) -> dict[str, Any] | None:
         return None
+
+    def module_manual(self, address: str, part: Part) -> str:
+        return manual(self.index, address, part)
 
     def type_names(self, kind: str) -> list[str]:
         return []

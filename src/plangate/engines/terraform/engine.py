@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from plangate.engines.terraform.runner import Runner
 from plangate.engines.terraform.vetting import vetted
 from plangate.engines.terraform.workspace.seal import unsealed_changes
 from plangate.hcl.index import Index
+from plangate.hcl.module_manual import Part, manual
 from plangate.hcl.modules import FORMATTED, SUFFIXES
 from plangate.hcl.syntax.edits import with_line_ends_of
 from plangate.repo.tree import Folder, Tree
@@ -52,8 +54,11 @@ class TerraformEngine:
     def warm_up(self) -> None:
         self.runner.warm_up()
 
-    def vet(self, before: Tree | None, files: Files, *, with_state: bool = True) -> list[Held]:
-        held = vetted(self.runner, before or Folder(Path(os.devnull)), files, self.allow, with_state=with_state)
+    def vet(
+        self, before: Tree | None, files: Files, *, with_state: bool = True, cleared: Collection[Held] = ()
+    ) -> list[Held]:
+        before = before or Folder(Path(os.devnull))
+        held = vetted(self.runner, before, files, self.allow, with_state=with_state, cleared=cleared)
         self.workspace.insist_unedited()
         return held
 
@@ -90,6 +95,12 @@ class TerraformEngine:
 
     def schema(self, kind: str, type: str) -> dict[str, Any] | None:
         return self.runner.schema(kind, type)
+
+    def module_manual(self, address: str, part: Part) -> str:
+        if self.index.missing:
+            with self.runner.turn():
+                self.workspace.fetch_modules()
+        return self.learn_secrets().scrub(manual(self.index, address, part))
 
     def type_names(self, kind: str) -> list[str]:
         return self.runner.type_names(kind)

@@ -1,6 +1,7 @@
 """The engine of a Terragrunt unit: Terraform's, over the module that Terragrunt puts together."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,9 @@ class UnitEngine(TerraformEngine):
             self.learn_secrets()
         super().learn_secrets_in(path)
 
-    def vet(self, before: Tree | None, files: Files, *, with_state: bool = True) -> list[Held]:
+    def vet(
+        self, before: Tree | None, files: Files, *, with_state: bool = True, cleared: Collection[Held] = ()
+    ) -> list[Held]:
         workspace, proposal = self.workspace, self.workspace.proposed
         if files != proposal:
             self.propose(files)

@@ -18,7 +18,8 @@ from plangate.hcl.syntax.parse import parse
 from plangate.hcl.syntax.scanner_check import code_spans
 from plangate.hcl.values.function_groups import CHOOSING, ENCODING, RESPELLING, SAME
 from plangate.hcl.values.scopes import caller, given, is_marked, iterator
-from plangate.repo.private_files import is_private_folder, is_var_file
+from plangate.hcl.var_files import nearby_var_files
+from plangate.repo.private_files import is_var_file
 from plangate.repo.tree import join
 from plangate.secrets.harmless import STAND_INS
 from plangate.secrets.in_text import is_secret_variable, is_value_of, secret_spans, secrets_in_text
@@ -40,10 +41,8 @@ def secret_literals(index: Index, given: Iterable[File] = ()) -> set[str]:
 
 def _written_secrets(index: Index, given: Iterable[File] = ()) -> set[str]:
     tree = index.tree
-    inside = [join(index.folder, name) for name in tree.names(index.folder)]
-    inside += [join(path, name) for path in inside if not is_private_folder(path) for name in tree.visible_names(path)]
     files = {file.name: file for file in index.values}
-    files |= {path: parse(path, text) for path in inside if is_var_file(path) and (text := tree.read(path))}
+    files |= {path: parse(path, text) for path in nearby_var_files(index) if (text := tree.read(path))}
     return _search(index, [*files.values(), *given], index.files())
 
 

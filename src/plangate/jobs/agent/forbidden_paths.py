@@ -11,7 +11,7 @@ from plangate.core.stack import Stack
 from plangate.hcl.changed_blocks import shape
 from plangate.hcl.modules import SUFFIXES
 from plangate.hcl.syntax.parse import parse
-from plangate.repo.private_files import is_var_file, readable
+from plangate.repo.private_files import readable
 from plangate.repo.tree import Layered, Tree, is_within, join
 from plangate.secrets.masking import Secrets
 
@@ -49,7 +49,6 @@ def _kinds(stack: Stack, settings: Settings, path: str) -> Iterator[str]:
         "among the policies": settings.review.policies,
         "among an agent's instructions": (*settings.agent.skills, *settings.agent.instructions),
         "a backend's settings": [join(stack.path, name) for name in stack.backend_config],
-        "a var file": [join(stack.path, name) for name in stack.var_files],
     }
     # A folder of policies may be the repository itself, and only data files in it are read with them.
     is_data = path.lower().endswith((".json", ".yaml", ".yml")) and not path.endswith(SUFFIXES)
@@ -60,7 +59,7 @@ def _kinds(stack: Stack, settings: Settings, path: str) -> Iterator[str]:
             yield kind
     if any(fnmatchcase(path, pattern) for pattern in settings.check.refused):
         yield "listed in `check.refused`"
-    if not readable(path) or is_var_file(path) or "/." in f"/{path}":
+    if not readable(path) or "/." in f"/{path}":
         yield "private, or hidden"
 
 

@@ -14,6 +14,7 @@ from plangate.core.errors import PlangateError, Refused
 from plangate.core.plan import Resource
 from plangate.core.reports.check import CheckReport
 from plangate.core.review import Review
+from plangate.hcl.module_manual import Part
 from plangate.jobs.store.signer import Signer
 from plangate.runs.cipher import Cipher
 
@@ -75,11 +76,16 @@ class AskSchema(Struct, tag="Schema"):
     name: str
 
 
+class AskManual(Struct, tag="Manual"):
+    address: str
+    part: Part
+
+
 class TypeNames(Struct, tag=True):
     kind: str
 
 
-Asked = Look | AskFormat | AskValidate | AskPlan | AskDetail | Existing | AskSchema | TypeNames
+Asked = Look | AskFormat | AskValidate | AskPlan | AskDetail | Existing | AskSchema | AskManual | TypeNames
 
 
 class StackAtHead(Struct, frozen=True, kw_only=True):

@@ -89,6 +89,8 @@ def _result(trial: ServedDraft, question: PlanRoleQuestion) -> object:
             return trial.change(asked.address)
         case messages.AskSchema():
             return trial.engine.schema(asked.kind, asked.name)
+        case messages.AskManual():
+            return trial.engine.module_manual(asked.address, asked.part)
         case messages.TypeNames():
             return trial.engine.type_names(asked.kind)
 

@@ -1,6 +1,6 @@
 """The code role's engine. Whatever needs a provider, a credential or the state is a question to the plan role."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ from plangate.core.stack import Stack
 from plangate.engines.base import PlanOptions
 from plangate.engines.terraform.workspace.known_secrets import known_secrets
 from plangate.hcl.index import Index
+from plangate.hcl.module_manual import Part
 from plangate.hcl.modules import SUFFIXES
 from plangate.jobs.agent import forbidden_paths, messages
 from plangate.jobs.agent.messages import (
@@ -96,7 +97,14 @@ class RemoteEngine:
     def warm_up(self) -> None:
         """The first question did."""
 
-    def vet(self, before: Tree | None, files: Mapping[str, bytes | None], *, with_state: bool = True) -> list[Held]:
+    def vet(
+        self,
+        before: Tree | None,
+        files: Mapping[str, bytes | None],
+        *,
+        with_state: bool = True,
+        cleared: Collection[Held] = (),
+    ) -> list[Held]:
         """The plan role vets before it validates, and refuses what it holds. So one question does for both."""
         forbidden_paths.insist_on_backends(Folder(self.stack.root), files)
         self._vetted = dict(files), self._line.ask(messages.AskValidate(), list[Diagnostic], dict(files))
@@ -137,6 +145,9 @@ class RemoteEngine:
     def schema(self, kind: str, type: str) -> dict[str, Any] | None:
         found: dict[str, Any] | None = self._line.ask(messages.AskSchema(kind, type), Any, self._files)
         return found
+
+    def module_manual(self, address: str, part: Part) -> str:
+        return str(self._line.ask(messages.AskManual(address, part), str, self._files))
 
     def type_names(self, kind: str) -> list[str]:
         return list(self._line.ask(messages.TypeNames(kind), list[str], self._files))

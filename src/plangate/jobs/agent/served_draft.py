@@ -25,6 +25,8 @@ from plangate.repo.private_files import is_private_folder, is_state
 from plangate.repo.tree import Commit, Folder, is_outside, join
 from plangate.vetting import write_checks
 
+_ONLY_AN_ENGINEER = "Do the rest, and say what is needed. Only an engineer can push held source and clear it."
+
 
 class ServedDraft:
     """Plans the proposals for one stack. It takes no state lock, and keeps no plan that could be applied."""
@@ -71,7 +73,7 @@ class ServedDraft:
         held = self.engine.vet(Folder(self.stack.root), overlay)
         if held and branch and self._cleared():
             held = self.engine.vet(Folder(self.stack.root, branch), overlay)
-        write_checks.insist_on_vetted(held)
+        write_checks.insist_on_vetted(held, _ONLY_AN_ENGINEER)
         forbidden_paths.insist_on_no_secret(self.secrets, self._start_commit, edits)
         self._edits, self._overlay, self._latest = edits, overlay, None
         self.engine.propose(overlay)
