@@ -15,7 +15,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 PROGRAMS = {"terraform": "terraform", "tofu": "opentofu"}
-OUTSIDE = ("AWS_", "TF_", "TG_", "PLANGATE_", "ANTHROPIC_", "OPENAI_", "GIT_DIR", "GIT_INDEX", "GIT_WORK")
+OUTSIDE = (
+    "AWS_",
+    "TF_",
+    "TG_",
+    "PLANGATE_",
+    "ANTHROPIC_",
+    "OPENAI_",
+    "AZURE_",
+    "GEMINI_",
+    "GOOGLE_",
+    "GIT_DIR",
+    "GIT_INDEX",
+    "GIT_WORK",
+)
 COSTLY = {"mirror_config", "emulator", "gitea", "github", "kubernetes", "browser"}
 OPEN_ENGINES = ("engines.kinds", "pipeline.to_gate", "commands.plan", "commands.review.folder", "jobs.git.pull_diff")
 
@@ -44,6 +57,8 @@ def isolated(tmp_path_factory):
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("AWS_CONFIG_FILE", os.devnull)
         patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+        patch.setenv("NO_GCE_CHECK", "true")  # neither Google's nor Azure's library looks for a metadata server
+        patch.setenv("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
         patch.setenv("CHECKPOINT_DISABLE", "1")
         patch.setenv("GOGC", "400")  # a stock Terraform and its providers then start sooner
         patch.setenv("PLANGATE_SANDBOX", str(tmp_path_factory.mktemp("sandbox")))

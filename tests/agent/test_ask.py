@@ -9,7 +9,9 @@ import pytest
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from tests.agent.scripts import APPLY, PLAN, deployed, put, stock
+from tests.doubles.google_models import Gemini
 from tests.doubles.model_servers import KEY, Anthropic, Bedrock, Failure, IgnoresTools, OpenAI, RejectsTools, call
+from tests.doubles.responses_models import Responses
 from tests.support import applied, at_terminal, client, data, plangate, plangate_json, snapshot, write
 
 LAMBDA = """
@@ -54,7 +56,7 @@ def drive_to_an_apply(folder, server, monkeypatch):
     assert plangate("audit", "verify", cwd=folder).returncode == 0
 
 
-@pytest.mark.parametrize("server", [OpenAI, Anthropic, Bedrock])
+@pytest.mark.parametrize("server", [OpenAI, Responses, Anthropic, Bedrock, Gemini])
 def test_each_protocol_drives_the_loop_to_an_apply(server, program, tmp_path, monkeypatch):
     drive_to_an_apply(tmp_path, server, monkeypatch)
 

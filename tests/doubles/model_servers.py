@@ -4,7 +4,8 @@
         plangate("ask", "what do you manage?")
     assert b"hunter2" not in model.received
 
-A step is text, a `call(...)`, a list of those, a `Failure`, a `Raw` body, or a function from the request to a step.
+A step is text, a `call(...)`, a list of those, a `Failure`, a `Raw` body, a `Stopped` reply, or a function from the
+request to a step. A list may start with a `Thought`.
 The last step repeats for ever. A request that the real service would refuse is refused, and fails the test.
 """
 
@@ -16,6 +17,7 @@ from typing import NamedTuple
 
 KEY = "CANARY-model-key-5f1c0b7e"
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 20
+SIGNATURE = "c2lnbmVk"
 
 
 class Call(NamedTuple):
@@ -32,13 +34,26 @@ class Raw(NamedTuple):
     body: object
 
 
+class Stopped(NamedTuple):
+    """A reply that ends early. `why` is "cut" or "refused"."""
+
+    why: str
+    text: str = ""
+
+
+class Thought(NamedTuple):
+    """Reasoning, which the maker signs."""
+
+    text: str
+
+
 def call(tool, /, **arguments):
     return Call(tool, arguments)
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         status, headers, answer = self.server.model.respond(self.path, self.headers, body)
         content = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
         self.send_response(status)
@@ -49,6 +64,8 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(content)
         except ConnectionError:
             pass  # the client ran out of time
+
+    do_GET = do_POST
 
     def log_message(self, *_):
         pass
@@ -62,6 +79,7 @@ class Scripted:
         self.headers = []
         self.received = b""  # every byte of every body
         self.faults = []
+        self.thoughts = []  # each that was signed
         self._lock = threading.Lock()
 
     @contextmanager
@@ -104,10 +122,19 @@ class Scripted:
             return self.failure(step)
         if isinstance(step, Raw):
             return 200, {}, step.body
+        if isinstance(step, Stopped):
+            return self.sent(request, self.stopped(self.reply(request, step.text, {}), step.why))
         parts = step if isinstance(step, list) else [step]
         text = "\n".join(part for part in parts if isinstance(part, str))
         calls = {f"call_{turn}_{n}": part for n, part in enumerate(parts) if isinstance(part, Call)}
-        return 200, {}, self.reply(request, text, calls)
+        reply = self.reply(request, text, calls)
+        for thought in (part for part in parts if isinstance(part, Thought)):
+            self.thoughts.append(thought.text)
+            self.think(reply, thought.text)
+        return self.sent(request, reply)
+
+    def sent(self, request, reply):
+        return 200, {}, reply
 
     def refusal(self, request):
         return None
@@ -155,6 +182,10 @@ class OpenAI(Scripted):
             },
         }
 
+    def stopped(self, reply, why):
+        reply["choices"][0]["finish_reason"] = {"cut": "length", "refused": "content_filter"}[why]
+        return reply
+
     def failure(self, failure):
         error = {"message": failure.message, "type": "invalid_request_error", "param": None, "code": None}
         return failure.status, {"retry-after-ms": 1}, {"error": error}
@@ -193,6 +224,24 @@ def check_turns(messages, calls_in, results_in):
     assert not unanswered
 
 
+def message_events(reply):
+    """A reply of the Messages API, as its stream."""
+    opening = {"content": [], "stop_reason": None, "usage": reply["usage"] | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": reply | opening}
+    for index, block in enumerate(reply["content"]):
+        if block["type"] == "tool_use":
+            empty, deltas = {"input": {}}, [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+        else:
+            empty = {name: "" for name in block if name != "type"}
+            deltas = [{"type": f"{name}_delta", name: block[name]} for name in empty]
+        yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop", "index": index}
+    ending = {"stop_reason": reply["stop_reason"], "stop_sequence": None}
+    yield {"type": "message_delta", "delta": ending, "usage": reply["usage"]}
+    yield {"type": "message_stop"}
+
+
 class Anthropic(Scripted):
     """The Messages API."""
 
@@ -203,7 +252,15 @@ class Anthropic(Scripted):
     def check(self, path, headers, request):
         assert path.partition("?")[0] == "/v1/messages" and headers["anthropic-version"]
         assert headers["x-api-key"] or headers["Authorization"]
-        assert request["model"] and request["max_tokens"] and not request.get("stream")
+        assert request["model"]
+        self.check_messages(request)
+
+    def check_messages(self, request):
+        assert request["max_tokens"] <= 21_333 or request["stream"], "a long reply must be streamed"
+        thinking = [block for turn in request["messages"] for block in turn["content"] if block["type"] == "thinking"]
+        assert [(block["thinking"], block["signature"]) for block in thinking] == [
+            (t, SIGNATURE) for t in self.thoughts
+        ]
         assert all(tool["input_schema"]["type"] == "object" for tool in request.get("tools", []))
         check_turns(
             request["messages"],
@@ -222,12 +279,24 @@ class Anthropic(Scripted):
             "id": "msg_1",
             "type": "message",
             "role": "assistant",
-            "model": request["model"],
+            "model": request.get("model", "claude-sonnet-5-5"),
             "content": content,
             "stop_reason": "tool_use" if calls else "end_turn",
             "stop_sequence": None,
             "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
         }
+
+    def think(self, reply, text):
+        reply["content"].insert(0, {"type": "thinking", "thinking": text, "signature": SIGNATURE})
+
+    def stopped(self, reply, why):
+        return reply | {"stop_reason": {"cut": "max_tokens", "refused": "refusal"}[why]}
+
+    def sent(self, request, reply):
+        if not request.get("stream"):
+            return 200, {}, reply
+        events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in message_events(reply))
+        return 200, {"Content-Type": "text/event-stream"}, "".join(events).encode()
 
     def failure(self, failure):
         kinds = {400: "invalid_request", 401: "authentication", 404: "not_found", 429: "rate_limit", 529: "overloaded"}
@@ -272,6 +341,9 @@ class Bedrock(Scripted):
             "usage": {"inputTokens": INPUT_TOKENS, "outputTokens": OUTPUT_TOKENS, "totalTokens": total},
             "metrics": {"latencyMs": 1},
         }
+
+    def stopped(self, reply, why):
+        return reply | {"stopReason": {"cut": "max_tokens", "refused": "guardrail_intervened"}[why]}
 
     def failure(self, failure):
         kinds = {400: "Validation", 403: "AccessDenied", 404: "ResourceNotFound", 429: "Throttling"}

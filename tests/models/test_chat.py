@@ -6,14 +6,30 @@ import pytest
 
 from plangate.core.errors import PlangateError
 from plangate.models.chat import Chat
-from plangate.models.choose import choose
+from plangate.models.choose import ModelChoice, choose
 from plangate.models.messages import ToolSpec
 from plangate.secrets.masking import Secrets
-from tests.doubles.model_servers import KEY, Anthropic, Bedrock, Call, Failure, OpenAI, Raw, RejectsTools, call
+from tests.doubles.google_models import ClaudeOnVertex, Gemini, Vertex
+from tests.doubles.model_servers import (
+    KEY,
+    SIGNATURE,
+    Anthropic,
+    Bedrock,
+    Call,
+    Failure,
+    IgnoresTools,
+    OpenAI,
+    Raw,
+    RejectsTools,
+    Stopped,
+    Thought,
+    call,
+)
+from tests.doubles.responses_models import Azure, AzureWithEntraId, Responses
 
 pytestmark = pytest.mark.slow
 
-MAKERS = [OpenAI, Anthropic, Bedrock]
+MAKERS = [OpenAI, Responses, Azure, Anthropic, Bedrock, Gemini, Vertex, ClaudeOnVertex]
 PARAMETERS = {"type": "object", "properties": {"address": {"type": "string"}}, "required": ["address"]}
 TOOLS = [ToolSpec("show_resource", "Show one resource.", PARAMETERS)]
 SECRET = 'CANARY-pass"wörd'
@@ -88,7 +104,15 @@ def test_a_passing_failure_is_retried(maker, status, monkeypatch):
         (Bedrock, 403, "refused the credentials", "AWS credentials", 1),
         (OpenAI, 404, "was not found", "PLANGATE_MODEL", 1),
         (Anthropic, 404, "was not found", "PLANGATE_MODEL", 1),
-        (Bedrock, 400, "refused the request", "PLANGATE_MODEL", 2),
+        (Bedrock, 400, "refused the request", "PLANGATE_MODEL", 1),
+        (Responses, 400, "refused the request", "PLANGATE_MODEL", 1),
+        (Anthropic, 400, "refused the request", "PLANGATE_MODEL", 1),
+        (Azure, 401, "refused the credentials", "AZURE_OPENAI_API_KEY", 1),
+        (Azure, 404, "was not found", "AZURE_OPENAI_ENDPOINT", 1),
+        (Gemini, 403, "refused the credentials", "GEMINI_API_KEY", 1),
+        (Gemini, 404, "was not found", "PLANGATE_MODEL", 1),
+        (Vertex, 401, "refused the credentials", "Google credentials", 1),
+        (ClaudeOnVertex, 403, "refused the credentials", "Google credentials", 1),
         (OpenAI, 429, "limiting requests", "again later", 5),
         (Anthropic, 529, "provider failed", "again later", 5),
     ],
@@ -106,16 +130,136 @@ def test_a_lasting_failure_names_its_cause(maker, status, cause, remedy, request
         (OpenAI, [Failure(422, "Extra inputs are not permitted")]),
         (OpenAI, [Failure(404, "No endpoints found that support tool use")]),
         (OpenAI, [Failure(500, "tools param requires --jinja flag")] * 5),
-        (Bedrock, [Failure(400, "This model doesn't support tool use.")]),
     ],
 )
 def test_refused_tools_become_json_actions(maker, refusal, monkeypatch):
     with maker([*refusal, '{"tool": "show_resource", "arguments": {"address": "a"}}', "bye"]).serving(monkeypatch) as m:
         replies, _ = converse(2)
     assert replies[0].calls[0].arguments == {"address": "a"}
-    assert not {"tools", "toolConfig"} & m.requests[-1].keys()
+    assert "tools" not in m.requests[-1]
     assert "show_resource(address)" in json.dumps(m.requests[-1])
     assert m.heard[-1] == "Result of show_resource:\nresult (sensitive)"
+
+
+@pytest.mark.parametrize("server", [RejectsTools, IgnoresTools])
+def test_the_fallback_to_text_is_said_once_and_the_tools_are_then_described(server, monkeypatch):
+    with server([call("show_resource", address="a")]).serving(monkeypatch) as model:
+        (first, second), _ = converse(2)
+    assert "as text" in first.notice and not second.notice
+    assert "Show one resource." in model.requests[-1]["messages"][0]["content"]
+
+
+def test_a_compatible_server_with_tools_hears_each_description_once(monkeypatch):
+    with OpenAI([call("show_resource", address="a")]).serving(monkeypatch) as model:
+        replies, _ = converse(2)
+    assert [json.dumps(request).count("Show one resource.") for request in model.requests] == [1, 1]
+    assert "JSON action" not in json.dumps(model.requests[1]) and not any(reply.notice for reply in replies)
+
+
+def test_an_action_that_a_makers_model_only_quotes_is_not_run(monkeypatch):
+    with Anthropic(['It holds {"tool": "show_resource", "arguments": {}}']).serving(monkeypatch):
+        assert not converse()[0][0].calls
+
+
+CURRENT = {
+    (Responses, "openai"): "gpt-4o gpt-5.4 gpt-5.5 gpt-5.6 gpt-5.6-sol gpt-6-astra gpt-6.2-sol gpt-6.3-astra gpt-9",
+    (Azure, "azure"): "gpt-5.6 gpt-6.3-astra our-deployment",
+    (Anthropic, "anthropic"): "claude-haiku-5-5 claude-sonnet-5-6 claude-opus-5-6 claude-fable-5-2 claude-sonnet-9",
+    (Bedrock, "bedrock"): "global.anthropic.claude-sonnet-5-5 us.amazon.nova-pro-v1:0",
+    (Gemini, "gemini"): "gemini-3.1-pro-preview gemini-3.8-flash gemini-4-argon gemini-9",
+    (Vertex, "vertex"): "gemini-3.8-flash gemini-4-argon",
+    (ClaudeOnVertex, "vertex"): "claude-sonnet-5-6 claude-opus-5-6 claude-haiku-4-5@20251001",
+}
+
+
+@pytest.mark.parametrize(
+    ("maker", "name"),
+    [(maker, f"{provider}:{name}") for (maker, provider), names in CURRENT.items() for name in names.split()],
+)
+def test_each_current_model_gets_its_tools(maker, name, monkeypatch):
+    with maker([call("show_resource", address="a"), "bye"]).serving(monkeypatch) as model:
+        monkeypatch.setenv("PLANGATE_MODEL", name)
+        (first, _), _ = converse(2)
+    assert first.calls[0].id and not first.notice and len(model.requests) == 2
+    for request in model.requests:
+        assert "Show one resource." in json.dumps(request.get("tools") or request["toolConfig"])
+        assert json.dumps(request).count("Show one resource.") == 1
+
+
+def test_openai_itself_is_asked_through_the_responses_api(monkeypatch):
+    with Responses(["hi"]).serving(monkeypatch) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{model.url}/v1")  # the library's own, so the choice has no address
+        with Chat(ModelChoice("openai", "gpt-6-astra"), "Be brief.", Secrets([]), TOOLS) as chat:
+            chat.say("hello")
+            assert chat.reply(30).text == "hi"
+    assert model.paths == ["/v1/responses"]
+
+
+@pytest.mark.parametrize("maker", MAKERS)
+@pytest.mark.parametrize(
+    ("step", "named"),
+    [
+        (Stopped("cut", "The first half"), "cut short"),
+        (Stopped("cut"), "cut short"),
+        (Stopped("refused"), "refused to"),
+    ],
+)
+def test_a_reply_that_is_cut_or_refused_is_named_and_paid_for_once(maker, step, named, monkeypatch):
+    with maker([step]).serving(monkeypatch) as model:
+        assert named in failure()
+    assert len(model.requests) == 1
+
+
+def test_a_refusals_reason_is_given_masked(monkeypatch):
+    with Responses([Stopped("refused", f"Not with {KEY}.")]).serving(monkeypatch):
+        assert "(not checked): Not with (sensitive)." in failure()
+
+
+@pytest.mark.parametrize("maker", [Anthropic, ClaudeOnVertex, Responses, Azure, Gemini, Vertex])
+def test_signed_thinking_goes_back_as_it_came(maker, monkeypatch):
+    with maker([[Thought(f"Is it {SECRET}?"), call("show_resource", address="a")], "bye"]).serving(
+        monkeypatch
+    ) as model:
+        converse(2)
+    assert SIGNATURE in json.dumps(model.requests[1])  # the double checks what it signs
+
+
+@pytest.mark.parametrize(("name", "least"), [("claude-sonnet-5-5", 64_000), ("claude-haiku-4-5", 16_000)])
+def test_claude_has_room_to_think(name, least, monkeypatch):
+    with Anthropic(["hi"]).serving(monkeypatch) as model:
+        monkeypatch.setenv("PLANGATE_MODEL", f"anthropic:{name}")
+        converse()
+    assert model.requests[0]["max_tokens"] >= least
+
+
+def test_azure_takes_an_entra_id_token_when_there_is_no_key(monkeypatch):
+    with AzureWithEntraId(["hi"]).serving(monkeypatch) as model:
+        converse(2)
+    assert model.signed_in_for == ["https://cognitiveservices.azure.com"]
+
+
+@pytest.mark.parametrize(
+    ("maker", "variable", "value", "named"),
+    [
+        (Azure, "AZURE_OPENAI_API_KEY", "", "az login"),
+        (Vertex, "GOOGLE_APPLICATION_CREDENTIALS", "missing.json", "gcloud auth application-default login"),
+    ],
+)
+def test_a_cloud_says_how_to_sign_in(maker, variable, value, named, monkeypatch):
+    with maker(["hi"]).serving(monkeypatch):
+        monkeypatch.setenv(variable, value)
+        assert named in failure()
+
+
+@pytest.mark.parametrize("maker", [Vertex, ClaudeOnVertex])
+def test_vertex_is_called_in_the_named_project_and_location(maker, monkeypatch):
+    with maker(["hi"]).serving(monkeypatch) as model:
+        converse()
+        monkeypatch.setenv("PLANGATE_VERTEX_PROJECT", "models")
+        monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "europe-west4")
+        converse()
+    assert "/projects/shop/locations/global/" in model.paths[0]
+    assert "/projects/models/locations/europe-west4/" in model.paths[1]
 
 
 def test_tools_are_offered_only_once_to_a_server_that_refuses_them(monkeypatch):

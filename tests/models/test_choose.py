@@ -30,7 +30,10 @@ def test_a_local_server_needs_no_key_and_a_name_keeps_its_colons(url, monkeypatc
     [
         ({"PLANGATE_MODEL": "gpt-4o"}, "openai:NAME"),
         ({"PLANGATE_MODEL": "openai:"}, "openai:NAME"),
-        ({"PLANGATE_MODEL": "gemini:pro"}, "'gemini:pro'"),
+        ({"PLANGATE_MODEL": "google:pro"}, "'google:pro'"),
+        ({"PLANGATE_MODEL": "gemini:pro"}, "needs GEMINI_API_KEY"),
+        ({"PLANGATE_MODEL": "azure:gpt"}, "needs AZURE_OPENAI_ENDPOINT"),
+        ({"PLANGATE_MODEL": "azure:gpt", "AZURE_OPENAI_ENDPOINT": "shop"}, "AZURE_OPENAI_ENDPOINT is not"),
         ({"PLANGATE_MODEL": "anthropic:claude"}, "needs ANTHROPIC_API_KEY"),
         ({"PLANGATE_MODEL": "openai:gpt", "OPENAI_API_KEY": " "}, "needs OPENAI_API_KEY"),
         ({"PLANGATE_MODEL": "openai:gpt", "OPENAI_API_KEY": "\u201ckey\u201d"}, "Copy it again"),
@@ -41,6 +44,11 @@ def test_a_local_server_needs_no_key_and_a_name_keeps_its_colons(url, monkeypatc
 def test_a_mistake_is_named(environment, named, monkeypatch):
     with pytest.raises(InputError, match=named):
         chosen(monkeypatch, **environment)
+
+
+@pytest.mark.parametrize("url", ["", "https://api.openai.com/v1", "http://127.0.0.1:1/v1/responses"])
+def test_openai_and_a_gateway_to_its_responses_api_are_not_just_compatible(url, monkeypatch):
+    assert not chosen(monkeypatch, PLANGATE_MODEL="openai:gpt", OPENAI_API_KEY="key", OPENAI_BASE_URL=url).compatible
 
 
 def test_choosing_imports_no_model_library():

@@ -30,6 +30,8 @@ SHARES = {
     "PLANGATE_PLAN_ENV_AWS_PROFILE": {"plan"},
     "ANTHROPIC_API_KEY": {"chat", "code"},
     "OPENAI_API_KEY": {"chat", "code"},
+    "AZURE_OPENAI_API_KEY": {"chat", "code"},
+    "GEMINI_API_KEY": {"chat", "code"},
     "AWS_BEARER_TOKEN_BEDROCK": {"chat", "code"},
     "TF_VAR_password": {"plan", "apply"},
     "TF_TOKEN_app_terraform_io": {"plan", "apply"},
@@ -75,6 +77,21 @@ def test_a_role_finds_aws_credentials_only_where_they_are_named():
     assert secrets.environment_for(Role.APPLY, outer)["AWS_CONFIG_FILE"] == "/config"
     for role in EVERYONE - {Role.APPLY}:
         assert secrets.environment_for(role, outer).items() >= cloud.NONE.items()
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        ("vertex:m", "GOOGLE_APPLICATION_CREDENTIALS"),
+        ("azure:m", "AZURE_CLIENT_SECRET"),
+        ("azure:m", "AZURE_CLIENT_ID"),
+    ],
+)
+def test_the_code_role_keeps_a_clouds_credentials_only_for_a_model_there(model, name, tmp_path):
+    given, show = {f"PLANGATE_CODE_ENV_{name}": "held"}, f"print(os.environ.get({name!r}))"
+    assert started("code", given | {"PLANGATE_MODEL": model}, show, tmp_path).stdout == "held\n"
+    assert "held" not in started("code", given | {"PLANGATE_MODEL": "openai:m"}, show, tmp_path).stdout
+    assert started("code", {"PLANGATE_MODEL": model, "AWS_SECRET_ACCESS_KEY": "held"}, show, tmp_path).returncode
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,9 @@ class Loop:
             if self._chat.usage.input_tokens + self._chat.usage.output_tokens >= self._limits.max_tokens:
                 raise self._limit("tokens")
             reply = self._chat.reply(self._seconds_left())
+            if reply.notice:
+                self._work.person.tell(reply.notice)
+                self._transcript.said("plangate", reply.notice)
             if reply.text:
                 self._transcript.said("model", reply.text)
             for number, call in enumerate(reply.calls):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from plangate.cli.options import add_format, emit
 from plangate.core.errors import PlangateError
 from plangate.core.settings import FILE, find_root, load_settings
-from plangate.models.choose import choose
+from plangate.models.choose import HOSTED_FORMS, choose
 from plangate.toolchain import packages, program, providers, sandbox
 from plangate.toolchain.cache import cache_folder
 from plangate.views import escape
@@ -73,7 +73,7 @@ def _settings() -> Iterator[Diagnosis]:
 
 def _model() -> Iterator[Diagnosis]:
     choice = choose()
-    stronger = "For a stronger one, set PLANGATE_MODEL to anthropic:NAME, bedrock:NAME or openai:NAME"
+    stronger = f"For a stronger one, set PLANGATE_MODEL to {HOSTED_FORMS}"
     if choice.hosted:
         yield Diagnosis("model", "found", str(choice))
     else:

@@ -13,14 +13,14 @@ from plangate.core.service_settings import SERVICE_VARIABLE, Role
 from plangate.demo.chat.threads import CHANNEL, PERSON
 from plangate.demo.seed import Seeded
 from plangate.engines.terraform.program import lockfile
-from plangate.models.choose import KEYS, ModelChoice
+from plangate.models.choose import ADDRESSES, CLOUDS, KEYS, VERTEX_PROJECT, ModelChoice
 from plangate.service.secrets import WEBHOOK_SECRET, forge_variables
 from plangate.toolchain import gitea, process, program, providers, sandbox
 from plangate.toolchain.cache import cache_folder
 
 STATE_BUCKET = "team-terraform-state"
 PROVIDERS = ("archive", "aws")  # all that the catalog's modules need
-_MODEL = ("PLANGATE_MODEL", "PLANGATE_BASE_URL", "OPENAI_BASE_URL")
+_MODEL = ("PLANGATE_MODEL", "PLANGATE_BASE_URL", VERTEX_PROJECT, *ADDRESSES.values())
 _NETWORK = ("HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _VERSIONS = f"""\
 terraform {{
@@ -119,10 +119,11 @@ def sealed(outer: Mapping[str, str], model: ModelChoice, emulator: sandbox.Sandb
     kept = (*sandbox.INHERITED, "PYTHONPATH", *_MODEL, KEYS.get(model.provider))
     environment = {name: value for name, value in outer.items() if name in kept}
     environment["PLANGATE_CACHE"] = str(cache_folder())
+    of_its_cloud = {name for name in outer if name.startswith(CLOUDS.get(model.provider, ())) and name not in kept}
     for_model = {
         name: value
         for name, value in outer.items()
-        if (model.hosted and name.upper() in _NETWORK) or (model.provider == "bedrock" and name.startswith("AWS_"))
+        if (model.hosted and name.upper() in _NETWORK) or name in of_its_cloud
     }
     if model.provider == "bedrock":  # a role reads AWS's files only once one is named
         for_model.setdefault("AWS_CONFIG_FILE", str(Path.home() / ".aws" / "config"))

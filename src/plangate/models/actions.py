@@ -19,8 +19,11 @@ ENDINGS = ("answer", "final", "final_answer", "final answer", "finish", "done", 
 MAX_OBJECTS = 200
 
 
-def instructions(tools: Sequence[ToolSpec]) -> str:
-    listing = "\n".join(f"- {_signature(tool)}: {' '.join(tool.description.split())}" for tool in tools)
+def instructions(tools: Sequence[ToolSpec], *, described: bool) -> str:
+    """How to write an action. Without `described`, each tool has only its signature."""
+    listing = "\n".join(
+        f"- {_signature(tool)}" + (f": {' '.join(tool.description.split())}" if described else "") for tool in tools
+    )
     return (files(__package__) / "prompts/actions.md").read_text(encoding="utf-8") + listing
 
 

@@ -23,6 +23,7 @@ from plangate.models.messages import Reply, ToolCall, ToolSpec
 from plangate.secrets.masking import Masked, Secrets
 
 CUT_SHORT = "Your reply was cut at its length limit. Write less at a time."
+AS_TEXT = "{model} makes no tool calls at this server, so it writes one action a turn as text, which takes more turns."
 
 
 class Chat:
@@ -36,6 +37,8 @@ class Chat:
         self._secrets = secrets
         self._tools = tools
         self._offers_tools = bool(tools)
+        self._calls_natively = False  # it has made a real tool call
+        self._writes_actions = False  # its server has refused `tools`, or seems to drop them
         self._history: list[wire.ModelMessage] = []
         self._unsent: list[wire.ModelRequestPart] = []
         self._http = http_client()
@@ -60,27 +63,36 @@ class Chat:
 
     def reply(self, seconds: float) -> Reply:
         """Send what was said and given since the last reply. The reply is as the model wrote it, not scrubbed."""
+        wrote_actions = self._writes_actions
         try:
             response = self._exchange(time.monotonic() + seconds)
-        except Exception as error:  # three client libraries, each with errors of its own beside pydantic-ai's
+        except Exception as error:  # each client library has errors of its own beside pydantic-ai's
             raise failures.explain(error, self._choice, self._scrub(str(error))) from None
         self._count(response)
+        if response.finish_reason == "content_filter":
+            raise failures.refused(self._choice, self._scrub(str((response.provider_details or {}).get("refusal", ""))))
         text = "\n".join(part.content for part in response.parts if isinstance(part, wire.TextPart)).strip()
         calls = [actions.make_call(part.tool_name, part.args, part.tool_call_id) for part in response.tool_calls]
-        if not calls and self._tools:
+        self._calls_natively |= bool(calls)
+        if not calls and self._tools and self._choice.compatible:
             written = actions.read_action(text, {tool.name for tool in self._tools})
             text, calls = written.text, written.calls
-        if calls and response.finish_reason == "length":
+            self._writes_actions |= bool(calls) and not self._calls_natively
+        if response.finish_reason == "length":
+            if not calls:
+                raise failures.cut_short(self._choice, response.usage.output_tokens)
             calls[-1] = ToolCall(calls[-1].name, id=calls[-1].id, fault=CUT_SHORT)
-        return Reply(actions.whole(text), calls)
+        notice = AS_TEXT.format(model=self._choice) if self._writes_actions and not wrote_actions else ""
+        return Reply(actions.whole(text), calls, notice)
 
     def _exchange(self, deadline: float) -> wire.ModelResponse:
         try:
             return self._request(deadline)
         except Exception as error:
-            if self._history or not self._offers_tools or not failures.may_reject_tools(error):
+            is_first_offer = self._choice.compatible and self._offers_tools and not self._history
+            if not (is_first_offer and failures.may_reject_tools(error)):
                 raise
-        self._offers_tools = False
+        self._offers_tools, self._writes_actions = False, True
         return self._request(deadline)
 
     def _request(self, deadline: float) -> wire.ModelResponse:
@@ -103,8 +115,8 @@ class Chat:
 
     def _full_instructions(self) -> str:
         # A server may drop `tools` without a word, and then its model knows only what the instructions say.
-        if self._tools and (self._choice.compatible or not self._offers_tools):
-            return f"{self._instructions}\n{actions.instructions(self._tools)}"
+        if self._tools and self._choice.compatible and not self._calls_natively:
+            return f"{self._instructions}\n{actions.instructions(self._tools, described=self._writes_actions)}"
         return self._instructions
 
     def _kept(self, part: Any) -> Any:
@@ -112,6 +124,8 @@ class Chat:
         if isinstance(part, wire.ToolCallPart):
             arguments = actions.make_call(part.tool_name, part.args).arguments
             return replace(part, tool_name=self._scrub(part.tool_name), args=self._secrets.mask(arguments))
+        if isinstance(part, wire.ThinkingPart) and part.signature:
+            return part  # its maker wrote it, and refuses it back with any change
         if isinstance(part, wire.TextPart | wire.ThinkingPart):
             return replace(part, content=self._scrub(part.content))
         return part

@@ -9,9 +9,18 @@ from plangate.core.errors import InputError
 from plangate.secrets.withheld import WITHHELD
 
 LOCAL = "local"
-PROVIDERS = ("anthropic", "bedrock", "openai")
-KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
-FORMS = "Set PLANGATE_MODEL to anthropic:NAME, bedrock:NAME, openai:NAME or local."
+PROVIDERS = ("anthropic", "azure", "bedrock", "gemini", "openai", "vertex")
+KEYS = {
+    "anthropic": "ANTHROPIC_API_KEY",
+    "azure": "AZURE_OPENAI_API_KEY",
+    "gemini": "GEMINI_API_KEY",
+    "openai": "OPENAI_API_KEY",
+}
+ADDRESSES = {"azure": "AZURE_OPENAI_ENDPOINT", "openai": "OPENAI_BASE_URL"}  # read when PLANGATE_BASE_URL is not set
+CLOUDS = {"azure": "AZURE_", "bedrock": "AWS_", "vertex": "GOOGLE_"}  # how the names of their credentials start
+VERTEX_PROJECT, VERTEX_LOCATION = "PLANGATE_VERTEX_PROJECT", "GOOGLE_CLOUD_LOCATION"
+HOSTED_FORMS = "anthropic:NAME, azure:NAME, bedrock:NAME, gemini:NAME, openai:NAME or vertex:NAME"
+FORMS = f"Set PLANGATE_MODEL to local, or to {HOSTED_FORMS}."
 
 
 class ModelChoice(Struct, frozen=True):
@@ -19,6 +28,7 @@ class ModelChoice(Struct, frozen=True):
     name: str = ""
     base_url: str = ""
     named: bool = True  # False when PLANGATE_MODEL is not set, and the embedded model stands in
+    responses: bool = False  # the server at `base_url` has OpenAI's Responses API
 
     @property
     def hosted(self) -> bool:
@@ -26,8 +36,8 @@ class ModelChoice(Struct, frozen=True):
 
     @property
     def compatible(self) -> bool:
-        """Someone else's server that speaks OpenAI's protocol. Nothing is known of what it supports."""
-        return self.provider == "openai" and bool(self.base_url)
+        """Someone else's server that speaks chat completions. Nothing is known of what it supports."""
+        return self.provider == "openai" and bool(self.base_url) and not self.responses
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}" if self.hosted else LOCAL
@@ -42,7 +52,9 @@ def choose() -> ModelChoice:
     provider = provider.lower()
     if provider not in PROVIDERS or not name:
         raise InputError("PLANGATE_MODEL does not name a provider and a model", f"It is {setting!r}.", FORMS)
-    choice = ModelChoice(provider, name, _base_url(provider))
+    url = _base_url(provider)
+    responses = url.endswith("/responses") or (urlsplit(url).hostname or "").endswith("api.openai.com")
+    choice = ModelChoice(provider, name, url.removesuffix("/responses"), responses=responses)
     _check_key(choice)
     return choice
 
@@ -53,10 +65,14 @@ def variable(name: str) -> str:
 
 
 def _base_url(provider: str) -> str:
-    url = variable("PLANGATE_BASE_URL") or (variable("OPENAI_BASE_URL") if provider == "openai" else "")
+    name = "PLANGATE_BASE_URL" if variable("PLANGATE_BASE_URL") else ADDRESSES.get(provider, "PLANGATE_BASE_URL")
+    url = variable(name)
+    example = "https://RESOURCE.openai.azure.com" if provider == "azure" else "http://localhost:11434/v1"
+    if not url and provider == "azure":
+        raise InputError("The model's address is missing", f"Azure OpenAI needs {name}.", f"Set it to {example}.")
     if url and not is_web_address(url):
-        remedy = "Give its scheme, host and path, such as http://localhost:11434/v1."
-        raise InputError("PLANGATE_BASE_URL is not an http or https address", "", remedy)
+        remedy = f"Give its scheme, host and path, such as {example}."
+        raise InputError(f"{name} is not an http or https address", "", remedy)
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
@@ -73,7 +89,8 @@ def _check_key(choice: ModelChoice) -> None:
     if name is None:
         return
     key = variable(name)
-    if not key and not choice.compatible:
+    # Azure also takes Entra ID, and someone else's server may want no key.
+    if not key and not (choice.provider in ADDRESSES and choice.base_url):
         remedy = f"Set {name}, or set PLANGATE_MODEL=local to use the embedded model."
         raise InputError("The model's key is missing", f"{choice} needs {name}.", remedy)
     if not (key.isascii() and key.isprintable()):

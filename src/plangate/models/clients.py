@@ -8,9 +8,10 @@ from pydantic_ai.settings import ModelSettings
 
 from plangate.core.errors import InputError
 from plangate.models.choose import KEYS, ModelChoice, variable
+from plangate.models.claude import REPLY_TOKENS, claude
+from plangate.models.google_clients import gemini, vertex
 
 RETRIES = 4  # each library retries 429, 5xx and lost connections, with a growing pause
-REPLY_TOKENS = 16_000  # the most that Anthropic answers without streaming is a little higher
 ATTEMPT_SECONDS = 600
 BEDROCK_PROFILE = "PLANGATE_BEDROCK_PROFILE"
 
@@ -22,36 +23,23 @@ def http_client() -> AsyncClient:
 
 
 def connect(choice: ModelChoice, http: AsyncClient) -> Model:
-    if choice.provider == "bedrock":
-        return _bedrock(choice)
-    return _anthropic(choice, http) if choice.provider == "anthropic" else _openai(choice, http)
+    settings = ModelSettings(max_retries=RETRIES)  # with no reply limit, each model has its own
+    match choice.provider:
+        case "anthropic":
+            from pydantic_ai.providers.anthropic import AnthropicProvider
 
+            key, url = variable(KEYS["anthropic"]), choice.base_url or None
+            return claude(choice.name, AnthropicProvider(api_key=key, base_url=url, http_client=http), settings)
+        case "bedrock":
+            return _bedrock(choice)
+        case "gemini":
+            return gemini(choice, http, settings)
+        case "vertex":
+            return vertex(choice, http, settings)
+        case _:
+            from plangate.models.openai_clients import azure, openai
 
-def _anthropic(choice: ModelChoice, http: AsyncClient) -> Model:
-    from pydantic_ai.models.anthropic import AnthropicModel
-    from pydantic_ai.providers.anthropic import AnthropicProvider
-
-    provider = AnthropicProvider(
-        api_key=variable(KEYS["anthropic"]), base_url=choice.base_url or None, http_client=http
-    )
-    settings = ModelSettings(max_tokens=REPLY_TOKENS, max_retries=RETRIES, cache=True)
-    return AnthropicModel(choice.name, provider=provider, settings=settings)
-
-
-def _openai(choice: ModelChoice, http: AsyncClient) -> Model:
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
-    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-
-    from plangate.models.compatible import CompatibleModel
-
-    key = variable(KEYS["openai"])
-    if choice.compatible:
-        # No reply limit: servers refuse one that is above their own, which we cannot know.
-        server = OpenAICompatibleProvider("compatible", base_url=choice.base_url, api_key=key, http_client=http)
-        return CompatibleModel(choice.name, provider=server, settings=ModelSettings(max_retries=RETRIES))
-    settings = ModelSettings(max_tokens=REPLY_TOKENS, max_retries=RETRIES, cache=True)
-    return OpenAIChatModel(choice.name, provider=OpenAIProvider(api_key=key, http_client=http), settings=settings)
+            return (azure if choice.provider == "azure" else openai)(choice, http, settings)
 
 
 def _bedrock(choice: ModelChoice) -> Model:

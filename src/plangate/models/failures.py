@@ -3,8 +3,13 @@
 from pydantic_ai import exceptions as api
 
 from plangate.core.errors import PlangateError
-from plangate.models.choose import KEYS, ModelChoice
+from plangate.models.choose import ADDRESSES, KEYS, ModelChoice, variable
 
+CREDENTIALS = KEYS | {
+    "azure": f"{KEYS['azure']} or your Entra ID sign-in",
+    "bedrock": "your AWS credentials",
+    "vertex": "your Google credentials",
+}
 AGAIN = "Try again later, or set PLANGATE_MODEL to another model."
 NOT_ABOUT_TOOLS = (
     api.ModelAuthenticationError,
@@ -27,10 +32,24 @@ def may_reject_tools(error: Exception) -> bool:
     return isinstance(error, api.ModelRequestRejectedError | api.ModelHTTPError)
 
 
+def refused(choice: ModelChoice, said: str) -> ModelError:
+    """The model, or its provider's filter, would not answer. `said` is the masked reason, if one was given."""
+    reason = f" Its reason (not checked): {' '.join(said.split())[:400]}" if said else ""
+    remedy = "Reword the request, or set PLANGATE_MODEL to another model."
+    return ModelError("The model refused to answer", f"{choice}, or its provider's filter, declined.{reason}", remedy)
+
+
+def cut_short(choice: ModelChoice, tokens: int) -> ModelError:
+    detail = f"{choice} reached its length limit after {tokens:,} tokens, thinking included. The part is not used."
+    return ModelError("The model's reply was cut short", detail, "Ask for less at a time.")
+
+
 def explain(error: Exception, choice: ModelChoice, said: str) -> ModelError:
     """The error for a person. `said` is its masked text, since servers quote the key that they refuse."""
-    key = KEYS.get(choice.provider, "your AWS credentials")
+    key = CREDENTIALS[choice.provider]
     address = "PLANGATE_BASE_URL" if choice.base_url else "your network"
+    if choice.base_url and not variable(address):
+        address = ADDRESSES.get(choice.provider, address)
     causes: list[tuple[type[Exception], str, str]] = [
         (api.ModelAuthenticationError, "The model's provider refused the credentials", f"Check {key}."),
         (api.ModelNotFoundError, "The model was not found", f"Check the name in PLANGATE_MODEL, and {address}."),

@@ -12,7 +12,7 @@ from plangate.core.errors import ProgramError, Refused
 from plangate.core.person import Person
 from plangate.core.reports.run import Usage
 from plangate.models import meter
-from plangate.models.choose import choose
+from plangate.models.choose import HOSTED_FORMS, choose
 from plangate.models.ollama import Ollama, serve
 from plangate.toolchain import packages
 from plangate.toolchain.cache import cache_folder, locked
@@ -25,7 +25,7 @@ NAME = f"smollm2-{REVISION[:7]}-{QUANTIZATION}"
 OPTIONS = {"temperature": 0, "seed": 0, "repeat_penalty": 1, "num_ctx": 1024, "num_predict": 200}
 
 DOWNLOAD = f"{REPOSITORY} is a 3.4 GB download from Hugging Face, and takes 1.8 GB more once it is imported."
-STRONGER = "For a stronger model, set PLANGATE_MODEL to anthropic:NAME, bedrock:NAME or openai:NAME."
+STRONGER = f"For a stronger model, set PLANGATE_MODEL to {HOSTED_FORMS}."
 
 
 class LocalModel:

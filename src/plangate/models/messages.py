@@ -21,3 +21,4 @@ class ToolCall(Struct, frozen=True):
 class Reply(Struct, frozen=True):
     text: str
     calls: list[ToolCall] = []
+    notice: str = ""  # plangate's own words for the person, about how the model is being used

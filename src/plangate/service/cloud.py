@@ -11,7 +11,7 @@ from plangate.core.errors import InputError
 from plangate.core.files import replace_file
 from plangate.core.service_settings import Role
 from plangate.engines.terraform.program.aws_profiles import KEYS, profiles
-from plangate.models.choose import variable
+from plangate.models.choose import CLOUDS, variable
 from plangate.secrets.masking import names_credential
 from plangate.secrets.withheld import WITHHELD
 
@@ -36,8 +36,17 @@ def selects_credentials(name: str) -> bool:
 
 def is_needed(role: Role) -> bool:
     if role in (Role.CHAT, Role.CODE):
-        return variable("PLANGATE_MODEL").lower().startswith("bedrock")
+        return _provider() == "bedrock"
     return role != Role.WEB
+
+
+def is_for_model(role: Role, name: str) -> bool:
+    """Whether the variable belongs to the cloud that serves the model, and the role uses the model."""
+    return role in (Role.CHAT, Role.CODE) and name.startswith(CLOUDS.get(_provider(), ()))
+
+
+def _provider() -> str:
+    return variable("PLANGATE_MODEL").partition(":")[0].strip().lower()
 
 
 def is_given(role: Role, environment: Mapping[str, str]) -> bool:
@@ -52,7 +61,8 @@ def arrange(role: Role, work: Path) -> None:
     name = f"PLANGATE_{role.upper()}_ROLE_ARN"
     if not is_needed(role):
         for selector in list(filter(selects_credentials, os.environ)):
-            del os.environ[selector]
+            if not is_for_model(role, selector):
+                del os.environ[selector]
         os.environ.update(NONE)
     elif arn := os.environ.pop(name, "").strip():
         if not re.fullmatch(r"arn:[\w-]+:iam::\d{12}:role/[\w+=,.@/-]+", arn):

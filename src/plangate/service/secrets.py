@@ -84,7 +84,8 @@ def take(role: Role) -> dict[str, str]:
     present = [name for name, value in os.environ.items() if value.strip()]
     foreign = [name for name in present if role not in (_owners(name, holders) or {role})]
     if not cloud.is_needed(role):
-        foreign += [name for name in present if cloud.is_key(name) and name not in holders]
+        keys = [name for name in present if cloud.is_key(name) and name not in holders]
+        foreign += [name for name in keys if not cloud.is_for_model(role, name)]
     if foreign:
         detail = f"The {role} role was given {', '.join(sorted(foreign))}."
         remedy = "Give each role only its own secrets. docs/guides/service/operating.md lists them."

@@ -12,7 +12,7 @@ from plangate.core.plan import Plan
 from plangate.core.review import Finding, Outcome, Review, Reviewer, Severity, with_values_within
 from plangate.hcl.secrets.literals import secret_literals
 from plangate.models.actions import json_objects, whole
-from plangate.models.choose import choose
+from plangate.models.choose import HOSTED_FORMS, choose
 from plangate.pipeline.review_input import Extension, ReviewInput
 from plangate.review.run import add_reviewer
 from plangate.secrets.masking import Masked, Secrets, own_words
@@ -50,7 +50,7 @@ class ModelReviewers(Extension):
         """Make it before any slow work, so that a missing model is reported at once."""
         self._choice, self._with_diff = choose(), with_diff
         if not self._choice.hosted:
-            remedy = "Set PLANGATE_MODEL to anthropic:NAME, bedrock:NAME or openai:NAME, or leave out --model-review."
+            remedy = f"Set PLANGATE_MODEL to {HOSTED_FORMS}, or leave out --model-review."
             detail = "The embedded one is too small to judge a plan."
             raise InputError("--model-review needs a hosted model", detail, remedy)
 
