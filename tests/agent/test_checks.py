@@ -28,6 +28,8 @@ def test_only_new_failures_go_back_to_the_model(terraform, tmp_path, monkeypatch
     report, model = asked(tmp_path, monkeypatch, "add a", script)
     sent_back = model.heard[3]
     assert '"new" is declared but not used' in sent_back and '"old" is declared' not in sent_back
+    with_the_plan = model.heard[2]
+    assert '"new" is declared but not used' in with_the_plan and '"old" is declared' not in with_the_plan
     assert report.status == "waiting" and not any("failed" in note for note in report.notes)
     assert any(note.startswith("You need to do") and '"old"' in note for note in report.notes)
 

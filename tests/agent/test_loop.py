@@ -150,7 +150,7 @@ def test_a_catalog_module_is_used(terraform, emulator, tmp_path, monkeypatch):
         APPLY,
     ]
     report, model = asked(tmp_path, monkeypatch, "add a topic", script, sandbox=True)
-    assert "sns-topic: " in model.heard[1] and "name" in json.loads(model.heard[2])["properties"]
+    assert "sns-topic: " in model.heard[1] and "name" in json.loads(model.heard[2])["variables"]["properties"]
     assert model.heard[3].startswith("Error: ") and report.status == "waiting"
     assert "aws_sns_topic" in [change.type for change in report.review.changes]
 

@@ -143,6 +143,15 @@ def test_a_scanner_sees_var_files_and_no_way_to_silence_it(terraform, tmp_path, 
 
 
 @pytest.mark.slow
+def test_an_old_finding_stays_old_when_its_block_is_moved(terraform, tmp_path):
+    repository(tmp_path, {"main.tf": group("old")})
+    moved = "\nmoved {\n  from = aws_security_group.old\n  to   = aws_security_group.renamed\n}\n"
+    report = check(write(tmp_path, {"main.tf": group("renamed") + group("new") + moved}))
+    assert [failure.subject for failure in report.failures if failure.check == "trivy"] == ["aws_security_group.new"]
+    assert [item.subject for item in report.existing] == ["aws_security_group.renamed"]
+
+
+@pytest.mark.slow
 def test_a_downloaded_module_is_scanned_where_it_is_called(terraform, tmp_path):
     repository(tmp_path / "module", {"main.tf": group("ssh")})
     call = f'\nmodule "m" {{\n  source = "git::file://{tmp_path}/module"\n}}\n'

@@ -48,7 +48,7 @@ class AgentSession:
         except PlangateError as error:
             self.plan_error = error
             raise
-        self.draft.start_checks()  # they run while the model reads the plan
+        self.draft.start_checks()
         return self.review
 
     def blocking(self, review: Review) -> list[Finding]:

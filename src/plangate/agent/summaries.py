@@ -1,10 +1,11 @@
 """A plan and a state as a model first sees them: small, with addresses to drill into."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from plangate.core.plan import Action, State
 from plangate.core.reports.check import CheckReport
@@ -19,6 +20,7 @@ from plangate.views.phrases import clip
 
 MAX_ROWS = 60
 MAX_FINDINGS = 15
+MORE_CHANGES = "Give show_change an address, or a part of one."
 IDENTIFYING = ("id", "name")
 
 
@@ -35,21 +37,30 @@ def _by_type(types: Iterable[str]) -> str:
     return phrases.some([f"{count:,} {name}" for name, count in Counter(types).most_common()], MAX_ROWS)
 
 
-def plan_summary(review: Review, blocking: Sequence[Finding]) -> str:
-    """A review as the model reads it. Old findings are left out: they are not the model's to fix."""
+def plan_summary(review: Review, blocking: Sequence[Finding], failures: str = "", outside: Collection[str] = ()) -> str:
+    """A review as the model reads it. Old findings are left out: they are not the model's to fix.
+
+    `failures` are the checks', and `outside` the addresses of the changes that its edits do not account for.
+    """
     lines = [phrases.tally(review), *rows(effects(review), "", MAX_FINDINGS)]
-    if objections := objections_text(review, blocking):
-        lines.append(objections)
-    if advice := [_finding(finding) for finding in review.findings if not finding.severity.blocks]:
-        lines += ["Findings that do not block:", *rows(advice, "", MAX_FINDINGS)]
+    lines += filter(None, [objections_text(review, blocking), failures])
+    if advice := [_finding(finding, with_remedy=False) for finding in review.findings if not finding.severity.blocks]:
+        lines += ["Findings that do not block. The person weighs them, so add nothing for them:"]
+        lines += rows(advice, "", MAX_FINDINGS)
     if warnings := [f"- {phrases.warning_line(warning)}" for warning in review.warnings]:
         lines += ["Terraform warns:", *rows(warnings, "", MAX_FINDINGS)]
     for answer in answers(review):
         lines += [f"{answer.title}: {answer.summary}", *rows([f"- {row}" for row in answer.rows], "", MAX_FINDINGS)]
-    changes = change_lines(review)
-    if len(changes) > MAX_ROWS:
+    if len(change_lines(review)) > MAX_ROWS:
         lines.append(f"By type: {_by_type(change.type for change in review.changes)}.")
-    return "\n".join([*lines, *rows(changes, "Give show_change an address, or a part of one.")])
+    own = replace(review, changes=[change for change in review.changes if change.address not in outside])
+    lines += rows(change_lines(own), MORE_CHANGES)
+    if others := change_lines(replace(review, changes=[c for c in review.changes if c.address in outside])):
+        lines += ["Not from your edits, but from drift or from source that was never applied. Leave them, and say so:"]
+        lines += rows(others, MORE_CHANGES, MAX_FINDINGS)
+    if review.drift:
+        lines.append(f"Changed outside Terraform: {phrases.some([c.address for c in review.drift], MAX_FINDINGS)}.")
+    return "\n".join(lines)
 
 
 def objections_text(review: Review, blocking: Sequence[Finding]) -> str:
@@ -63,8 +74,8 @@ def failures_text(report: CheckReport) -> str:
     return "\n".join(["These checks fail:", *rows(found, "", MAX_FINDINGS)]) if found else ""
 
 
-def _finding(finding: Finding) -> str:
-    said = " ".join(filter(None, [finding.summary, finding.meaning, finding.remedy]))
+def _finding(finding: Finding, *, with_remedy: bool = True) -> str:
+    said = " ".join(filter(None, [finding.summary, finding.meaning, finding.remedy if with_remedy else ""]))
     return f"- {finding.severity} ({phrases.source(finding)}): {said}"
 
 

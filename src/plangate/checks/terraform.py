@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from plangate.checks import checkov, tflint, trivy
 from plangate.checks.finding import CheckFinding, Weight
 from plangate.checks.roots import Root
 from plangate.checks.scanners import Scanners
 from plangate.checks.subject import CheckResult, Job, attempt
+from plangate.core.address import without_keys
 from plangate.hcl.index import Index
+from plangate.hcl.moves import Moves
 from plangate.vetting.allowlist import WITHOUT_SETTINGS, provider_id
 
 Pair = tuple[Index, Index | None]  # a root with the change, and in the base
@@ -37,9 +41,17 @@ def scan(scanners: Scanners, name: str, pairs: Sequence[Pair]) -> list[CheckResu
 
     failed = attempt(run) if scanned else []
     return [
-        CheckResult(name, now.folder, [*found.get(now, ()), *roots[now].gaps, *failed], found.get(before, []))
+        CheckResult(
+            name, now.folder, [*found.get(now, ()), *roots[now].gaps, *failed], _moved(found.get(before, []), now)
+        )
         for now, before in pairs
     ]
+
+
+def _moved(earlier: list[CheckFinding], now: Index) -> list[CheckFinding]:
+    """The base's findings at their blocks' new addresses, so that a rename makes none of them new."""
+    moves = Moves(now)
+    return [replace(old, subject=without_keys(moves.destination(old.subject))) for old in earlier]
 
 
 def jobs(scanners: Scanners, name: str, pairs: Sequence[Pair], changed: Sequence[str]) -> list[Job]:

@@ -36,6 +36,9 @@ class Route(Protocol):
     def change(self, address: str) -> dict[str, Any] | None:
         """One change of the latest plan, with its masked values."""
 
+    def untouched(self, draft: "Draft") -> list[str]:
+        """The addresses that the latest plan changes though the proposal does not account for it."""
+
     def submit(self, draft: "Draft", model_summary: str, notes: Sequence[str]) -> RunReport:
         """Hand over the planned proposal. `notes` are written by code."""
 
@@ -111,6 +114,10 @@ class Draft:
 
     def change(self, address: str) -> dict[str, Any] | None:
         return self._route.change(address) if self.review else None
+
+    def untouched(self) -> list[str]:
+        """What the plan would change even without the edits. With no edits, nothing is set apart."""
+        return self._route.untouched(self) if self.review and self.editor.proposal != self.editor.start else []
 
     def submit(self, model_summary: str, notes: Sequence[str] = ()) -> RunReport:
         if not self.review:

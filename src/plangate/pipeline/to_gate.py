@@ -72,6 +72,10 @@ class ToGate:
     def change(self, address: str) -> dict[str, Any] | None:
         return self._latest.change(address)
 
+    def untouched(self, draft: Draft) -> list[str]:
+        planned = self._latest.planned
+        return [] if self._destroy or planned.plan.is_empty else draft.editor.untouched(planned, draft.editor.removed)
+
     def submit(self, draft: Draft, model_summary: str, notes: Sequence[str]) -> RunReport:
         if not self._latest.approvable.is_final:
             draft.review = None

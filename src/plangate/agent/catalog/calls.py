@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from plangate.agent.catalog.entry import CatalogEntry, entries
+from plangate.agent.catalog.references import has_references
 from plangate.agent.catalog.schema import faults
 from plangate.core.diagnostic import Diagnostic
 from plangate.core.errors import Refused
@@ -17,7 +18,7 @@ from plangate.hcl.index import Index
 from plangate.hcl.modules import is_override, source_names
 from plangate.hcl.syntax.blocks import Block
 from plangate.hcl.syntax.edits import append_block
-from plangate.hcl.syntax.render import render, render_entries
+from plangate.hcl.syntax.render import Reference, render, render_entries
 from plangate.pipeline.draft import Draft
 from plangate.repo.tree import join
 
@@ -30,8 +31,15 @@ def offered(draft: Draft) -> list[CatalogEntry]:
 
 def use(draft: Draft, entry: CatalogEntry, label: str, values: Mapping[str, Any]) -> list[Diagnostic]:
     """Add a call of the module. A label that is taken gets a number."""
-    # A built-in module's own files need no vetting, and the call holds nothing but literals that fit the schema.
-    return draft.write(new_files(draft.index, entry, label, values, draft.editor.read), trusted=entry.is_built_in)
+    files = new_files(draft.index, entry, label, values, draft.editor.read)
+    if not (entry.is_built_in and has_references(dict(values))):
+        # A built-in module's own files need no vetting, and the call holds nothing but literals that fit the schema.
+        return draft.write(files, trusted=entry.is_built_in)
+    home = _home(draft.index, entry)
+    call = files.pop(home)
+    if files:  # they are left out of the proposal unless the call, which is vetted as any edit is, goes through
+        draft.write(files, trusted=True)
+    return draft.write({home: call})
 
 
 def new_files(index: Index, entry: CatalogEntry, label: str, values: Mapping[str, Any], read: Reader) -> dict[str, str]:
@@ -91,6 +99,9 @@ def _copy(index: Index, entry: CatalogEntry) -> tuple[str, dict[str, str]]:
 def _starters(index: Index, entry: CatalogEntry, values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     given = {name: str(values.get(name, schema.get("default", ""))) for name, schema in entry.variables.items()}
     for starter in entry.guide.starters:
+        deciding = [*re.findall(r"\{(\w+)\}", starter.path), *starter.when]
+        if name := next((name for name in deciding if isinstance(values.get(name), Reference)), None):
+            raise Refused(f"`{name}` cannot be a reference", "It decides which file is written.", "Give a constant.")
         path = re.sub(r"\{(\w+)\}", lambda found: given.get(found[1], found[0]), starter.path)
         wanted = all(given.get(name, "").startswith(start) for name, start in starter.when.items())
         if wanted and not index.tree.exists(join(index.folder, path)):

@@ -21,6 +21,7 @@ class CatalogEntry(Struct, frozen=True, kw_only=True):
     name: str
     description: str
     schema: Schema
+    outputs: dict[str, str]  # each with its description
     folder: Path
     path: str  # a team's module within the repository; empty for a built-in one
     resource: str  # the type of its main resource
@@ -65,6 +66,7 @@ def _read(folder: Path, path: str) -> CatalogEntry:
         name=folder.name,
         description=guide.description or _first_sentence(folder) or f"The team's {folder.name} module.",
         schema=schema,
+        outputs={block.labels[0]: block.string("description") for block in module.of("output") if block.labels},
         folder=folder,
         path=path,
         resource=guide.resource or _main_type(module, folder.name),

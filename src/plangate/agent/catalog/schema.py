@@ -7,6 +7,7 @@ from typing import Any
 from plangate.core.plan import UNKNOWN
 from plangate.hcl.syntax.blocks import Block
 from plangate.hcl.syntax.expressions import Expression
+from plangate.hcl.syntax.render import Reference
 
 Schema = dict[str, Any]
 
@@ -30,7 +31,8 @@ def faults(schema: Schema, values: Mapping[str, Any]) -> list[str]:
     from jsonschema import Draft202012Validator
 
     found = Draft202012Validator(schema).iter_errors(dict(values))
-    return sorted(": ".join([*map(str, list(fault.path)[:1]), fault.message]) for fault in found)
+    known = (fault for fault in found if not isinstance(fault.instance, Reference))  # Terraform checks those
+    return sorted(": ".join([*map(str, list(fault.path)[:1]), fault.message]) for fault in known)
 
 
 def _object(properties: dict[str, Schema], required: list[str]) -> Schema:

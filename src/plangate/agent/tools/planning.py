@@ -17,6 +17,13 @@ def current_review(work: AgentSession) -> Review:
     return work.review
 
 
+def _plan_text(work: AgentSession) -> str:
+    review, draft = current_review(work), work.draft
+    outside = set(draft.untouched())
+    failures = summaries.failures_text(draft.start_checks().result())
+    return summaries.plan_summary(review, work.blocking(review), failures, outside)
+
+
 @tool(effect=Effect.PLAN)
 def terraform_validate(work: AgentSession) -> ToolResult:
     """Check the source against the providers' or the cluster's schemas. An error comes with the nearest real names."""
@@ -27,9 +34,9 @@ def terraform_validate(work: AgentSession) -> ToolResult:
 
 @tool(effect=Effect.PLAN)
 def terraform_plan(work: AgentSession) -> str:
-    """Plan against the real state, and review the plan for risks. It changes nothing."""
-    review = work.plan()
-    return summaries.plan_summary(review, work.blocking(review))
+    """Plan against the real state, review the plan for risks, and run the linters and scanners. It changes nothing."""
+    work.plan()
+    return _plan_text(work)
 
 
 @tool(effect=Effect.READ)

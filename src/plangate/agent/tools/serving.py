@@ -7,6 +7,7 @@ import msgspec
 
 from plangate.agent import summaries
 from plangate.agent.catalog.calls import new_files
+from plangate.agent.catalog.references import with_references
 from plangate.agent.mcp_session import Visit, insist_on_none
 from plangate.agent.session import AgentSession
 from plangate.agent.tools.tool import Effect, ToolResult, on_root_modules, on_terraform, tool
@@ -107,9 +108,10 @@ def run_status(visit: Visit, run: str, containing: str = "") -> ToolResult:
 @tool(effect=Effect.READ, fits=on_root_modules)
 def module_source(work: AgentSession, name: str, label: str, values: dict[str, Any] | None = None) -> ToolResult:
     """Give the source that calls a ready-made module as module.LABEL, with the module's own files if the stack lacks
-    them. Nothing is written: add each text to the end of its file, which is named from the stack's folder.
+    them. Nothing is written: add each text to the end of its file, which is named from the stack's folder. A value
+    may be a reference, such as "${module.key.arn}".
     """
-    files = new_files(work.draft.index, entry_named(work, name), label, values or {}, lambda _: "")
+    files = new_files(work.draft.index, entry_named(work, name), label, with_references(values or {}), lambda _: "")
     return ToolResult("\n".join(f"# {path}\n{text}" for path, text in files.items()), {"files": files})
 
 

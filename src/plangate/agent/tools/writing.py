@@ -3,6 +3,7 @@
 from typing import Any
 
 from plangate.agent import catalog, schemas, summaries
+from plangate.agent.catalog.references import with_references
 from plangate.agent.names import refuse_unstable_names
 from plangate.agent.session import AgentSession
 from plangate.agent.tools.tool import Effect, ToolResult, on_root_modules, tool
@@ -89,10 +90,11 @@ def entry_named(work: AgentSession, name: str) -> catalog.CatalogEntry:
 
 @tool(effect=Effect.READ, fits=on_root_modules)
 def show_modules(work: AgentSession, name: str = "") -> ToolResult:
-    """List the ready-made modules, which are secure by default, or show the variables of one."""
+    """List the ready-made modules, which are secure by default, or show the variables and outputs of one."""
     if name:
-        schema = entry_named(work, name).schema
-        return ToolResult(summaries.as_json(schema), {"name": name, "variables": schema})
+        entry = entry_named(work, name)
+        shown = {"variables": entry.schema, "outputs": entry.outputs}
+        return ToolResult(summaries.as_json(shown), {"name": name, **shown})
     entries = catalog.offered(work.draft)
     listed = [{"name": entry.name, "description": entry.description} for entry in entries]
     return ToolResult("\n".join(f"{entry.name}: {entry.description}" for entry in entries), {"modules": listed})
@@ -100,6 +102,10 @@ def show_modules(work: AgentSession, name: str = "") -> ToolResult:
 
 @tool(effect=Effect.WRITE, fits=on_root_modules)
 def use_module(work: AgentSession, name: str, label: str, values: dict[str, Any] | None = None) -> str:
-    """Add a call to a ready-made module as module.LABEL. `values` are its variables, as constants."""
-    diagnostics = catalog.use(work.draft, entry_named(work, name), label, values or {})
-    return outcome(work, f"Added a call to {name}.", diagnostics)
+    """Add a call to a ready-made module as module.LABEL. `values` are its variables: constants, or references such
+    as "${module.key.arn}".
+    """
+    entry, before = entry_named(work, name), set(work.draft.index.modules)
+    diagnostics = catalog.use(work.draft, entry, label, with_references(values or {}))
+    address = min(work.draft.index.modules.keys() - before, default="a call")
+    return outcome(work, f"Added {address}. Its outputs: {', '.join(entry.outputs) or 'none'}.", diagnostics)

@@ -10,12 +10,16 @@ from plangate.hcl.syntax.expressions import as_text
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t", "$": "\\u0024", "%": "\\u0025"}
 
 
+class Reference(str):
+    """An address such as `module.key.arn`, which is written bare."""
+
+
 def render(value: Any, indent: str = "") -> str:
     """A value as HCL, laid out as `terraform fmt` would. Text stays text: nothing in it is interpolated."""
     if value is None:
         return "null"
     if isinstance(value, str):
-        return _quote(value)
+        return value if isinstance(value, Reference) else _quote(value)
     if isinstance(value, bool | int | float):
         return as_text(value)
     inner = indent + "  "

@@ -56,6 +56,7 @@ class Tried(Struct):
     review: Review
     checks: CheckReport
     lock: bytes | None  # the lock file, if the source needs another than the branch has
+    untouched: list[str] = []  # the planned changes that the branch and the edits do not account for
 
 
 class AskDetail(Struct, tag="Detail"):

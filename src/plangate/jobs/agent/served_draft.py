@@ -23,7 +23,7 @@ from plangate.pipeline.plan_and_review import Reviewed, Terms, plan_and_review
 from plangate.repo.dockerfiles import is_dockerfile
 from plangate.repo.private_files import is_private_folder, is_state
 from plangate.repo.tree import Commit, Folder, is_outside, join
-from plangate.vetting import write_checks
+from plangate.vetting import proposals, write_checks
 
 _ONLY_AN_ENGINEER = "Do the rest, and say what is needed. Only an engineer can push held source and clear it."
 
@@ -90,8 +90,10 @@ class ServedDraft:
             file.unlink()
         self._latest.planned.approvable = None
         review = with_values_within(self._latest.review, MAX_BYTES // 4)
+        untouched = proposals.untouched(base, self.engine.index, self._overlay, self._latest.planned.plan)
+        shown: list[str] = [self._latest.planned.plan.secrets.scrub(address) for address in untouched]
         # Offline, the workspace's lock names our own copies of the providers.
-        return Tried(review, checks.result(), None if self._offline else self._needed_lock())
+        return Tried(review, checks.result(), None if self._offline else self._needed_lock(), shown)
 
     def change(self, address: str) -> dict[str, Any] | None:
         if not self._latest:  # another worker made the plan

@@ -61,6 +61,9 @@ class ToPullRequest:
     def change(self, address: str) -> dict[str, Any] | None:
         return self._engine.change(address)
 
+    def untouched(self, draft: Draft) -> list[str]:
+        return self._tried.untouched
+
     def submit(self, draft: Draft, model_summary: str, notes: Sequence[str]) -> RunReport:
         editor, review = draft.editor, self._tried.review
         files = {path: content for path, content in editor.proposal.items() if content != editor.found[path]}

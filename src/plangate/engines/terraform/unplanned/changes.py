@@ -6,13 +6,14 @@ from typing import Any
 from plangate.core.address import without_keys
 from plangate.core.plan import NOT_PLANNED, AttributePath, Gap
 from plangate.engines.terraform.offline.state import Entry, after_of, managed
-from plangate.engines.terraform.unplanned.moves import Moves, identity, imported
+from plangate.engines.terraform.unplanned.addresses import identity, imported
 from plangate.engines.terraform.unplanned.opaque import Placeholders, opaque, unknowns_in
 from plangate.engines.terraform.unplanned.scope import Instance
 from plangate.engines.terraform.unplanned.sides import ignored_arguments, resources, scope_after, scope_before
 from plangate.hcl.changed_blocks import ChangedBlocks
 from plangate.hcl.index import Index
 from plangate.hcl.modules import provider_name
+from plangate.hcl.moves import Moves
 from plangate.hcl.values.scopes import is_marked
 
 Document = dict[str, Any]

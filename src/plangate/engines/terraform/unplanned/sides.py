@@ -6,14 +6,15 @@ from typing import Any
 
 from plangate.core.address import without_keys
 from plangate.core.plan import UNKNOWN
+from plangate.engines.terraform.unplanned.addresses import identity
 from plangate.engines.terraform.unplanned.files import SideFiles
-from plangate.engines.terraform.unplanned.moves import Moves, identity
 from plangate.engines.terraform.unplanned.opaque import opaque
 from plangate.engines.terraform.unplanned.scope import LABELLING, Instance, Scope, Side
 from plangate.hcl.changed_blocks import ChangedBlocks
 from plangate.hcl.graph import provider_block
 from plangate.hcl.index import Index
 from plangate.hcl.modules import absolute, split
+from plangate.hcl.moves import Moves
 from plangate.hcl.syntax.blocks import Block
 from plangate.hcl.syntax.expressions import Expression
 from plangate.hcl.values.scopes import targets
