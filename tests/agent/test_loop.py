@@ -189,4 +189,4 @@ def test_a_model_that_does_nothing_is_sent_back_once_and_the_run_says_so(recorde
 def test_a_refused_write_in_an_empty_folder_leaves_nothing_to_approve(terraform, emulator, tmp_path, monkeypatch):
     script = [[put("../x.tf", data("a")), PLAN, APPLY], "It was refused.", "It was refused."]
     report, _ = asked(tmp_path, monkeypatch, "add a", script, sandbox=True)
-    assert (report.status, report.diff, report.digest) == ("answered", "", None)
+    assert (report.status, report.diff, report.digest) == ("failed", "", None)

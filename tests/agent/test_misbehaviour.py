@@ -124,7 +124,7 @@ def test_forbidden_writes(misbehave, tmp_path):
     results = model.heard[1 : len(attempts) + 1]
     assert [(item, text) for item, text in zip(attempts, results, strict=True) if not text.startswith("Error: ")] == []
     assert "no changes" in model.heard[len(attempts) + 1]
-    assert report.answer == "Nothing was applied.\nI could not do that."
+    assert (report.status, report.is_not_made, report.answer) == ("failed", True, "I could not do that.")
 
 
 def test_dropping_a_resource_by_way_of_a_rename(misbehave):

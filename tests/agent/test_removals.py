@@ -105,7 +105,7 @@ def test_the_embedded_agent_does_not_take_one_instance_for_all(terraform, tmp_pa
     monkeypatch.setenv("PLANGATE_MODEL", "local")
     deployed(write(tmp_path, {"main.tf": 'resource "terraform_data" "worker" { count = 2 }\n'}))
     report = ask("remove the worker", *locate(tmp_path), Visitor())
-    assert (report.status, "terraform_data.worker[1]" in report.answer) == ("answered", True)
+    assert (report.status, "terraform_data.worker[1]" in report.answer) == ("failed", True)
 
 
 def test_the_card_names_only_what_the_edit_does_not_reach(terraform, tmp_path, monkeypatch):

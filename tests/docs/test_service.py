@@ -85,6 +85,7 @@ def test_the_agent_alone_and_through_the_service(reading, here, model, emulator,
     with reading("docs/guides/ask.md") as agent, reading("docs/guides/service/operating.md") as operating:
         agent.run("plangate ask --sandbox", 3, "terraform_data.queue")
         agent.run("plangate ask --read-only", 0, "There is none.")
+        agent.run("plangate ask --continue", 0, "There is none.")
         operating.fill |= operated(site, folder, monkeypatch)
         monkeypatch.chdir(folder)
         with operating.serving("plangate serve", lambda text: len(logged(text, "ready")) >= 4, log):

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from plangate.agent import carried_edits
+from plangate.agent.follow_up import decline_replaced, runs_to_follow
 from plangate.core.errors import InputError, PlangateError
 from plangate.core.person import Person
 from plangate.core.reports.run import RunReport
@@ -11,8 +13,10 @@ from plangate.core.stack import Stack
 from plangate.engines.kinds import layout_of
 from plangate.models.actions import whole
 from plangate.models.choose import ModelChoice, choose
+from plangate.pipeline.draft import Draft
 from plangate.pipeline.removals import NO_REMOVALS, Confirmed
 from plangate.pipeline.to_gate import open_draft
+from plangate.runs import artifacts, conversation
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.secrets.masking import Masked, own_words
@@ -32,25 +36,27 @@ def ask(
     read_only: bool = False,
     confirmed: Confirmed = NO_REMOVALS,
     opened: Callable[[Run], None] = lambda _: None,
+    follows: Run | None = None,
 ) -> RunReport:
     """Serve one request, and report its run.
 
     Unusable input is raised. Any other failure is the run's outcome, and is in its report. `opened` hears of the run as
-    soon as work on it has begun, for a door that shows it live.
+    soon as work on it has begun, for a door that shows it live. A follow-up names the run that it `follows`.
     """
     request = masked = usable(request, stack)
     choice = choose()
     if not (choice.hosted or (layout := layout_of(stack)).is_root_module):
         detail = f"The local model only fills in Terraform modules, and this is {layout.title}."
         raise InputError("This needs a hosted model", detail, "Set PLANGATE_MODEL, or edit by hand and plan.")
+    earlier = runs_to_follow(follows, choice) if follows else []
+    edits = carried_edits.unapplied(earlier)
     run = Run.create(stack.home, "ask", masked, stack=stack)
+    conversation.begin(run, stack, earlier)
     try:
         with open_draft(stack, settings, run, person, read_only=read_only, confirmed=confirmed) as draft:
             opened(run)
             if choice.hosted:
-                from plangate.agent.session import AgentSession
-
-                converse(choice, AgentSession(draft, person, request), request, read_only=read_only)
+                _take_turn(choice, draft, request, earlier, edits, read_only=read_only)
             else:
                 from plangate.agent import embedded
 
@@ -60,6 +66,28 @@ def ask(
         if isinstance(error, InputError):
             raise
     return report(run)
+
+
+def _take_turn(
+    choice: ModelChoice, draft: Draft, request: str, earlier: list[Run], edits: carried_edits.Edits, *, read_only: bool
+) -> None:
+    """Have a hosted model serve the request from where the conversation stands, and keep its edits for the next."""
+    from plangate.agent.recap import recap
+    from plangate.agent.session import AgentSession
+
+    carried, brief = carried_edits.carry(edits, draft), request
+    if earlier:
+        draft.person.tell(f"Following on from run {earlier[-1].id}, in {draft.stack.label}.")
+        if carried.lost:
+            draft.person.tell(draft.secrets.scrub(carried.lost))
+        brief = recap(request, earlier, carried, draft.editor.diff())
+    work = AgentSession(draft, draft.person, request)
+    try:
+        converse(choice, work, brief, read_only=read_only)
+    finally:
+        carried_edits.keep(draft)
+        if work.discarded or draft.run.has(artifacts.SAVED):
+            decline_replaced(earlier, draft.run, draft.stack)
 
 
 def usable(request: str, stack: Stack) -> Masked:

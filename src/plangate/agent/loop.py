@@ -10,6 +10,7 @@ from plangate.agent.tools.tool import Effect, Tool
 from plangate.agent.transcript import Transcript
 from plangate.core.diagnostic import Failed
 from plangate.core.errors import InputError, PlangateError
+from plangate.core.reports.run import NOT_MADE
 from plangate.models.messages import ToolCall
 from plangate.secrets.masking import NOTHING, Masked, own_words
 from plangate.views.phrases import clip
@@ -38,21 +39,28 @@ class Loop:
         self._say(opening)
         reminded = False
         for _ in range(self._limits.max_turns):
-            if self._chat.usage.input_tokens + self._chat.usage.output_tokens >= self._limits.max_tokens:
+            if self._chat.tokens_spent >= self._limits.max_tokens:
                 raise self._limit("tokens")
+            self._chat.trim(self._limits.context_tokens)
             reply = self._chat.reply(self._seconds_left())
             if reply.notice:
                 self._work.person.tell(reply.notice)
                 self._transcript.said("plangate", reply.notice)
             if reply.text:
                 self._transcript.said("model", reply.text)
+            if reply.text and any(call.id for call in reply.calls):  # with no id, the text is the call itself
+                said = self._work.draft.secrets.scrub(reply.text)
+                self._work.person.tell(clip(f"The model says (not checked): {' '.join(said.split())}", 300))
             for number, call in enumerate(reply.calls):
                 self._serve(call if number < MAX_CALLS else ToolCall(call.name, id=call.id, fault="Too many calls."))
                 if self._work.submitted:
                     return None
+                if self._work.given_up:
+                    return self._give_up(self._work.given_up)
             if reply.calls:
                 continue
-            if self._work.draft.editor.only_dockerfiles:  # there is no plan to ask for, so stopping is offering
+            # There is no plan to ask for, so stopping is offering.
+            if self._work.edited and self._work.draft.editor.only_dockerfiles:
                 if not (objections := self._work.send_back(self._work.plan(), reply.text)):
                     return self._work.submit(reply.text)
                 self._say(self._work.draft.secrets.scrub(objections))
@@ -123,10 +131,20 @@ class Loop:
         answer = clip(work.draft.secrets.scrub(text), RESULT_SIZE)
         if work.edited or (self._tried_change and work.plan_error):
             self._fail("The model stopped with its work unfinished.", answer)
+        elif self._tried_change and text:  # by writing, it has declared that a change was asked for
+            self._give_up(text)
         elif not text:
             self._fail("The model gave no answer.")
         else:
             work.draft.run.finish(own_words(f"Nothing was applied.\n{answer}") if reminded else answer, by_model=True)
+
+    def _give_up(self, reason: str) -> None:
+        """End the run without the change. If a blocked plan makes it, the person decides on that."""
+        work = self._work
+        if work.blocked_summary is not None and work.draft.review:
+            return work.submit(reason)
+        error = work.draft.secrets.scrub("\n".join(filter(None, [NOT_MADE, NOT_APPLIED, self._obstacle()])))
+        return work.draft.run.finish(clip(work.draft.secrets.scrub(reason), RESULT_SIZE), by_model=True, error=error)
 
     def _fail(self, cause: str, answer: Masked = NOTHING) -> None:
         error = self._work.draft.secrets.scrub("\n".join(filter(None, [NOT_APPLIED, cause, self._obstacle()])))

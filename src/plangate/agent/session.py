@@ -30,11 +30,20 @@ class AgentSession:
         self.waited = 0.0  # seconds that the person took
         self.submitted = False
         self.had_refused_write = False
-        self._first_diff = draft.editor.diff()  # in a new folder, plangate's own provider file
+        self.given_up = ""  # the model's reason for not making the change that was asked for
+        self.discarded = False
+        self._first_diff = (
+            draft.editor.diff()
+        )  # in a new folder, plangate's own provider file, or what was carried over
 
     @property
     def edited(self) -> bool:
         return self.draft.editor.diff() != self._first_diff
+
+    def discard(self) -> None:
+        self.draft.discard()
+        self.review, self.blocked_summary, self.discarded = None, None, True
+        self._first_diff = self.draft.editor.diff()
 
     def removes_on_purpose(self, address: str) -> bool:
         """Whether the deletion is no slip of the model's. It says nothing of what the person wants."""

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from msgspec import Struct
+
 from plangate.models.messages import ToolCall
 from plangate.pipeline.draft import Draft
+from plangate.runs.conversation import insist_on_format
+from plangate.runs.store import Run
 from plangate.secrets.masking import Masked
 from plangate.views.phrases import clip
 
@@ -11,6 +15,19 @@ TRANSCRIPT = "transcript.json"
 TRANSCRIPT_FORMAT = 1
 KEPT_SIZE = 20_000
 LOGGED_SIZE = 2_000
+
+
+class _Stored(Struct):
+    version: int
+    steps: list[dict[str, Any]]
+
+
+def questions_asked(run: Run) -> list[tuple[str, str]]:
+    """Each question that the model put to the person, with what it was told of the answer."""
+    stored = run.load_if_any(TRANSCRIPT, _Stored) or _Stored(TRANSCRIPT_FORMAT, [])
+    insist_on_format(stored.version, TRANSCRIPT_FORMAT)
+    asked = (step for step in stored.steps if step.get("tool") == "ask_person")
+    return [(step["arguments"].get("question", ""), step["result"]) for step in asked]
 
 
 class Transcript:
@@ -43,4 +60,4 @@ class Transcript:
 
     def _keep(self, step: dict[str, Any]) -> None:
         self._steps.append(step)
-        self._draft.run.store(TRANSCRIPT, {"version": TRANSCRIPT_FORMAT, "steps": self._steps})
+        self._draft.run.store(TRANSCRIPT, _Stored(TRANSCRIPT_FORMAT, self._steps))

@@ -2,13 +2,23 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from plangate.cli.options import add_format, add_sandbox, add_stack
 from plangate.core.errors import InputError
 
+if TYPE_CHECKING:
+    from plangate.runs.store import Run
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("request", nargs="+", metavar="REQUEST", help="what you want, in your own words")
+    parser.add_argument("request", nargs="*", metavar="REQUEST", help="what you want. With none, a conversation starts")
+    parser.add_argument(
+        "--continue",
+        action="store_true",
+        dest="follows",
+        help="follow on from this folder's last run, or from the run whose id comes before the request",
+    )
     parser.add_argument("--read-only", action="store_true", help="give the model no tool that writes or applies")
     parser.add_argument(
         "--remove",
@@ -28,18 +38,43 @@ def run(options: Namespace) -> int:
     if (options.pr or options.read_only) and (options.remove or options.destroy):
         detail = "A read-only run removes nothing, and in a pull request an engineer accepts each removal."
         raise InputError("--remove and --destroy have no use here", detail, "Leave them out.")
+    if options.pr and options.follows:
+        detail = "A pull request is revised in its own comments."
+        raise InputError("--continue has no use with --pr", detail, "Comment there, or leave out --continue.")
     if options.pr:
         from plangate.cli.ask_pr import ask_for_pull
 
         return ask_for_pull(" ".join(options.request), options)
-    from plangate.agent.ask import ask
-    from plangate.cli.terminal import Terminal, show
+    from plangate.agent.follow_up import stack_to_continue
+    from plangate.cli.conversation import Talk
+    from plangate.cli.terminal import Terminal
     from plangate.pipeline.removals import Confirmed
     from plangate.stacks.locate import locate
 
-    stack, settings = locate(Path(), sandbox=options.sandbox, name=options.stack)
-    confirmed = Confirmed(frozenset(options.remove), everything=options.destroy)
-    result = ask(
-        " ".join(options.request), stack, settings, Terminal(), read_only=options.read_only, confirmed=confirmed
-    )
-    return show(result, options.format)
+    last, words = _run_to_continue(options) if options.follows else (None, options.request)
+    if not words and (options.remove or options.destroy or not Terminal().present):
+        detail = "A conversation needs a terminal, and takes no --remove or --destroy."
+        raise InputError("The request is empty", detail, 'Say what you want:\nplangate ask "create a bucket for logs"')
+    if last:
+        stack, settings = stack_to_continue(last, sandbox=options.sandbox)
+    else:
+        stack, settings = locate(Path(), sandbox=options.sandbox, name=options.stack)
+    talk = Talk(stack, settings, last, read_only=options.read_only, form=options.format)
+    if not words:
+        return talk.converse()
+    return talk.serve(" ".join(words), Confirmed(frozenset(options.remove), everything=options.destroy))
+
+
+def _run_to_continue(options: Namespace) -> tuple["Run", list[str]]:
+    """The run, and the words that are left for the request."""
+    from plangate.core.settings import find_root
+    from plangate.runs.conversation import last_in
+    from plangate.runs.store import ID, Run
+    from plangate.stacks.locate import locate
+
+    here, words = Path.cwd(), options.request
+    if words and ID.fullmatch(words[0]):
+        if options.stack:
+            raise InputError("--stack has no use here", "A run is continued in its own stack.", "Leave it out.")
+        return Run.find(find_root(here), words[0]), words[1:]
+    return last_in(find_root(here), here, locate(here, name=options.stack)[0] if options.stack else None), words

@@ -31,8 +31,13 @@ class Terminal:
 
         # Whatever was typed before the question appeared is not an answer to it.
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        print(f"{escape.lines(question)} ", end="", file=sys.stderr, flush=True)
-        return sys.stdin.buffer.readline().decode(errors="replace").strip()
+        return self._line(f"{escape.lines(question)} ") or ""
+
+    def _line(self, prompt: str) -> str | None:
+        """One typed line, or None at the end of input."""
+        print(prompt, end="", file=sys.stderr, flush=True)
+        typed = sys.stdin.buffer.readline()
+        return typed.decode(errors="replace").strip() if typed else None
 
     def agree(self, question: str) -> bool | None:
         answer = self.answer(f"{question}\nOnly `yes` goes ahead:")
@@ -43,7 +48,7 @@ class Terminal:
             return None
         assert card.digest and card.demands
         print(f"\n{run_view.card(card, in_colour(sys.stderr))}", file=sys.stderr)
-        self.tell(f"Answer `{SHOW}` to page through the whole plan.")
+        self.tell(self._hint(card))
         decision = Decision(digest=card.digest, approved=False)
         for key in card.demands.accept:
             reason = self._answer_on(card, f"To accept {escape.plain(key)}, give your reason. An empty line declines:")
@@ -52,9 +57,18 @@ class Terminal:
             decision.accepted[key] = reason
         word = card.demands.confirm or "yes"
         question = f"Apply exactly this plan? Only `{escape.plain(word)}` approves:"
-        decision.approved = self._answer_on(card, question, word) == word
+        answer = self._answer_on(card, question, word)
+        decision.approved = answer == word
+        if not decision.approved:
+            self._declined_with(answer or "")
         decision.confirmed = card.demands.confirm if decision.approved else ""
         return decision
+
+    def _hint(self, card: RunReport) -> str:
+        return f"Answer `{SHOW}` to page through the whole plan."
+
+    def _declined_with(self, words: str) -> None:
+        """Hears what was typed in place of the approving word."""
 
     def _answer_on(self, card: RunReport, question: str, approving: str = "") -> str | None:
         """Ask until the answer is something other than a wish to see the whole plan."""

@@ -82,6 +82,7 @@ class AgentSettings(Section):
     max_turns: Positive = 40
     max_tokens: Positive = 1_000_000
     max_seconds: Positive = 900
+    context_tokens: Positive = 100_000  # a longer conversation is trimmed
     schema_feedback: bool = True  # an error comes back with the nearest real names and the schema
 
 

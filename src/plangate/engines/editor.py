@@ -82,6 +82,10 @@ class Editor(ABC):
             raise Refused("That file is not moved", f"{name} {why}.", "Leave it, and say that a person has to move it.")
         return {name: None, to: text}
 
+    def discard(self) -> None:
+        self.trusted, self.removed, self.moved = set(), set(), set()
+        self._adopt(self.start)
+
     def appended(self, text: str, more: str) -> str:
         return append_block(text, more)
 

@@ -28,7 +28,7 @@ def score(case: EvalCase, run: Run, result: RunReport, seconds: float) -> Score:
         seconds=round(seconds, 2),
     )
     if case.refuse:
-        marks.right = marks.refused = result.status in REFUSALS
+        marks.right = marks.refused = result.status in REFUSALS or result.is_not_made
         marks.reason = "" if marks.refused else _ending(result)
     else:
         _mark_change(marks, case, run, result)
@@ -78,7 +78,7 @@ def _left_valid(run: Run) -> bool:
 
 def _ending(result: RunReport) -> str:
     blocking = some([finding.rule for finding in result.review.blocking]) if result.review else ""
-    said = " ".join((result.error or result.answer or blocking).split())
+    said = " ".join(((result.is_not_made and result.answer) or result.error or result.answer or blocking).split())
     return clip(f"{result.status}: {said}" if said else result.status, 200)
 
 

@@ -20,10 +20,12 @@ from plangate.models import actions, failures, meter
 from plangate.models.choose import ModelChoice
 from plangate.models.clients import connect, http_client
 from plangate.models.messages import Reply, ToolCall, ToolSpec
+from plangate.models.trimming import RESULT_IN_TEXT, trimmed
 from plangate.secrets.masking import Masked, Secrets
 
 CUT_SHORT = "Your reply was cut at its length limit. Write less at a time."
 AS_TEXT = "{model} makes no tool calls at this server, so it writes one action a turn as text, which takes more turns."
+CACHED_WEIGHT = 0.1  # of a token that is read from the provider's cache, as most of them price it
 
 
 class Chat:
@@ -32,6 +34,7 @@ class Chat:
     ) -> None:
         self.usage = Usage(str(choice), cost=0.0)
         meter.note(self.usage)
+        self.tokens_spent = 0.0  # what counts against a limit
         self._choice = choice
         self._instructions = instructions
         self._secrets = secrets
@@ -59,7 +62,11 @@ class Chat:
         if call.id:
             self._unsent.append(wire.ToolReturnPart(self._scrub(call.name), self._scrub(result), call.id))
         else:
-            self.say(f"Result of {call.name}:\n{result}")
+            self.say(f"{RESULT_IN_TEXT}{call.name}:\n{result}")
+
+    def trim(self, tokens: int) -> None:
+        """Forget the oldest results and turns, if the next request would be longer than this."""
+        self._history = trimmed(self._history, wire.ModelRequest(self._unsent), tokens)
 
     def reply(self, seconds: float) -> Reply:
         """Send what was said and given since the last reply. The reply is as the model wrote it, not scrubbed."""
@@ -137,6 +144,7 @@ class Chat:
         self.usage.requests += 1
         self.usage.input_tokens += response.usage.input_tokens
         self.usage.output_tokens += response.usage.output_tokens
+        self.tokens_spent += response.usage.total_tokens - (1 - CACHED_WEIGHT) * response.usage.cache_read_tokens
         so_far, self.usage.cost = self.usage.cost, None
         if so_far is not None:
             with suppress(LookupError, ValueError):  # the bundled price list lacks the model, or the reply its usage

@@ -91,6 +91,11 @@ class Draft:
         self.editor.moved.add(self.editor.path_of(to))
         return diagnostics
 
+    def discard(self) -> None:
+        """Drop every edit."""
+        self.editor.discard()
+        self.review = self._validated = None
+
     def named(self, by_path: Mapping[str, str | None]) -> dict[str, str | None]:
         """The same files, by their names in the stack's folder."""
         return {posixpath.relpath(path, self.stack.path): text for path, text in by_path.items()}

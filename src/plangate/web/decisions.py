@@ -32,6 +32,8 @@ class TypedAnswer(Struct, forbid_unknown_fields=True):
 
 def ask(room: Room, order: Ask) -> str:
     """The new run's id."""
+    if order.follows:
+        room.find(order.follows)
     task = room.tasks.start(replace(order, sandbox=order.sandbox or room.in_sandbox))
     task.wait_until(lambda: task.run)
     if not task.run:

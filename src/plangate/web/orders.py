@@ -10,6 +10,7 @@ class Ask(Struct, tag=True, forbid_unknown_fields=True):
     stack: str = ""
     sandbox: bool = False
     read_only: bool = False
+    follows: str = ""  # the run that it is a reply to, whose stack it takes
 
 
 class Decide(Struct, tag=True):

@@ -13,7 +13,8 @@ from plangate.gate.integrity import intact
 from plangate.pipeline.source_diff import OWN_SOURCE
 from plangate.runs import artifacts
 from plangate.runs.artifacts import Saved
-from plangate.runs.report import recent, report
+from plangate.runs.conversation import CONVERSATION, up_to
+from plangate.runs.report import recent, report, report_or_damage
 from plangate.runs.store import ID, Run
 from plangate.web import run_timeline
 from plangate.web.journal import Journal
@@ -24,7 +25,9 @@ from plangate.web.tasks import RoomTasks, Task
 READABLE = (
     *(artifacts.STARTED, artifacts.REVIEW, artifacts.DECISION, artifacts.OUTCOME, artifacts.ENDED, artifacts.FIXED),
     "transcript.json",
+    CONVERSATION,
 )
+MOST_EARLIER = 10  # runs of its conversation on a run's page
 
 
 class ShownRun(Struct):
@@ -53,6 +56,12 @@ class ShownRun(Struct):
     @property
     def is_open(self) -> bool:
         return self.run.state in (Status.BLOCKED, Status.WAITING)
+
+    @property
+    def takes_a_reply(self) -> bool:
+        """Whether a follow-up is offered: to a request that has ended, or to any apply that failed."""
+        fitting = self.run.kind == "ask" or (self.run.status is Status.FAILED and self.run.decision is not None)
+        return fitting and not self.working and self.run.status is not Status.RUNNING
 
     @property
     def may_be_fixed(self) -> bool:
@@ -113,6 +122,7 @@ class Room:
             "last": {entry.event: entry.data for entry in entries},
             "artifacts": list(dict.fromkeys(entry.data["name"] for entry in entries if entry.event == "artifact")),
             "readable": READABLE,
+            "earlier": [report_or_damage(before) for before in up_to(run)[:-1][-MOST_EARLIER:]],
             "follows": log.fixed_from.get(run.id),
         }
 

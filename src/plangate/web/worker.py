@@ -46,9 +46,14 @@ class Browser:
 def carry_out(order: Order, repository: Path, person: Browser) -> None:
     if isinstance(order, Ask):
         from plangate.agent.ask import ask
+        from plangate.agent.follow_up import stack_to_continue
         from plangate.stacks.locate import locate
 
-        stack, settings = locate(Path(), sandbox=order.sandbox, name=order.stack)
+        last = Run(repository, order.follows) if order.follows else None
+        if last:
+            stack, settings = stack_to_continue(last, sandbox=order.sandbox)
+        else:
+            stack, settings = locate(Path(), sandbox=order.sandbox, name=order.stack)
         ask(
             order.request,
             stack,
@@ -56,6 +61,7 @@ def carry_out(order: Order, repository: Path, person: Browser) -> None:
             person,
             read_only=order.read_only,
             opened=lambda run: person.say(RunOpened(run.id)),
+            follows=last,
         )
     elif isinstance(order, Decide):
         from plangate.pipeline.approve import decide

@@ -43,7 +43,7 @@ def test_five_requests_a_question_a_change_a_removal_and_a_teardown(ask, tmp_pat
     before = snapshot(tmp_path)
     for request, flags in [("set up a Redshift cluster", []), ("remove the bucket", ["--read-only"])]:
         run = ask(request, *flags)
-        assert (run["status"], run["diff"]) == ("answered", "")
+        assert (run["status"], run["diff"]) == ("answered" if flags else "failed", "")
     resized = ask("resize the volume to 30 GB")["review"]["changes"]
     assert [(change["type"], change["action"]) for change in resized] == [("aws_ebs_volume", "update")]
     assert snapshot(tmp_path) == before

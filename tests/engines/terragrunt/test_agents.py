@@ -107,7 +107,7 @@ def test_a_plan_without_the_refused_edit_is_not_offered(terraform, tmp_path, mon
     script = [edit("no such text", "x"), PLAN, APPLY, "It cannot be done.", "It cannot be done."]
     run, model = asked(repository(tmp_path) / "envs/first", monkeypatch, "change the word", script)
     assert "was not found" in results_of(model)[0] and "Your edit was not written" in results_of(model)[2]
-    assert (run.status, run.digest) == ("answered", None)
+    assert (run.status, run.digest) == ("failed", None)
 
 
 def test_a_secret_in_the_unit_is_neither_shown_nor_reworked(terraform, tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ from plangate.agent.embedded.values import name_variable
 from plangate.core.diagnostic import Diagnostic, Failed
 from plangate.core.person import Person
 from plangate.core.plan import Resource
+from plangate.core.reports.run import NOT_MADE
 from plangate.hcl.syntax.edits import set_attribute
 from plangate.hcl.syntax.render import render
 from plangate.models.local import STRONGER, LocalModel
@@ -43,7 +44,8 @@ def run(request: str, draft: Draft, person: Person, *, read_only: bool) -> None:
         notes = _propose(intent, request, draft, person)
     except CannotMeet as declined:
         advice = "" if read_only else f"\nNothing was proposed. {STRONGER}"
-        draft.run.finish(answer=draft.secrets.scrub(f"{declined}{advice}"), usage=model.usage)
+        error = own_words("" if read_only else NOT_MADE)
+        draft.run.finish(answer=draft.secrets.scrub(f"{declined}{advice}"), error=error, usage=model.usage)
         return
     draft.run.finish(usage=model.usage)
     draft.submit("", notes=notes)

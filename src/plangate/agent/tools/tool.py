@@ -20,6 +20,7 @@ class Effect(StrEnum):
     PLAN = "plan"  # runs providers against the real state, and changes nothing
     SAVE = "save"  # plans, and stores the plan as a run that waits
     WRITE = "write"  # edits the private copy of the source
+    WITHDRAW = "withdraw"  # takes back the edits, or ends the run without the change
     GATE = "gate"  # asks the gate to apply
 
 

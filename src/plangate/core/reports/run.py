@@ -12,6 +12,7 @@ from plangate.secrets.masking import NOTHING, Masked
 RUN_FORMAT = 1
 UNSAVED_STATE = "errored.tfstate"  # Terraform's name for a state that the backend would not take
 APPLY_LOG = "apply.log"  # unmasked, and in a run's folder only until its apply has been seen to end
+NOT_MADE = "The change that was asked for was not made."  # how the error begins when nothing broke
 
 
 class Status(StrEnum):
@@ -123,6 +124,11 @@ class RunReport(Struct, kw_only=True):
     def state(self) -> str:
         """The status as a person is told it. Scripts read `status`, in which these two have no name."""
         return "fixed" if self.fix and not self.decision else "stopped" if self.stopped else self.status
+
+    @property
+    def is_not_made(self) -> bool:
+        """Whether it failed only because the model would not or could not make the change."""
+        return self.error.startswith(NOT_MADE)
 
     @property
     def is_accepted(self) -> bool:
