@@ -97,6 +97,13 @@ def test_carried_edits_are_vetted_again(say, folder):
     assert "edits were left behind" in model.heard[0] and run.status == "no-changes" and not (folder / "ran").exists()
 
 
+def test_no_edit_is_carried_through_a_link_or_out_of_the_repository(say, folder):
+    (folder / "link.tf").symlink_to("absent.tf")
+    for path in ("link.tf", "../outside.tf"):
+        Run(folder, say("what is here?", LOOK)[0].run).store(DRAFT, Edits(files={path: data("x").encode()}))
+        assert "not a plain file" in say("go on", LOOK)[1].heard[0]
+
+
 def test_a_carried_secret_stays_hidden_and_unchanged(say, folder):
     source = 'resource "terraform_data" "db" {\n  input = {\n    password = "CANARY-77z"\n    size     = 1\n  }\n}\n'
     write(folder, {"db.tf": source})

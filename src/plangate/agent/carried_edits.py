@@ -67,17 +67,16 @@ def carry(edits: Edits, draft: Draft) -> Carried:
         return Carried(lost=lost)
     catalog = {file.read_bytes() for file in MODULES.glob("*/*.tf")}
     copied = {path for path in files if files[path] in catalog and posixpath.dirname(path) != draft.stack.path}
-    texts = {path: _text(content) for path, content in files.items()}
-    own = draft.named({path: texts[path] for path in files if path not in copied})
+    own = {path: files[path] for path in files if path not in copied}
     try:
         if copied:
-            draft.editor.write(draft.named({path: texts[path] for path in copied}), trusted=True)
-        draft.write(own, removing=edits.removed)
+            draft.editor.write(draft.named({path: _text(files[path]) for path in copied}), trusted=True)
+        draft.editor.take_up(own, removing=edits.removed)
     except PlangateError as error:
         draft.discard()
         return Carried(lost=f"The earlier edits were left behind. {error.summary}: {error.detail}")
     draft.editor.removed.update(address for address in edits.removed if not draft.index.find(address))
-    return Carried(sorted(own), lost)
+    return Carried(sorted(draft.named(dict.fromkeys(own))), lost)
 
 
 def _of_saved_plan(saved: Saved, payload: Payload) -> Edits:
@@ -92,7 +91,7 @@ def _of_saved_plan(saved: Saved, payload: Payload) -> Edits:
 
 
 def _text(content: bytes | None) -> str | None:
-    return None if content is None else content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return None if content is None else content.decode()
 
 
 def _hash(content: bytes | None) -> str | None:

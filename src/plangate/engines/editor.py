@@ -107,6 +107,14 @@ class Editor(ABC):
         unused = sorted(self.files.keys() - self.proposal.keys() - self.start.keys())
         return f"Nothing in the stack uses {', '.join(unused)}, so it is left out." if unused else ""
 
+    def take_up(self, files: Files, *, removing: Collection[str]) -> None:
+        """Vet and take an earlier run's edits byte for byte. They hold their secrets, which a write may not."""
+        for path in files:
+            if self.original.tree.follow(path) != (path, []):
+                raise Refused("That path is not a plain file", f"{path} leads through a link, or outside.")
+        self._insist_on_allowed(files, removing, trusted=False)
+        self._adopt({**self.files, **files})
+
     def removes(self, address: str) -> bool:
         """Whether the object's deletion comes from a removal, and so is no slip."""
         return is_among(address, self.removed)
