@@ -120,6 +120,15 @@ def test_a_carried_secret_stays_hidden_and_unchanged(say, folder):
     assert (folder / "db.tf").read_text() == source.replace("= 1", "= 3")
 
 
+def test_the_edit_of_a_var_file_with_a_secret_is_carried(say, folder):
+    variables = 'variable "days" {}\nvariable "word" {\n  sensitive = true\n}\n'
+    write(folder, {"v.tf": variables + data("v", "${var.days}"), "terraform.tfvars": 'days = 7\nword = "CANARY-1x9"\n'})
+    for old, new in (("= 7", "= 90"), ("= 90", "= 30")):
+        edit = call("edit_config", filename="terraform.tfvars", old=old, new=new)
+        run, model = say("keep logs for longer", [[edit, PLAN, APPLY], "No."])
+        assert f"+days {new}" in run.diff and b"CANARY" not in model.received
+
+
 def test_a_removal_is_carried_and_its_confirmation_is_not(say, folder):
     write(folder, {"plangate.toml": '[review]\nprotected = ["terraform_data.old"]\n'})
     script = [[call("remove_resource", address="terraform_data.old"), PLAN, APPLY]]

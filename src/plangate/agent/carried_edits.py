@@ -29,6 +29,7 @@ class Edits(Struct, kw_only=True):
     files: dict[str, bytes | None] = {}  # None deletes
     found: dict[str, str] = {}  # the hash of each as it was in the user's folder, if it was there
     removed: list[str] = []  # the blocks that were taken out on purpose
+    moved: list[str] = []  # the paths that files were moved to
 
 
 class Carried(Struct, frozen=True):
@@ -40,7 +41,7 @@ def keep(draft: Draft) -> None:
     editor = draft.editor
     files = {path: text for path, text in editor.files.items() if text != editor.start.get(path, editor.found[path])}
     found = {path: digest for path in files if (digest := _hash(editor.found[path]))}
-    draft.run.store(DRAFT, Edits(files=files, found=found, removed=sorted(editor.removed)))
+    draft.run.store(DRAFT, Edits(files=files, found=found, removed=sorted(editor.removed), moved=sorted(editor.moved)))
 
 
 def unapplied(earlier: Sequence[Run]) -> Edits:
@@ -76,6 +77,7 @@ def carry(edits: Edits, draft: Draft) -> Carried:
         draft.discard()
         return Carried(lost=f"The earlier edits were left behind. {error.summary}: {error.detail}")
     draft.editor.removed.update(address for address in edits.removed if not draft.index.find(address))
+    draft.editor.moved.update(files.keys() & edits.moved)
     return Carried(sorted(draft.named(dict.fromkeys(own))), lost)
 
 
