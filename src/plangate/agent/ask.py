@@ -111,13 +111,20 @@ def converse(
     from plangate.agent.prompts import prompt
     from plangate.agent.tools import READ_ONLY, Effect, tools_for
     from plangate.agent.tools.reading import list_files
+    from plangate.agent.tools.stacks import across_stacks, introduction
     from plangate.models.chat import Chat
 
     draft, layout = work.draft, layout_of(work.draft.stack)
-    tools = tools_for(layout, READ_ONLY if read_only else list(Effect))
+    tools = across_stacks(tools_for(layout, READ_ONLY if read_only else list(Effect)), draft.others)
     parts = [f"{layout.name}/role", "read_only" if read_only else f"{layout.name}/changing", closing]
     instructions = own_words(
-        "\n".join([*map(prompt, filter(None, parts)), draft.secrets.scrub(work.skills.instructions())])
+        "\n".join(
+            [
+                *map(prompt, filter(None, parts)),
+                introduction(draft.others),
+                draft.secrets.scrub(work.skills.instructions()),
+            ]
+        )
     )
     opening = prompt(f"{layout.name}/opening").format(**draft.editor.facts(), files=list_files(work, {}), request=brief)
     with Chat(choice, instructions, draft.secrets, [tool.spec for tool in tools.values()]) as chat:

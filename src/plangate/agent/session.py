@@ -27,7 +27,7 @@ class AgentSession:
         self.plan_error: PlangateError | None = None  # why the last attempt gave no plan
         self.sent_back: list[str] = []  # each blocked proposal that the model has been told to fix
         self.blocked_summary: str | None = None  # set while the current plan is one of those
-        self.waited = 0.0  # seconds that the person took
+        self.waited = 0.0  # seconds that the person took, and the plans of other stacks
         self.submitted = False
         self.had_refused_write = False
         self.given_up = ""  # the model's reason for not making the change that was asked for
@@ -38,7 +38,7 @@ class AgentSession:
 
     @property
     def edited(self) -> bool:
-        return self.draft.editor.diff() != self._first_diff
+        return self.draft.editor.diff() != self._first_diff or bool(self.draft.others and self.draft.others.edited)
 
     def discard(self) -> None:
         self.draft.discard()
@@ -57,8 +57,19 @@ class AgentSession:
         except PlangateError as error:
             self.plan_error = error
             raise
-        self.draft.start_checks()
+        self.waited += self.draft.others.seconds if self.draft.others else 0
+        for work in (self, *self.elsewhere()):
+            work.draft.start_checks()
         return self.review
+
+    def elsewhere(self) -> list["AgentSession"]:
+        """The same work, in each other stack that the last plan took in."""
+        return [self.in_draft(draft) for draft in (self.draft.others.planned if self.draft.others else [])]
+
+    def in_draft(self, draft: Draft) -> "AgentSession":
+        there = AgentSession(draft, self.person, self.request, self.skills)
+        there.review = draft.review
+        return there
 
     def blocking(self, review: Review) -> list[Finding]:
         """The findings to fix. Those of a deliberate deletion are the person's to decide."""
@@ -72,6 +83,10 @@ class AgentSession:
         blocking = summaries.objections_text(review, self.blocking(review))
         objections = "\n".join(filter(None, [blocking, summaries.failures_text(self.draft.start_checks().result())]))
         proposal = objections + self.draft.editor.diff()
+        for there in self.elsewhere():
+            if there.review and (more := there.send_back(there.review, summary)):
+                objections = f"{objections}\nIn {there.draft.stack.label}:\n{there.draft.secrets.scrub(more)}".strip()
+                proposal += more + there.draft.editor.diff()
         if not objections or proposal in self.sent_back or len(self.sent_back) >= MAX_SENT_BACK:
             return ""
         self.sent_back.append(proposal)

@@ -102,7 +102,7 @@ class Talk:
             )
             self._last = Run(self._stack.home, result.run) if terminal.revises else None
             if not (request := terminal.revision):
-                return show(result, self._form)
+                return show(result, self._form, with_related=True)
             terminal.tell("That plan is declined. Revising it.")
 
     def converse(self) -> int:

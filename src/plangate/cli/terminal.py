@@ -83,13 +83,14 @@ class Terminal:
         return answer
 
 
-def show(run: RunReport, form: str) -> int:
-    """Print the run, and give the exit code that its status calls for."""
+def show(run: RunReport, form: str, *, with_related: bool = False) -> int:
+    """Print the run, and give the exit code that its status calls for, or the worst among its proposal's runs."""
     if form == "html":
         from plangate.pipeline.source_diff import with_source_diff
 
         run = with_source_diff(Run.find(find_root(Path.cwd()), run.run), run)
     emit(run_view.render(run, form, colour=in_colour()))
-    if run.status in DONE:
+    left = {run.status, *(related.status for related in run.related if with_related)} - set(DONE)
+    if not left:
         return 0
-    return 3 if run.status is Status.WAITING and not run.error else 1
+    return 3 if left == {Status.WAITING} and not run.error else 1

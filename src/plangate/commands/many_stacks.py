@@ -1,6 +1,6 @@
 """Plans or reviews many stacks at once. Each stays a run of its own; only the report is shared."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -26,7 +26,7 @@ from plangate.pipeline.snapshot import RunRequest
 from plangate.repo.tree import is_within
 from plangate.repo.work_tree import changed_paths, main_branch, start_of
 from plangate.stacks.declared import answers_to, existing, settings_at, settings_of
-from plangate.stacks.dependencies import StackLink
+from plangate.stacks.dependencies import stale_readers
 from plangate.stacks.discovery import all_stacks, reached, select, with_declared
 from plangate.stacks.environments import lagging
 from plangate.stacks.neighbours import Neighbours
@@ -120,7 +120,8 @@ class ManyStacks:
         steps, circle = links.order(changing)
         report.order = (steps[::-1] if destroying else steps) if len(steps) > 1 else []
         report.notes += circle
-        report.notes += () if destroying else _stale_readers(links.all, results)
+        reviews = {stack: result.review for stack, result in results.items()}
+        report.notes += () if destroying else stale_readers(links.all, reviews)
         if self.start:
             report.versions = version_changes(self.stacks, self.start)
             judged = {
@@ -203,15 +204,6 @@ def _concerns(stack: Stack, folder: Path) -> bool:
         )
     except PlangateError:
         return False
-
-
-def _stale_readers(links: list[StackLink], results: dict[Stack, StackResult]) -> Iterator[str]:
-    """A reader's plan rests on the outputs as they are now."""
-    for link in links:
-        review = results[link.producer].review if link.producer in results else None
-        moving = [output.name for output in review.outputs if output.action is not Action.CREATE] if review else []
-        if read := ", ".join(name for name in moving if link.outputs is None or name in link.outputs):
-            yield f"{link.reader.label} reads {read} from {link.producer.label}. Plan it again once that is applied."
 
 
 def _entry(stack: Stack, result: StackStatus) -> StackResult:

@@ -9,6 +9,7 @@ from plangate.core.address import is_among
 from plangate.core.errors import Refused
 from plangate.engines.base import Engine, Files, Planned
 from plangate.hcl.index import Index
+from plangate.hcl.syntax.blocks import Block
 from plangate.hcl.syntax.edits import append_block
 from plangate.hcl.syntax.grammar import BOM
 from plangate.repo.dockerfiles import dockerfiles_in, is_dockerfile
@@ -16,6 +17,7 @@ from plangate.repo.tree import Folder, join
 from plangate.secrets.masking import Masked
 from plangate.vetting import proposals
 from plangate.vetting.held import Held
+from plangate.vetting.write_checks import loads
 
 MAX_FILE_BYTES = 1 << 20
 
@@ -85,6 +87,26 @@ class Editor(ABC):
     def discard(self) -> None:
         self.trusted, self.removed, self.moved = set(), set(), set()
         self._adopt(self.start)
+
+    def share(self, edits: Files, removed: Collection[Block], trusted: Collection[str]) -> bool:
+        """Vet and take those of other stacks' edits that this one loads. Returns whether any was new to it.
+
+        `removed` are the blocks that went on purpose there, and `trusted` a catalog module's files.
+        """
+        new = {path: content for path, content in edits.items() if (path, content) not in self.files.items()}
+        if not new:
+            return False
+        both = self.index, self._index_with({**self.files, **new})
+        new = {path: new[path] for path in new if path in self.files or any(loads(index, path) for index in both)}
+        if not new:
+            return False
+        places = {(block.file, block.address) for block in removed}
+        removing = {address for address, block in self.original.blocks() if (block.file, block.address) in places}
+        self._insist_on_allowed(new, removing, trusted=False)
+        self.removed |= removing
+        self.trusted = (self.trusted - new.keys()) | (new.keys() & set(trusted))
+        self._adopt({**self.files, **new})
+        return True
 
     def appended(self, text: str, more: str) -> str:
         return append_block(text, more)

@@ -23,6 +23,7 @@ from plangate.engines.terraform.target import landing
 from plangate.engines.terraform.workspace.input_hashes import edited
 from plangate.engines.terraform.workspace.workspace import Workspace
 from plangate.gate.outcome import outcome_as_reported, outcome_of
+from plangate.repo.tree import Folder
 from plangate.review.warnings import grouped
 from plangate.runs import artifacts, history
 from plangate.runs.artifacts import ApplyOutcome, Payload, Saved
@@ -44,7 +45,10 @@ class TerraformApplier:
         return workspace_of(self.stack, self.settings, refetch=False)
 
     def edited(self) -> list[str]:
-        return edited(self.stack.root, self.saved.watched)
+        """A file that another run of the same proposal has written is just what this plan was made from."""
+        real, planned = Folder(self.stack.root), self.payload.files if self.saved.related else {}
+        differing = edited(self.stack.root, self.saved.watched)
+        return [path for path in differing if path not in planned or real.read(path) != planned[path]]
 
     @contextmanager
     def turn(self) -> Iterator[None]:

@@ -16,6 +16,7 @@ from plangate.engines.base import Engine
 from plangate.engines.kinds import editor_of
 from plangate.hcl.index import Index
 from plangate.pipeline.clearance import Clearance
+from plangate.pipeline.other_stacks import OtherStacks
 from plangate.pipeline.removals import NO_REMOVALS, Confirmed
 from plangate.pipeline.unloaded_values import unloaded_note
 from plangate.runs.store import Run
@@ -63,6 +64,7 @@ class Draft:
         self.review: Review | None = None  # of the source as it is now
         self.clearance = Clearance(person, run, self.secrets)
         self.editor.ask_to_clear = self.clearance.ask
+        self.others: OtherStacks[Draft] | None = None  # where the proposal may take in other stacks
         self._route = route
         self._validated: list[Diagnostic] | None = None
 
@@ -96,6 +98,10 @@ class Draft:
         self.editor.discard()
         self.review = self._validated = None
 
+    def outdate(self) -> None:
+        """Forget the plan and the validation, since the source has changed."""
+        self.review = self._validated = None
+
     def named(self, by_path: Mapping[str, str | None]) -> dict[str, str | None]:
         """The same files, by their names in the stack's folder."""
         return {posixpath.relpath(path, self.stack.path): text for path, text in by_path.items()}
@@ -110,8 +116,15 @@ class Draft:
 
     def plan(self, *, destroy: bool = False) -> Review:
         self.review = self._validated = None
+        if self.others:
+            self.others.gather()
+            self.others.catch_up(self)
         self.editor.propose_again()
-        self.review = self._route.review(self, destroy=destroy)
+        review = self._route.review(self, destroy=destroy)
+        if self.others:
+            self.others.gather()  # a teardown in a pull request is an edit
+            self.others.plan()
+        self.review = review
         return self.review
 
     def start_checks(self) -> Future[CheckReport]:

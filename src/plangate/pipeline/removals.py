@@ -43,8 +43,13 @@ def deleted(review: Review) -> list[str]:
     return [change.address for change in review.changes if change.action is Action.DELETE]
 
 
-def confirm_removals(person: Person, review: Review, removed: Collection[str], confirmed: Confirmed) -> Removals:
-    """Asks for the address of each block in `removed` whose deletion blocks. The first other answer ends the asking."""
+def confirm_removals(
+    person: Person, review: Review, removed: Collection[str], confirmed: Confirmed, *, by_option: bool = True
+) -> Removals:
+    """Asks for the address of each block in `removed` whose deletion blocks. The first other answer ends the asking.
+
+    `by_option` says that `--remove` could have confirmed it, which holds only in the stack where a request starts.
+    """
     going = deleted(review)
     blocking = {finding.address for finding in review.blocking if not confirmed.covers(finding.address)} & set(going)
     pending = [block for block in sorted(removed) if any(is_among(address, [block]) for address in blocking)]
@@ -56,7 +61,8 @@ def confirm_removals(person: Person, review: Review, removed: Collection[str], c
             break
         confirmed = confirmed.including(pending.pop(0))
     options = shlex.join(word for block in pending[:10] for word in ("--remove", block))
-    again = f"Accept its findings, or ask again and confirm it when asked. In a script, add {options}"
+    again = "Accept its findings, or ask again and confirm it when asked."
+    again += f" In a script, add {options}" if by_option else ""
     note = f"Nobody has confirmed the removal of {some(pending)}. {again}"
     return Removals(list(filter(confirmed.covers, going)), note=note if pending else "")
 

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from plangate.core.plan import Action, Change, Plan
+from plangate.core.reports.run import RelatedRun
 from plangate.core.review import Review
 from plangate.core.settings import Settings
 from plangate.core.stack import Stack
@@ -32,6 +33,7 @@ class ProposalSummary(Struct, frozen=True, kw_only=True):
     notes: Sequence[str] = ()
     model_summary: Masked = NOTHING
     never: str = ""  # why it cannot be approved
+    related: Sequence[RelatedRun] = ()
 
 
 NO_PROPOSAL = ProposalSummary()
@@ -75,6 +77,7 @@ def save_plan(
         model_summary=proposal.model_summary,
         engine=approvable.applier,
         never=proposal.never or approvable.never,
+        related=list(proposal.related),
     )
     saved.digest = saved.compute_digest()
     run.store(artifacts.SAVED, saved)

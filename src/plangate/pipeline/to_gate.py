@@ -2,28 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from typing import Any
 
-from plangate.core.errors import PlangateError, Refused
+from msgspec.structs import replace
+
+from plangate.core.errors import Refused
 from plangate.core.person import Person
 from plangate.core.reports.check import CheckReport
-from plangate.core.reports.run import RunReport
+from plangate.core.reports.run import RelatedRun, RunReport
 from plangate.core.review import Review
 from plangate.core.settings import Settings
 from plangate.core.stack import Stack
 from plangate.engines.base import LocalEngine, PlanOptions
 from plangate.engines.files import NOTHING_TO_APPLY, plan_of_files
-from plangate.engines.kinds import open_engine
-from plangate.pipeline.approve import ask_person
+from plangate.engines.kinds import layout_of, open_engine
 from plangate.pipeline.background_checks import BackgroundChecks, unmet
 from plangate.pipeline.draft import Draft
+from plangate.pipeline.in_turn import ask_in_turn, in_order, notes_on_others
+from plangate.pipeline.other_stacks import OtherStacks, changed
 from plangate.pipeline.plan_and_review import Reviewed, Terms, plan_and_review
 from plangate.pipeline.removals import NO_REMOVALS, Confirmed, confirm_removals, confirm_teardown, deleted
 from plangate.pipeline.review_input import ReviewInput
 from plangate.pipeline.save import ProposalSummary, save_plan
 from plangate.runs.report import report
 from plangate.runs.store import Run
+from plangate.runs.unkept import UnsavedRun
 from plangate.secrets.masking import NOTHING, own_words
 from plangate.views.check import card_notes
 from plangate.views.phrases import clip, some
@@ -43,26 +48,40 @@ def open_draft(
     with run.working(), open_engine(stack, settings) as engine, closing(ToGate(engine, settings, read_only)) as route:
         draft = Draft(engine, route, settings, run, person, confirmed)
         draft.editor.begin()
+        if layout_of(stack).is_root_module:
+            draft.others = OtherStacks(draft, partial(route.open_other, person=person))
         yield draft
 
 
 class ToGate:
     """A `Route`. The methods are described there."""
 
-    def __init__(self, engine: LocalEngine, settings: Settings, read_only: bool) -> None:
+    def __init__(self, engine: LocalEngine, settings: Settings, read_only: bool, *, is_first: bool = True) -> None:
         self._engine, self._settings, self._read_only = engine, settings, read_only
         self._checks = BackgroundChecks(engine.stack.root, settings)
         self._destroy = False
+        self._is_first = is_first  # it is the stack that the request started in
+        self._routes = {engine.stack: self}
+        self._exits = ExitStack()
 
     def close(self) -> None:
-        self._checks.close()
+        with self._exits:
+            self._checks.close()
+
+    def open_other(self, stack: Stack, person: Person) -> Draft:
+        """Another stack's draft. It keeps no provider running, so many fit in memory, and has no run until offered."""
+        settings = replace(self._settings, terraform=replace(self._settings.terraform, relay=False))
+        engine = self._exits.enter_context(open_engine(stack, settings))
+        route = self._exits.enter_context(closing(ToGate(engine, self._settings, self._read_only, is_first=False)))
+        self._routes[stack] = route
+        return Draft(engine, route, self._settings, UnsavedRun(stack.home), person)
 
     def admit(self, paths: list[str]) -> None:
         """The person approves each file."""
 
     def review(self, draft: Draft, *, destroy: bool) -> Review:
         self._destroy = destroy
-        return self._plan(draft, final=False)
+        return self._plan(draft, final=not self._is_first)
 
     def start_checks(self, draft: Draft) -> Future[CheckReport]:
         editor = draft.editor
@@ -81,14 +100,38 @@ class ToGate:
             draft.review = None
             draft.editor.propose_again()
             draft.review = self._plan(draft, final=True)
-        save_plan(draft.run, draft.stack, self._settings, self._latest, self._proposal(draft, model_summary, notes))
+        if draft.others and (draft.others.planned or draft.others.unplanned):
+            ask_in_turn(self._save_each(draft.others, model_summary, notes))
+        else:
+            self._save(draft, self._proposal(draft, model_summary, notes))
+            ask_in_turn([draft])
+        return report(draft.run)
+
+    def _save_each(self, others: OtherStacks[Draft], model_summary: str, notes: Sequence[str]) -> list[Draft]:
+        """Save a run for each stack that was planned. Returns the drafts in the order of their approval."""
+        first, routes = others.first, self._routes
+        production = [d.stack for d in (first, *others.planned) if routes[d.stack]._latest.approvable.target.production]
+        order, request = in_order(others, production), report(first.run).request
+        with ExitStack() as working:
+            for draft in others.planned:
+                draft.run = Run.create(draft.stack.home, "ask", draft.secrets.scrub(request), stack=draft.stack)
+                working.enter_context(draft.run.working())
+            related = [RelatedRun(draft.stack.label, draft.run.id, draft.stack in production) for draft in order]
+            for draft in order:
+                route, own = routes[draft.stack], notes if draft is first else ()
+                if draft.editor.removed:
+                    draft.person.tell(f"In {draft.stack.label}:")
+                proposal = route._proposal(draft, model_summary, [*own, *notes_on_others(draft, order, others)])
+                is_idle = draft is not first and route._latest.planned.plan.is_empty
+                if is_idle and changed(draft.editor) <= changed(first.editor):  # nothing is left for it to write
+                    proposal = replace(proposal, diff=NOTHING)
+                route._save(draft, replace(proposal, related=related if len(related) > 1 else []))
+        return order
+
+    def _save(self, draft: Draft, proposal: ProposalSummary) -> None:
+        save_plan(draft.run, draft.stack, self._settings, self._latest, proposal)
         if draft.editor.only_dockerfiles:
             draft.run.finish(own_words(NOTHING_TO_APPLY))
-        try:
-            return ask_person(draft.run, draft.person)
-        except PlangateError as error:
-            draft.run.fail(error, draft.secrets)
-            return report(draft.run)
 
     def _plan(self, draft: Draft, *, final: bool) -> Review:
         editor = draft.editor
@@ -113,7 +156,8 @@ class ToGate:
         if self._destroy:
             removals = confirm_teardown(draft.person, review, self._latest.approvable.target.name, draft.confirmed)
         else:
-            removals = confirm_removals(draft.person, review, editor.to_confirm(deleted(review)), draft.confirmed)
+            removed = editor.to_confirm(deleted(review))
+            removals = confirm_removals(draft.person, review, removed, draft.confirmed, by_option=self._is_first)
             if others := [] if planned.plan.is_empty else editor.untouched(planned, removals.requested):
                 outside = (
                     f"Outside the request: this plan also changes {some(others, 10)}, which the proposal did not touch."

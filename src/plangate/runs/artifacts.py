@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from plangate.core.plan import Resource
-from plangate.core.reports.run import Usage
+from plangate.core.reports.run import RelatedRun, Usage
 from plangate.core.review import PlanWarning
 from plangate.core.stack import StateMark, Target, Watched
 from plangate.secrets.masking import NOTHING, Masked
@@ -63,6 +63,7 @@ class Saved(Struct, kw_only=True):
     engine: str = "terraform"  # whose applier the gate uses
     never: str = ""  # why it cannot be applied, not even in an emergency
     unconfirmed: bool = False  # a model proposed the teardown, and no person has confirmed it
+    related: list[RelatedRun] = []  # the runs of a proposal over several stacks, this one too, in their order
     digest: str = ""
 
     def compute_digest(self) -> str:

@@ -25,6 +25,15 @@ FixLog = Callable[[Path], list[AuditEntry]]
 
 
 def report(run: Run, fix_log: FixLog = logged_fixes) -> RunReport:
+    result = _own_report(run, fix_log)
+    for related in result.related:
+        with suppress(PlangateError, OSError):  # it has been pruned
+            other = result if related.run == run.id else _own_report(Run(run.repository, related.run), fix_log)
+            related.status, related.next_step = other.status, other.next_step
+    return result
+
+
+def _own_report(run: Run, fix_log: FixLog) -> RunReport:
     working = run.is_working  # first, so that work which ends while we read is not taken for a crash
     started = run.load(artifacts.STARTED, Started)
     if started.version > RUN_FORMAT:
@@ -55,7 +64,7 @@ def report(run: Run, fix_log: FixLog = logged_fixes) -> RunReport:
         result.digest, result.plan_file = saved.digest, str(run.folder / artifacts.PLAN)
         result.diff, result.target, result.notes = saved.diff, saved.target, saved.notes
         result.stock_reasons, result.model_summary = saved.stock_reasons, saved.model_summary
-        result.demands = demands(saved, result.review)
+        result.demands, result.related = demands(saved, result.review), saved.related
     if outcome:
         result.resources, result.gone, result.unfinished = outcome.resources, outcome.gone, outcome.unfinished
         result.error, result.warnings = outcome.error, outcome.warnings

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -11,8 +11,9 @@ from typing import Any
 from msgspec import Struct
 
 from plangate.core.errors import PlangateError, Refused
-from plangate.core.plan import UNKNOWN
+from plangate.core.plan import UNKNOWN, Action
 from plangate.core.reports.many import Reader
+from plangate.core.review import Review
 from plangate.core.stack import Stack
 from plangate.engines.kinds import layout_of
 from plangate.engines.terraform.state.remote_outputs import REMOTE_STATE
@@ -112,6 +113,15 @@ class Links:
                 f"{stack.label} has the same backend and workspace as {others[0].label}, so each would undo the other.",
                 'Give each its own workspace, or its own backend_config, such as "key={path}/terraform.tfstate".',
             )
+
+
+def stale_readers(links: list[StackLink], reviews: Mapping[Stack, Review | None]) -> Iterator[str]:
+    """A reader's plan rests on the outputs as they are now."""
+    for link in links:
+        review = reviews.get(link.producer)
+        moving = [output.name for output in review.outputs if output.action is not Action.CREATE] if review else []
+        if read := ", ".join(name for name in moving if link.outputs is None or name in link.outputs):
+            yield f"{link.reader.label} reads {read} from {link.producer.label}. Plan it again once that is applied."
 
 
 def _remote_states(stack: Stack, index: Index) -> Iterator[tuple[str, Location | None, frozenset[str] | None]]:

@@ -91,6 +91,11 @@ def uses(index: Index, path: str) -> bool:
     return any(is_within(path, named) for named in inputs(index).read)
 
 
+def loads(index: Index, path: str) -> bool:
+    """Whether the stack uses the file, or takes variables from it."""
+    return uses(index, path) or any(file.name == path for file in index.values)
+
+
 def is_own_var_file(index: Index, path: str) -> bool:
     """Whether the stack loads this var file, or has it lying by."""
     return any(file.name == path for file in index.values) or path in unloaded_var_files(index)

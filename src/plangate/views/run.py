@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from plangate.core.reports.run import RunReport, Status
+from plangate.core.reports.run import OPEN, RunReport, Status
 from plangate.core.stack import Target
 from plangate.views import escape
 from plangate.views import review as review_view
@@ -134,8 +134,21 @@ def _outcome(run: RunReport, colour: bool) -> Iterator[str]:
     yield from (paint(line, YELLOW, colour) for line in hotfix_lines(run))
     if run.next_step:
         yield escape.lines(run.next_step)
+    yield from _related(run, colour)
     if run.usage:
         yield paint(usage_line(run.usage), DIM, colour)
+
+
+def _related(run: RunReport, colour: bool) -> Iterator[str]:
+    if run.related:
+        yield paint("The runs of this proposal, in the order to apply:", BOLD, colour)
+    for related in run.related:
+        flag = paint("  PRODUCTION", RED, colour) if related.production else ""
+        yield escape.plain(f"  {related.run}  {related.status or 'gone':<10}  {related.stack}") + flag
+        if related.run != run.run and related.status in (*OPEN, Status.FAILED):
+            yield f"    Read it: plangate runs {related.run}"
+    if {Status.APPLIED, Status.DECLINED} <= {related.status for related in run.related}:
+        yield paint("! Only a part of the proposal was applied. Shared files hold the edit for all.", YELLOW, colour)
 
 
 def _section(title: str, rows: Sequence[str]) -> Iterator[str]:

@@ -1,5 +1,8 @@
 """Tools that check and plan."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 from plangate.agent import summaries
 from plangate.agent.session import AgentSession
 from plangate.agent.tools.tool import Effect, ToolResult, tool
@@ -36,7 +39,17 @@ def terraform_validate(work: AgentSession) -> ToolResult:
 def terraform_plan(work: AgentSession) -> str:
     """Plan against the real state, review the plan for risks, and run the linters and scanners. It changes nothing."""
     work.plan()
-    return _plan_text(work)
+    return "\n\n".join([_plan_text(work), *_other_plans(work)])
+
+
+def _other_plans(work: AgentSession) -> Iterator[str]:
+    """Each other stack that the edits reach. Those with the same plan are given once."""
+    for stack, reason in work.draft.others.unplanned.items() if work.draft.others else ():
+        yield f"The edits also reach {stack.label}, which could not be planned:\n{reason}"
+    alike: dict[str, list[str]] = defaultdict(list)
+    for there in work.elsewhere():
+        alike[there.draft.secrets.scrub(_plan_text(there))].append(there.draft.stack.label)
+    yield from (f"The edits also reach {', '.join(labels)}:\n{text}" for text, labels in alike.items())
 
 
 @tool(effect=Effect.READ)

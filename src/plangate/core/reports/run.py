@@ -82,6 +82,16 @@ class Demands(Struct):
     in_emergency: "Demands | None" = None  # what a person at a terminal must then give instead
 
 
+class RelatedRun(Struct):
+    """One stack's run, of a proposal that reaches several."""
+
+    stack: str
+    run: str
+    production: bool
+    status: Status | None = None  # as it is now; None once the run has been pruned
+    next_step: str = ""
+
+
 class RunReport(Struct, kw_only=True):
     version: int = RUN_FORMAT
     run: str
@@ -101,6 +111,7 @@ class RunReport(Struct, kw_only=True):
     decision: Decided | None = None
     fix: ApprovedEdit | None = None
     notes: list[Masked] = []  # what the card calls out
+    related: list[RelatedRun] = []  # every run of the same proposal, this one too, in the order of approval
     stock_reasons: list[str] = []  # why a command ran without the relay
     model_summary: Masked = NOTHING  # a model's words, never evidence
     answer: Masked | None = None

@@ -1,0 +1,159 @@
+"""One proposal over several stacks: the drafts of those beside the one that a request started in."""
+
+import posixpath
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from threading import Lock
+from typing import Generic, Protocol, TypeVar
+
+from plangate.core.errors import InputError, NotChecked, PlangateError
+from plangate.core.review import Review
+from plangate.core.settings import Settings
+from plangate.core.stack import Stack
+from plangate.engines.editor import Editor
+from plangate.engines.kinds import layout_of
+from plangate.repo.tree import Folder, is_within
+from plangate.secrets.masking import Masked
+from plangate.stacks.dependencies import Links
+from plangate.stacks.discovery import all_stacks, reached, select
+from plangate.stacks.parallel import each_stack
+from plangate.vetting.write_checks import loads
+from plangate.views.phrases import clip, some
+
+
+class StackDraft(Protocol):
+    """What is needed here of one stack's `Draft`."""
+
+    stack: Stack
+    editor: Editor
+    settings: Settings
+    review: Review | None
+
+    def outdate(self) -> None: ...
+
+    def plan(self) -> Review: ...
+
+
+D = TypeVar("D", bound=StackDraft)
+
+
+class OtherStacks(Generic[D]):
+    """Keeps every stack's draft on the same edits. Each stack vets an edit for itself before it takes it."""
+
+    def __init__(self, first: D, open_draft: Callable[[Stack], D]) -> None:
+        self.first = first
+        self.planned: list[D] = []  # the other stacks that the edits reached at the last plan
+        self.unplanned: dict[Stack, Masked] = {}  # those that gave no plan, and why
+        self.seconds = 0.0  # how long that took
+        self._open_draft, self._opening = open_draft, Lock()
+        self._drafts = {first.stack: first}
+        self._edits: dict[str, bytes | None] = {}
+        self._seen = {first.stack: dict(first.editor.files)}
+
+    @cached_property
+    def stacks(self) -> list[Stack]:
+        """The repository's other stacks."""
+        own = self.first.stack
+        found = all_stacks(own.home, self.first.settings, own.sandbox)
+        return [stack for stack in found if stack.root == own.root and stack.key != own.key]
+
+    @cached_property
+    def links(self) -> Links:
+        return Links([self.first.stack, *self.stacks])
+
+    def named(self, name: str) -> Stack:
+        fitting = select([self.first.stack, *self.stacks], name)
+        if len(fitting) > 1:
+            raise InputError("Which stack is meant?", some([stack.label for stack in fitting]), "Give a whole name.")
+        return fitting[0]
+
+    def owner_of(self, path: str) -> Stack:
+        """The stack through which a file is read and edited, since it knows which of the file's values are secret."""
+        if loads(self.first.editor.index, path):
+            return self.first.stack
+
+        def claim(stack: Stack) -> tuple[bool, bool, int]:
+            index = self._drafts[stack].editor.index if stack in self._drafts else self.links.indexes.get(stack)
+            folders = [module.folder for module in index.distinct() if not module.remote] if index else []
+            depth = len(stack.folder.parts) if is_within(path, stack.path) else 0
+            return bool(index and loads(index, path)), (posixpath.dirname(path) or ".") in folders, depth
+
+        roots = (stack for stack in self.stacks if layout_of(stack).is_root_module)
+        return max([self.first.stack, *roots], key=claim)
+
+    def draft_of(self, stack: Stack) -> D:
+        """The stack's draft. Opening one runs none of its source."""
+        with self._opening:
+            if stack not in self._drafts:
+                if not (layout := layout_of(stack)).is_root_module:
+                    remedy = "Plan it once the edit is written."
+                    raise NotChecked("That stack cannot join the proposal", f"It is {layout.title}.", remedy)
+                self._drafts = self._drafts | {stack: self._open_draft(stack)}
+        return self._drafts[stack]
+
+    def gather(self) -> None:
+        """Take in what has been written in any draft. A plan from before that is no longer the proposal's."""
+        for stack, draft in self._drafts.items():
+            seen, files = self._seen.get(stack, {}), dict(draft.editor.files)
+            if new := {path: content for path, content in files.items() if (path, content) not in seen.items()}:
+                self._edits |= new
+                self._seen[stack], self.first.review = files, None
+
+    def catch_up(self, draft: D) -> None:
+        """Give a draft the edits that were made through the others. It refuses those that its stack may not run."""
+        editors = [other.editor for other in self._drafts.values()]
+        gone = [block for editor in editors for block in map(editor.original.find, editor.removed) if block]
+        if draft.editor.share(self._edits, gone, {path for editor in editors for path in editor.trusted}):
+            draft.outdate()
+            self._seen[draft.stack] = dict(draft.editor.files)
+
+    @property
+    def edited(self) -> bool:
+        """Whether another stack's draft holds an edit."""
+        return any(changed(draft.editor) for draft in self._drafts.values() if draft is not self.first)
+
+    def plan(self) -> None:
+        """Plan each other stack that the edits reach. One that fails hides no other."""
+        self.planned, self.unplanned, self.seconds = [], {}, 0.0
+        real, used = Folder(self.first.stack.root), {stack: changed(d.editor) for stack, d in self._drafts.items()}
+        edits = {path for path, content in self._edits.items() if content != real.read(path)}
+        if not (paths := edits & set().union(*used.values())):
+            return
+        started = time.monotonic()
+        edited = [stack for stack in self.stacks if paths & used.get(stack, set())]
+        stacks = dict.fromkeys([*reached(self.stacks, paths, surely=True), *edited])
+        for stack, result in each_stack(stacks, self._plan_one, self.first.settings.terraform.memory_mb):
+            if isinstance(result, PlangateError):
+                editor = self._drafts.get(stack, self.first).editor
+                self.unplanned[stack] = clip(editor.secrets.scrub(str(result)), 2000)
+            else:
+                self.planned.append(result)
+        self.seconds = time.monotonic() - started
+
+    def _plan_one(self, stack: Stack) -> D:
+        draft = self.draft_of(stack)
+        self.catch_up(draft)
+        if not changed(draft.editor):
+            detail = "It may read an edited file, in a way that plangate cannot follow."
+            raise NotChecked("The edit cannot be laid over this stack", detail, "Plan it once the edit is written.")
+        if not draft.review:
+            draft.plan()
+        return draft
+
+    def unplanned_notes(self) -> list[str]:
+        """For the card: each stack that has no plan, and the edits that are lost with it."""
+        notes, kept = [], {path for draft in (self.first, *self.planned) for path in changed(draft.editor)}
+        for stack, reason in self.unplanned.items():
+            note = f"Not planned: {stack.label}, which this edit reaches. Nothing has checked what it does there."
+            with suppress(KeyError):  # its draft could not be opened
+                if lost := sorted(changed(self._drafts[stack].editor) - kept):
+                    note += f" The edit of {some(lost)} is left out."
+            notes.append(f"{note} {' '.join(clip(reason, 500).split())}")
+        return notes
+
+
+def changed(editor: Editor) -> set[str]:
+    """The files that an approval of this stack's run would change."""
+    return {path for path, content in editor.proposal.items() if content != editor.found[path]}

@@ -1,0 +1,172 @@
+"""One request that edits or reaches several stacks."""
+
+import pytest
+
+from plangate.core.reports.run import Decision, Status
+from plangate.pipeline.removals import Confirmed
+from plangate.runs.artifacts import SAVED, Saved
+from plangate.runs.report import report
+from plangate.runs.store import Run
+from tests.agent.scripts import APPLY, PLAN, Visitor, asked, deployed, put, stock
+from tests.doubles.model_servers import OpenAI, call
+from tests.support import commit, data, plangate, plangate_json, snapshot, write
+
+pytestmark = pytest.mark.usefixtures("terraform")
+
+MODULE = "../../modules/app/main.tf"
+CALL = 'module "app" {\n  source = "../../modules/app"\n}\n'
+SECRET = "prod-only-Zq81xK40vvTT"
+
+
+def edit(filename, old="one", new="two"):
+    return call("edit_config", filename=filename, old=old, new=new)
+
+
+@pytest.fixture
+def repository(tmp_path, terraform):
+    files = {f"envs/{name}/main.tf": f"{CALL}\n{data('own')}" for name in ("dev", "prod")}
+    ignored = ".terraform*\n*.tfstate*\n"
+    commit(write(tmp_path, files | {"modules/app/main.tf": data("shared"), ".gitignore": ignored}))
+    for name in ("dev", "prod"):
+        deployed(tmp_path / "envs" / name)
+    return tmp_path
+
+
+class Approver(Visitor):
+    """Approves the stacks that it is given, and declines the rest."""
+
+    def __init__(self, *approved):
+        super().__init__()
+        self.approved = approved
+
+    def decide(self, card):
+        self.cards.append(card)
+        return Decision(digest=card.digest, approved=card.stack in self.approved, confirmed=card.demands.confirm)
+
+
+def statuses(run):
+    return [(related.stack, related.status) for related in run.related]
+
+
+def run_of(repository, first, stack):
+    return report(Run(repository, next(related.run for related in first.related if related.stack == stack)))
+
+
+def test_a_shared_module_makes_a_run_for_each_stack_and_each_applies_later(repository, monkeypatch):
+    before, dev = snapshot(repository), repository / "envs/dev"
+    detail = call("show_change", address="module.app.terraform_data.shared", stack="envs/prod")
+    with OpenAI([edit(MODULE), PLAN, detail, APPLY]).serving(monkeypatch) as model:
+        first = plangate_json("ask", "set it to two", cwd=dev, code=3)
+    assert "The edits also reach envs/prod" in model.heard[-2] and 'after: input = "two"' in model.heard[-1]
+    assert snapshot(repository) == before
+    runs = [plangate_json("runs", related["run"], cwd=dev) for related in first["related"]]
+    assert [(run["stack"], run["status"]) for run in runs] == [("envs/dev", "waiting"), ("envs/prod", "waiting")]
+    assert plangate("apply", runs[1]["run"], "--digest", runs[0]["digest"], "--confirm", "envs/prod").returncode
+    for run in runs:
+        done = plangate("apply", run["run"], "--digest", run["digest"], "--confirm", run["stack"], cwd=dev)
+        assert done.returncode == 0, done.stderr
+        assert "No changes" in stock(repository / run["stack"], "plan")
+    assert (repository / "modules/app/main.tf").read_text() == data("shared", "two")
+    assert plangate("audit", "verify", cwd=dev).returncode == 0
+
+
+def test_production_is_last_and_declining_it_leaves_its_files_and_state(repository, monkeypatch):
+    prod, person = repository / "envs/prod", Approver("envs/dev")
+    before = snapshot(prod)
+    run, _ = asked(prod, monkeypatch, "all", [*map(edit, (MODULE, "main.tf", "../dev/main.tf")), PLAN, APPLY], person)
+    assert statuses(run) == [("envs/dev", Status.APPLIED), ("envs/prod", Status.DECLINED)]
+    assert [card.demands.confirm for card in person.cards] == ["", "envs/prod"]
+    assert "envs/prod/main.tf" not in person.cards[0].diff and "envs/dev/main.tf" not in person.cards[1].diff
+    assert any(note.startswith("Shared with envs/prod: modules/app/main.tf") for note in person.cards[0].notes)
+    assert snapshot(prod) == before and "two" in (repository / "envs/dev/main.tf").read_text()
+    assert "Only a part of the proposal was applied" in plangate("runs", run.run, cwd=prod).stdout
+
+
+def test_declining_the_first_writes_nothing_and_asks_no_further(repository, monkeypatch):
+    before, person = snapshot(repository), Approver("envs/prod")
+    run, _ = asked(repository / "envs/dev", monkeypatch, "two", [edit(MODULE), PLAN, APPLY], person)
+    assert statuses(run) == [("envs/dev", Status.DECLINED), ("envs/prod", Status.WAITING)]
+    assert len(person.cards) == 1 and snapshot(repository) == before
+
+
+def test_any_other_edit_of_the_shared_file_refuses_the_next_run(repository, monkeypatch):
+    run, _ = asked(repository / "envs/dev", monkeypatch, "two", [edit(MODULE), PLAN, APPLY])
+    write(repository, {"modules/app/main.tf": data("shared", "three")})
+    prod = run_of(repository, run, "envs/prod")
+    done = plangate("apply", prod.run, "--digest", prod.digest, "--confirm", "envs/prod", cwd=repository)
+    assert done.returncode == 1 and "The source changed after the plan" in done.stderr + done.stdout
+
+
+def test_an_edit_of_a_sibling_alone_waits_there(repository, monkeypatch):
+    with OpenAI([edit("../prod/main.tf"), PLAN, APPLY]).serving(monkeypatch):
+        first = plangate_json("ask", "in prod", cwd=repository / "envs/dev", code=3)
+    assert [related["status"] for related in first["related"]] == ["no-changes", "waiting"]
+
+
+def test_an_edit_that_is_taken_back_reaches_nothing(repository, monkeypatch):
+    script = [edit(MODULE), PLAN, edit(MODULE, "two", "one"), edit("main.tf"), PLAN, APPLY]
+    run, _ = asked(repository / "envs/dev", monkeypatch, "dev only", script)
+    assert (run.status, run.related, run.notes, len(Run.all(repository))) == (Status.WAITING, [], [], 1)
+
+
+def test_a_stack_that_cannot_be_planned_is_named_with_its_lost_edit(repository, monkeypatch):
+    write(repository, {"envs/prod/variables.tf": 'variable "needed" {}\n'})
+    run, model = asked(repository / "envs/dev", monkeypatch, "x", [edit(MODULE), edit("../prod/main.tf"), PLAN, APPLY])
+    assert "envs/prod, which could not be planned" in model.heard[-1]
+    [note] = run.notes
+    assert note.startswith("Not planned: envs/prod") and "envs/prod/main.tf is left out" in note and "needed" in note
+
+
+def test_a_siblings_blocking_finding_goes_back_to_the_model(repository, monkeypatch):
+    write(repository, {"plangate.toml": '[review]\nprotected = ["terraform_data.own"]\n'})
+    replaced = edit("../prod/main.tf", 'input = "one"', 'triggers_replace = "x"')
+    run, model = asked(repository / "envs/dev", monkeypatch, "x", [replaced, PLAN, APPLY, APPLY])
+    assert "In envs/prod:\nThese block the plan" in model.heard[-1]
+    assert statuses(run)[1] == ("envs/prod", Status.BLOCKED)
+
+
+def test_an_edit_of_a_sibling_after_the_plan_cannot_be_offered(repository, monkeypatch):
+    script = [edit(MODULE), PLAN, edit("../prod/main.tf"), APPLY, "Done.", "Done."]
+    run, model = asked(repository / "envs/dev", monkeypatch, "x", script)
+    assert any("There is no current plan" in heard for heard in model.heard)
+    assert (run.status, len(Run.all(repository))) == (Status.FAILED, 1)
+
+
+def test_held_source_never_runs_in_a_sibling(repository, monkeypatch):
+    marker, before = repository / "ran", snapshot(repository)
+    running = f'data "external" "x" {{\n  program = ["touch", "{marker}"]\n}}\n'
+    script = [put("../prod/x.tf", running), put("../prod/main.tf", CALL), PLAN, "No.", "No."]
+    run, model = asked(repository / "envs/dev", monkeypatch, "x", script)
+    assert "is held" in model.heard[1] and "would drop other resources" in model.heard[2]
+    assert not run.related and snapshot(repository) == before
+
+
+def test_a_file_that_only_a_sibling_loads_is_vetted_by_it(repository, monkeypatch):
+    marker, prod = repository / "ran", 'module "extra" {\n  source = "../dev/extra"\n}\n'
+    running = f'data "external" "x" {{\n  program = ["touch", "{marker}"]\n}}\n'
+    script = [put("extra/main.tf", running), put("../prod/extra.tf", prod), PLAN, APPLY]
+    run, _ = asked(repository / "envs/dev", monkeypatch, "x", script)
+    assert any(note.startswith("Not planned: envs/prod") and "is held" in note for note in run.notes)
+    assert not marker.exists() and not run.related
+
+
+def test_a_siblings_secrets_and_state_stay_hidden(repository, monkeypatch):
+    variable = 'variable "pin" {\n  sensitive = true\n}\n\nresource "terraform_data" "pin" {\n  input = var.pin\n}\n'
+    write(repository, {"envs/prod/pin.tf": variable, "envs/prod/terraform.tfvars": f'pin = "{SECRET}"\n'})
+    deployed(repository / "envs/prod")
+    reads = [call("read_config", filename=f"../prod/{name}") for name in ("terraform.tfvars", "terraform.tfstate")]
+    reads += [call("show_resource", address="terraform_data.pin", stack="envs/prod")]
+    reads += [call("search_config", text="pin", stack="envs/prod")]
+    run, model = asked(repository / "envs/dev", monkeypatch, "x", [*reads, edit(MODULE), PLAN, APPLY])
+    assert model.heard[1].startswith("pin = ") and "That file is private" in model.heard[2]
+    assert "terraform_data.pin" in model.heard[3] and "pin.tf:1" in model.heard[4]
+    assert SECRET.encode() not in model.received and SECRET not in repr(run_of(repository, run, "envs/prod"))
+
+
+def test_a_removal_from_the_shared_module_is_unconfirmed_in_the_sibling(repository, monkeypatch):
+    address = "module.app.terraform_data.shared"
+    write(repository, {"modules/app/outputs.tf": 'output "a" {\n  value = 1\n}\n'})
+    script = [call("remove_resource", address=address), PLAN, APPLY]
+    run, _ = asked(repository / "envs/dev", monkeypatch, "x", script, confirmed=Confirmed(frozenset([address])))
+    prod = Run(repository, run.related[1].run).load(SAVED, Saved)
+    assert run_of(repository, run, "envs/prod").review.counts.delete == 1 and prod.requested == []
