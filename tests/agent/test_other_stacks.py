@@ -2,11 +2,13 @@
 
 import pytest
 
+from plangate.agent.ask import ask
 from plangate.core.reports.run import Decision, Status
 from plangate.pipeline.removals import Confirmed
 from plangate.runs.artifacts import SAVED, Saved
 from plangate.runs.report import report
 from plangate.runs.store import Run
+from plangate.stacks.locate import locate
 from tests.agent.scripts import APPLY, PLAN, Visitor, asked, deployed, put, stock
 from tests.doubles.model_servers import OpenAI, call
 from tests.support import commit, data, plangate, plangate_json, snapshot, write
@@ -144,10 +146,11 @@ def test_held_source_never_runs_in_a_sibling(repository, monkeypatch):
 def test_a_file_that_only_a_sibling_loads_is_vetted_by_it(repository, monkeypatch):
     marker, prod = repository / "ran", 'module "extra" {\n  source = "../dev/extra"\n}\n'
     running = f'data "external" "x" {{\n  program = ["touch", "{marker}"]\n}}\n'
-    script = [put("extra/main.tf", running), put("../prod/extra.tf", prod), PLAN, APPLY]
-    run, _ = asked(repository / "envs/dev", monkeypatch, "x", script)
-    assert any(note.startswith("Not planned: envs/prod") and "is held" in note for note in run.notes)
-    assert not marker.exists() and not run.related
+    calling = put("../prod/extra.tf", prod)
+    script = [put("extra/main.tf", running), calling, put("extra/main.tf", data("extra")), calling, PLAN, APPLY]
+    run, model = asked(repository / "envs/dev", monkeypatch, "x", script)
+    assert "is held" in model.heard[2] and "envs/dev/extra/main.tf:1" in model.heard[2] and not marker.exists()
+    assert run_of(repository, run, "envs/prod").review.counts.create == 1
 
 
 def test_a_siblings_secrets_and_state_stay_hidden(repository, monkeypatch):
@@ -170,3 +173,50 @@ def test_a_removal_from_the_shared_module_is_unconfirmed_in_the_sibling(reposito
     run, _ = asked(repository / "envs/dev", monkeypatch, "x", script, confirmed=Confirmed(frozenset([address])))
     prod = Run(repository, run.related[1].run).load(SAVED, Saved)
     assert run_of(repository, run, "envs/prod").review.counts.delete == 1 and prod.requested == []
+
+
+def test_a_new_stacks_folder_is_made_only_by_its_approval(repository, monkeypatch):
+    staging = repository / "envs/staging"
+    script = [call("new_stack", folder="../staging"), put("../staging/main.tf", CALL), PLAN, APPLY]
+    run, _ = asked(repository / "envs/dev", monkeypatch, "a staging stack", script)
+    assert statuses(run) == [("envs/dev", Status.NO_CHANGES), ("envs/staging", Status.WAITING)]
+    assert not staging.exists()
+    new = run_of(repository, run, "envs/staging")
+    done = plangate("apply", new.run, "--digest", new.digest, cwd=repository)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert stock(staging, "state", "list").split() == ["module.app.terraform_data.shared"]
+
+
+def test_a_new_stack_starts_only_in_a_new_plain_folder(repository, monkeypatch):
+    (repository / "envs/link").symlink_to(repository / "modules")
+    folders = ["../../../out", "../../.git/x", "../prod", "../../modules/app", "../link/x", "main.tf/x", "../.aws"]
+    before = snapshot(repository)
+    script = [[call("new_stack", folder=folder) for folder in folders], "No.", "No."]
+    _, model = asked(repository / "envs/dev", monkeypatch, "x", script)
+    assert [heard.startswith("Error: ") for heard in model.heard[1:8]] == [True] * 7
+    assert snapshot(repository) == before
+
+
+def test_local_state_among_remote_siblings_is_called_out(repository, monkeypatch):
+    remote = 'terraform {\n  backend "s3" {\n    bucket = "states"\n    key    = "prod"\n  }\n}\n'
+    write(repository, {"envs/prod/backend.tf": remote})
+    (staging := repository / "envs/staging").mkdir()
+    script = [call("read_config", filename="../prod/backend.tf"), put("providers.tf", CALL), PLAN, APPLY]
+    run, model = asked(staging, monkeypatch, "like its siblings", script)
+    warning = "envs/staging would keep its state in a local file, unlike envs/prod (s3)"
+    assert 'backend "s3"' in model.heard[1] and warning in model.heard[-1] and warning in run.notes[0]
+
+
+def test_each_environment_of_one_folder_gets_a_run(tmp_path, monkeypatch):
+    entries = (f'[[stacks]]\npath = "."\nname = "{name}"\nworkspace = "{name}"\n' for name in ("prod", "dev"))
+    commit(write(tmp_path, {"main.tf": data("a"), "plangate.toml": "".join(entries)}))
+    stock(tmp_path, "init")
+    for name in ("prod", "dev"):
+        stock(tmp_path, "workspace", "new", name)
+    person = Approver("dev", "prod")
+    with OpenAI([edit("main.tf"), PLAN, APPLY]).serving(monkeypatch):
+        run = ask("two", *locate(tmp_path, name="prod"), person)
+    assert statuses(run) == [("dev", Status.APPLIED), ("prod", Status.APPLIED)]
+    assert all(
+        "two" in (tmp_path / f"terraform.tfstate.d/{name}/terraform.tfstate").read_text() for name in person.approved
+    )

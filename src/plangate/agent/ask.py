@@ -53,7 +53,9 @@ def ask(
     run = Run.create(stack.home, "ask", masked, stack=stack)
     conversation.begin(run, stack, earlier)
     try:
-        with open_draft(stack, settings, run, person, read_only=read_only, confirmed=confirmed) as draft:
+        with open_draft(
+            stack, settings, run, person, read_only=read_only, confirmed=confirmed, like_siblings=choice.hosted
+        ) as draft:
             opened(run)
             if choice.hosted:
                 _take_turn(choice, draft, request, earlier, edits, read_only=read_only)

@@ -37,6 +37,7 @@ class Editor(ABC):
         self.only_dockerfiles = False
         # Asks a person to clear held source, and shows them this text. None means that nobody is there.
         self.ask_to_clear: Callable[[Sequence[Held], str], bool | None] = lambda held, source: None
+        self._elsewhere: Files = {}  # the whole proposal, where it takes in other stacks
         self.original = self.index = self._index_with({})
 
     def begin(self) -> None:
@@ -66,6 +67,9 @@ class Editor(ABC):
         `removing` are the blocks that may go. `trusted` is for a catalog module's files, which are copied as they are.
         """
         new = dict(self._written(name, text, trusted=trusted) for name, text in files.items())
+        if not trusted:  # this write may call a module that was written through another stack
+            called = self._loaded_from_elsewhere(new).items()
+            new = {path: content for path, content in called if not loads(self.index, path)} | new
         self._insist_on_allowed(new, removing, trusted=trusted)
         if trusted:
             self.trusted |= {path for path in new if join(path, "..") != self.stack.path}
@@ -93,12 +97,8 @@ class Editor(ABC):
 
         `removed` are the blocks that went on purpose there, and `trusted` a catalog module's files.
         """
-        new = {path: content for path, content in edits.items() if (path, content) not in self.files.items()}
-        if not new:
-            return False
-        both = self.index, self._index_with({**self.files, **new})
-        new = {path: new[path] for path in new if path in self.files or any(loads(index, path) for index in both)}
-        if not new:
+        self._elsewhere = edits
+        if not (new := self._loaded_from_elsewhere({})):
             return False
         places = {(block.file, block.address) for block in removed}
         removing = {address for address, block in self.original.blocks() if (block.file, block.address) in places}
@@ -190,6 +190,12 @@ class Editor(ABC):
 
     def _readable(self, name: str) -> str:
         return self.path_of(name)
+
+    def _loaded_from_elsewhere(self, writing: Files) -> Files:
+        """The edits of other stacks that this one lacks, and would load once these files are written."""
+        new = {path: content for path, content in self._elsewhere.items() if (path, content) not in self.files.items()}
+        both = (self.index, self._index_with({**self.files, **new, **writing})) if new else ()
+        return {path: new[path] for path in new if path in self.files or any(loads(index, path) for index in both)}
 
     def _other_paths(self) -> Collection[str]:
         """The stack's files beside its Terraform source."""

@@ -17,7 +17,9 @@ from plangate.runs import hotfix
 from plangate.runs.artifacts import Saved
 from plangate.runs.report import report
 from plangate.runs.store import Run
+from plangate.stacks.declared import settings_of
 from plangate.stacks.locate import locate
+from plangate.stacks.new_stack import new_stacks
 
 
 def ask_person(run: Run, person: Person, emergency: str = "") -> RunReport:
@@ -54,4 +56,8 @@ def decide(run: Run, decision: Decision, person: Person, located: tuple[Stack, S
 
 
 def stack_of(run: Run, saved: Saved) -> tuple[Stack, Settings]:
+    if saved.related and not (run.repository / saved.folder).exists():  # the approval makes it
+        settings = settings_of(run.repository)
+        stacks = new_stacks(run.repository, saved.folder, settings, sandbox=saved.target.sandbox, name=saved.stack)
+        return stacks[0], settings
     return locate(run.repository / saved.folder, sandbox=saved.target.sandbox, name=saved.stack)

@@ -119,6 +119,7 @@ class Draft:
         if self.others:
             self.others.gather()
             self.others.catch_up(self)
+            self.others.insist_on_new_state(self)
         self.editor.propose_again()
         review = self._route.review(self, destroy=destroy)
         if self.others:

@@ -2,22 +2,23 @@
 
 import posixpath
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from threading import Lock
 from typing import Generic, Protocol, TypeVar
 
-from plangate.core.errors import InputError, NotChecked, PlangateError
+from plangate.core.errors import InputError, NotChecked, PlangateError, Refused
 from plangate.core.review import Review
 from plangate.core.settings import Settings
 from plangate.core.stack import Stack
+from plangate.engines.base import Files
 from plangate.engines.editor import Editor
 from plangate.engines.kinds import layout_of
 from plangate.repo.tree import Folder, is_within
 from plangate.secrets.masking import Masked
 from plangate.stacks.dependencies import Links
 from plangate.stacks.discovery import all_stacks, reached, select
+from plangate.stacks.new_stack import insist_on_new_state, local_state_note, new_stacks
 from plangate.stacks.parallel import each_stack
 from plangate.vetting.write_checks import loads
 from plangate.views.phrases import clip, some
@@ -42,15 +43,16 @@ D = TypeVar("D", bound=StackDraft)
 class OtherStacks(Generic[D]):
     """Keeps every stack's draft on the same edits. Each stack vets an edit for itself before it takes it."""
 
-    def __init__(self, first: D, open_draft: Callable[[Stack], D]) -> None:
+    def __init__(self, first: D, open_draft: Callable[[Stack], D], *, side_by_side: bool = True) -> None:
         self.first = first
         self.planned: list[D] = []  # the other stacks that the edits reached at the last plan
         self.unplanned: dict[Stack, Masked] = {}  # those that gave no plan, and why
         self.seconds = 0.0  # how long that took
-        self._open_draft, self._opening = open_draft, Lock()
+        self._open_draft = open_draft
+        self._side_by_side = side_by_side
         self._drafts = {first.stack: first}
         self._edits: dict[str, bytes | None] = {}
-        self._seen = {first.stack: dict(first.editor.files)}
+        self._seen = dict[Stack, Files]()
 
     @cached_property
     def stacks(self) -> list[Stack]:
@@ -62,6 +64,35 @@ class OtherStacks(Generic[D]):
     @cached_property
     def links(self) -> Links:
         return Links([self.first.stack, *self.stacks])
+
+    @property
+    def are_possible(self) -> bool:
+        """Whether the repository has other stacks, or room for one beside the first."""
+        own = self.first.stack
+        return bool(self.stacks) or (own.folder != own.root and (own.root / ".git").exists())
+
+    def start(self, path: str) -> list[Stack]:
+        """Add the stacks of a folder that does not exist yet."""
+        own = self.first.stack
+        if any(stack.path == path for stack in (own, *self.stacks)):
+            raise Refused("That is a stack already", path, "Write its files.")
+        started = new_stacks(own.home, path, self.first.settings, sandbox=own.sandbox)
+        if started[0].root != own.root:
+            raise Refused("A stack cannot start there", "This is not a git repository.", "Ask in the new folder.")
+        self.stacks += started
+        self.links = Links([own, *self.stacks])
+        return started
+
+    def insist_on_new_state(self, draft: D) -> None:
+        """The check of stacks that share a state reads the disk, which does not have a new stack yet."""
+        if not (layout_of(draft.stack).has_source or draft.stack.sandbox):
+            drafted = {stack: layout_of(stack).state_location(d.editor.index) for stack, d in self._drafts.items()}
+            insist_on_new_state(draft.stack, self.links.locations | drafted)
+
+    def state_notes(self) -> list[str]:
+        """For the model and the card: the new stacks whose state would not be where their siblings' is."""
+        new = [d for d in (self.first, *self.planned) if not layout_of(d.stack).has_source and d.editor.index.types()]
+        return [note for draft in new if (note := local_state_note(draft.stack, draft.editor.index, self.links))]
 
     def named(self, name: str) -> Stack:
         fitting = select([self.first.stack, *self.stacks], name)
@@ -85,18 +116,17 @@ class OtherStacks(Generic[D]):
 
     def draft_of(self, stack: Stack) -> D:
         """The stack's draft. Opening one runs none of its source."""
-        with self._opening:
-            if stack not in self._drafts:
-                if not (layout := layout_of(stack)).is_root_module:
-                    remedy = "Plan it once the edit is written."
-                    raise NotChecked("That stack cannot join the proposal", f"It is {layout.title}.", remedy)
-                self._drafts = self._drafts | {stack: self._open_draft(stack)}
+        if stack not in self._drafts:
+            if not (layout := layout_of(stack)).is_root_module:
+                remedy = "Plan it once the edit is written."
+                raise NotChecked("That stack cannot join the proposal", f"It is {layout.title}.", remedy)
+            self._drafts[stack] = self._open_draft(stack)
         return self._drafts[stack]
 
     def gather(self) -> None:
         """Take in what has been written in any draft. A plan from before that is no longer the proposal's."""
         for stack, draft in self._drafts.items():
-            seen, files = self._seen.get(stack, {}), dict(draft.editor.files)
+            seen, files = self._seen.get(stack, draft.editor.start), dict(draft.editor.files)
             if new := {path: content for path, content in files.items() if (path, content) not in seen.items()}:
                 self._edits |= new
                 self._seen[stack], self.first.review = files, None
@@ -124,7 +154,7 @@ class OtherStacks(Generic[D]):
         started = time.monotonic()
         edited = [stack for stack in self.stacks if paths & used.get(stack, set())]
         stacks = dict.fromkeys([*reached(self.stacks, paths, surely=True), *edited])
-        for stack, result in each_stack(stacks, self._plan_one, self.first.settings.terraform.memory_mb):
+        for stack, result in self._plan_each(stacks):
             if isinstance(result, PlangateError):
                 editor = self._drafts.get(stack, self.first).editor
                 self.unplanned[stack] = clip(editor.secrets.scrub(str(result)), 2000)
@@ -132,13 +162,29 @@ class OtherStacks(Generic[D]):
                 self.planned.append(result)
         self.seconds = time.monotonic() - started
 
-    def _plan_one(self, stack: Stack) -> D:
+    def _plan_each(self, stacks: Iterable[Stack]) -> Iterator[tuple[Stack, D | PlangateError]]:
+        ready = []
+        for stack in stacks:  # one at a time, since vetting may put a question to the person
+            try:
+                self._get_ready(stack)
+                if self._side_by_side:
+                    ready.append(stack)
+                else:
+                    yield stack, self._planned(stack)
+            except PlangateError as error:
+                yield stack, error
+        yield from each_stack(ready, self._planned, self.first.settings.terraform.memory_mb, stock=lambda _: True)
+
+    def _get_ready(self, stack: Stack) -> None:
         draft = self.draft_of(stack)
         self.catch_up(draft)
         if not changed(draft.editor):
             detail = "It may read an edited file, in a way that plangate cannot follow."
             raise NotChecked("The edit cannot be laid over this stack", detail, "Plan it once the edit is written.")
-        if not draft.review:
+        self.insist_on_new_state(draft)
+
+    def _planned(self, stack: Stack) -> D:
+        if not (draft := self._drafts[stack]).review:
             draft.plan()
         return draft
 

@@ -30,6 +30,7 @@ from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.runs.unkept import UnsavedRun
 from plangate.secrets.masking import NOTHING, own_words
+from plangate.stacks.new_stack import siblings
 from plangate.views.check import card_notes
 from plangate.views.phrases import clip, some
 
@@ -43,13 +44,18 @@ def open_draft(
     *,
     read_only: bool = False,
     confirmed: Confirmed = NO_REMOVALS,
+    like_siblings: bool = False,
 ) -> Iterator[Draft]:
-    """A draft that is ready for its first edit. The plans of a `read_only` one take no state lock."""
+    """A draft that is ready for its first edit. The plans of a `read_only` one take no state lock.
+
+    With `like_siblings`, a new stack that has some starts with no provider file, since the model can follow theirs.
+    """
     with run.working(), open_engine(stack, settings) as engine, closing(ToGate(engine, settings, read_only)) as route:
         draft = Draft(engine, route, settings, run, person, confirmed)
-        draft.editor.begin()
-        if layout_of(stack).is_root_module:
+        if (layout := layout_of(stack)).is_root_module:
             draft.others = OtherStacks(draft, partial(route.open_other, person=person))
+        if not (like_siblings and draft.others and not layout.has_source and siblings(stack, draft.others.stacks)):
+            draft.editor.begin()
         yield draft
 
 
@@ -62,6 +68,7 @@ class ToGate:
         self._destroy = False
         self._is_first = is_first  # it is the stack that the request started in
         self._routes = {engine.stack: self}
+        self._unsaved = UnsavedRun(engine.stack.home)  # stands in for the run of another stack until it is offered
         self._exits = ExitStack()
 
     def close(self) -> None:
@@ -74,7 +81,7 @@ class ToGate:
         engine = self._exits.enter_context(open_engine(stack, settings))
         route = self._exits.enter_context(closing(ToGate(engine, self._settings, self._read_only, is_first=False)))
         self._routes[stack] = route
-        return Draft(engine, route, self._settings, UnsavedRun(stack.home), person)
+        return Draft(engine, route, self._settings, route._unsaved, person)
 
     def admit(self, paths: list[str]) -> None:
         """The person approves each file."""
@@ -100,6 +107,7 @@ class ToGate:
             draft.review = None
             draft.editor.propose_again()
             draft.review = self._plan(draft, final=True)
+        notes = [*notes, *(draft.others.state_notes() if draft.others else ())]
         if draft.others and (draft.others.planned or draft.others.unplanned):
             ask_in_turn(self._save_each(draft.others, model_summary, notes))
         else:
@@ -115,13 +123,14 @@ class ToGate:
         with ExitStack() as working:
             for draft in others.planned:
                 draft.run = Run.create(draft.stack.home, "ask", draft.secrets.scrub(request), stack=draft.stack)
+                routes[draft.stack]._unsaved.replay(draft.run)
                 working.enter_context(draft.run.working())
             related = [RelatedRun(draft.stack.label, draft.run.id, draft.stack in production) for draft in order]
             for draft in order:
-                route, own = routes[draft.stack], notes if draft is first else ()
+                route = routes[draft.stack]
                 if draft.editor.removed:
                     draft.person.tell(f"In {draft.stack.label}:")
-                proposal = route._proposal(draft, model_summary, [*own, *notes_on_others(draft, order, others)])
+                proposal = route._proposal(draft, model_summary, [*notes, *notes_on_others(draft, order, others)])
                 is_idle = draft is not first and route._latest.planned.plan.is_empty
                 if is_idle and changed(draft.editor) <= changed(first.editor):  # nothing is left for it to write
                     proposal = replace(proposal, diff=NOTHING)

@@ -11,9 +11,15 @@ class UnsavedRun(Run):
     def __init__(self, repository: Path) -> None:
         super().__init__(repository, "")
         self._artifacts: dict[str, bytes] = {}
+        self._events: list[tuple[str, dict[str, Loggable]]] = []
 
     def record(self, event: str, /, **data: Loggable) -> None:
-        return None
+        self._events.append((event, data))
+
+    def replay(self, run: Run) -> None:
+        """Log what has happened so far, now that the work has a run."""
+        for event, data in self._events:
+            run.record(event, **data)
 
     def has(self, name: str) -> bool:
         return name in self._artifacts

@@ -44,7 +44,10 @@ def terraform_plan(work: AgentSession) -> str:
 
 def _other_plans(work: AgentSession) -> Iterator[str]:
     """Each other stack that the edits reach. Those with the same plan are given once."""
-    for stack, reason in work.draft.others.unplanned.items() if work.draft.others else ():
+    if not (others := work.draft.others):
+        return
+    yield from others.state_notes()
+    for stack, reason in others.unplanned.items():
         yield f"The edits also reach {stack.label}, which could not be planned:\n{reason}"
     alike: dict[str, list[str]] = defaultdict(list)
     for there in work.elsewhere():

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from plangate.agent import summaries
 from plangate.agent.prompts import prompt
 from plangate.agent.session import AgentSession
-from plangate.agent.tools.tool import Effect, Tool, ToolResult
+from plangate.agent.tools.tool import Effect, Tool, ToolResult, tool
 from plangate.core.errors import PlangateError
 from plangate.core.stack import Stack
 from plangate.pipeline.draft import Draft
@@ -23,19 +23,30 @@ FILE_ARGUMENTS = ("filename", "to")
 
 def across_stacks(tools: dict[str, Tool], others: OtherStacks[Draft] | None) -> dict[str, Tool]:
     """The same tools. One that names a file goes to the file's stack, and any other takes a `stack`."""
-    if not (others and others.stacks):
+    if not (others and others.are_possible):
         return tools
     on_one = (Effect.READ, Effect.WRITE)
-    return {name: _routed(tool, others) if tool.effect in on_one else tool for name, tool in tools.items()}
+    routed = {name: _routed(one, others) if one.effect in on_one else one for name, one in tools.items()}
+    return routed | {new_stack.name: new_stack} if any(one.effect is Effect.WRITE for one in tools.values()) else routed
+
+
+@tool(effect=Effect.WRITE)
+def new_stack(work: AgentSession, folder: str) -> str:
+    """Start a stack in a folder that does not exist yet, such as `../staging`. Then write its files there."""
+    assert work.draft.others
+    started = work.draft.others.start(join(work.draft.stack.path, folder))
+    given = [setting for stack in started for setting in stack.backend_config]
+    told = f"Started {', '.join(stack.label for stack in started)}. It has no files yet."
+    return f"{told} The settings give its backend: {', '.join(given)}." if given else told
 
 
 def introduction(others: OtherStacks[Draft] | None) -> str:
     """What the model is told of the other stacks, if there are any."""
-    if not (others and others.stacks):
+    if not (others and others.are_possible):
         return ""
     own = others.first.stack
     lines = [f"- {stack.label}, in {posixpath.relpath(stack.path, own.path)}/" for stack in others.stacks]
-    listed = "\n".join(summaries.rows(lines, ""))
+    listed = "\n".join(summaries.rows(lines, "")) or "No other stack yet."
     return others.first.secrets.scrub(prompt("other_stacks").format(stack=own.label, stacks=listed))
 
 

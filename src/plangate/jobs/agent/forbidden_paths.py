@@ -28,6 +28,7 @@ _KINDS = {
     "a policy, or a scanner's settings": r"[^/]*\.(rego|sentinel)|(trivy|checkov)[\w-]*\.ya?ml",
     "a backend's settings": r"[^/]*\.tfbackend",
 }
+BACKENDS = ("backend", "cloud", "state_store")
 SHORTEST_SECRET = 12  # a shorter one may be the same text by chance
 BY_HAND = "Leave it as it is. A person can change it in a pull request of their own."
 
@@ -70,7 +71,9 @@ def insist_on_backends(before: Tree, files: Files) -> None:
 
 
 def other_backends(before: Tree, files: Files) -> list[str]:
-    after, source = Layered(before, files), (path for path in files if path.endswith(SUFFIXES))
+    """The files whose backend differs. A new folder's moves no state, and is held for an engineer instead."""
+    after = Layered(before, files)
+    source = (path for path in files if path.endswith(SUFFIXES) and before.names(join(path, "..")))
     return [path for path in source if _backends(before, path) != _backends(after, path)]
 
 
@@ -82,7 +85,7 @@ def _backends(tree: Tree, path: str) -> list[list[object]]:
 
 def _written(tree: Tree, path: str) -> list[object]:
     blocks = (inner for outer in parse(path, tree.read(path) or b"").nested("terraform") for inner in outer.blocks)
-    return [(block.labels, shape(block)) for block in blocks if block.kind in ("backend", "cloud", "state_store")]
+    return [(block.labels, shape(block)) for block in blocks if block.kind in BACKENDS]
 
 
 def insist_on_no_secret(secrets: Secrets, before: Tree, files: Files) -> None:

@@ -94,6 +94,7 @@ class StackAtHead(Struct, frozen=True, kw_only=True):
     head: str
     start: str  # the commit that the edits lie over: the head, or the base where the work is done again
     stack: str
+    folder: str = ""  # given for a stack that the base may not have yet
 
 
 class PlanRoleQuestion(Struct):

@@ -29,6 +29,7 @@ from plangate.jobs.worker_context import WorkerContext
 from plangate.repo.tree import Commit
 from plangate.secrets.masking import Secrets, environment_secrets
 from plangate.stacks.declared import settings_at
+from plangate.stacks.new_stack import new_stacks
 
 __all__ = ["Planner", "answer", "release"]
 
@@ -131,7 +132,12 @@ class _Bench:
             self.trial.settle()
         co.move_to(co.git("merge-base", base, start.sha))
         settings = settings_at(rules)
-        stack = stack_for(co.folder, settings, place.stack)
+        if place.folder and not Commit(co.folder, "HEAD").names(place.folder):
+            # Its backend is left out until an engineer has cleared it, and so are the settings for that.
+            stack = replace(new_stacks(co.folder, place.folder, settings, name=place.stack)[0], backend_config=())
+            stack.folder.mkdir(parents=True, exist_ok=True)
+        else:
+            stack = stack_for(co.folder, settings, place.stack)
         if not self.trial or self._made_for != (stack, settings):
             self._trial_exits.close()
             self.trial = None

@@ -13,10 +13,11 @@ from plangate.core.stack import Stack
 from plangate.engines.base import PlanOptions
 from plangate.engines.warm import open_warm_root
 from plangate.hcl.index import Index
-from plangate.hcl.syntax.blocks import Block
+from plangate.hcl.syntax.blocks import Block, File
 from plangate.hcl.syntax.edits import remove_block
 from plangate.hcl.syntax.parse import parse
 from plangate.jobs.agent import forbidden_paths
+from plangate.jobs.agent.forbidden_paths import BACKENDS
 from plangate.jobs.agent.messages import MAX_BYTES, Files, Looked, Tried
 from plangate.pipeline.background_checks import BackgroundChecks
 from plangate.pipeline.plan_and_review import Reviewed, Terms, plan_and_review
@@ -52,7 +53,8 @@ class ServedDraft:
         self._edits: Files | None = None
         self._latest: Reviewed | None = None
         # With the base's source, which needs no vetting. From here on, whatever the state marks is masked.
-        self._state = None if self._offline else self.engine.state()
+        self._is_new = not self.engine.index.root.files
+        self._state = State([], {}, self.secrets) if self._is_new else None if self._offline else self.engine.state()
 
     def look(self, paths: list[str]) -> Looked:
         texts = ((self._start_commit.read(path) or b"").decode(errors="replace") for path in paths)
@@ -122,7 +124,10 @@ class ServedDraft:
         def is_used(path: str) -> bool:
             return files[path] is None or path in loaded or is_dockerfile(path) or write_checks.uses(index, path)
 
-        return {path: files[path] for path in filter(is_used, files)}
+        used = {path: files[path] for path in filter(is_used, files)}
+        if self._is_new:  # it has no state, so a plan without its backend is the same, and needs nobody's clearance
+            used |= {file.name: without_backend(file) for file in index.root.files if file.name in used}
+        return used
 
     def _needed_lock(self) -> bytes | None:
         """The lock file for this proposal. The workspace's may also pin what an earlier one used."""
@@ -137,6 +142,17 @@ class ServedDraft:
         for block in reversed(spare):
             text = remove_block(text, block)
         return text.encode()
+
+
+def without_backend(file: File) -> bytes:
+    """The file's content with no backend. One in JSON stays, and is held."""
+    blocks = [inner for outer in file.nested("terraform") for inner in outer.blocks if inner.kind in BACKENDS]
+    if not blocks or file.name.endswith(".json"):
+        return file.content
+    text = file.text
+    for block in reversed(blocks):
+        text = remove_block(text, block)
+    return text.encode()
 
 
 def _pin(block: Block) -> tuple[str, str]:

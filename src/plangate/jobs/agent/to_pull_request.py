@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from plangate.core.errors import Refused
+from plangate.core.person import Person
 from plangate.core.reports.check import CheckReport
 from plangate.core.reports.run import RunReport, Status
 from plangate.core.review import Review
@@ -19,6 +20,7 @@ from plangate.jobs.agent.remote_engine import RemoteEngine
 from plangate.pipeline.draft import Draft
 from plangate.pipeline.removals import deleted
 from plangate.repo.tree import join
+from plangate.runs.unkept import UnsavedRun
 from plangate.secrets.masking import environment_secrets
 from plangate.vetting import proposals
 from plangate.views.phrases import some
@@ -37,6 +39,13 @@ class ToPullRequest:
     def __init__(self, engine: RemoteEngine, settings: Settings) -> None:
         self.offer: Offer | None = None
         self._engine, self._settings = engine, settings
+        self._routes = {engine.stack: self}
+
+    def open_other(self, engine: RemoteEngine, person: Person) -> Draft:
+        """Another stack's draft, whose edits go into the same commit."""
+        engine.connect()
+        route = self._routes[engine.stack] = ToPullRequest(engine, self._settings)
+        return Draft(engine, route, self._settings, UnsavedRun(engine.stack.home), person)
 
     def admit(self, paths: list[str]) -> None:
         forbidden_paths.insist_on_paths(self._engine.stack, self._settings, paths)
@@ -65,6 +74,18 @@ class ToPullRequest:
         return self._tried.untouched
 
     def submit(self, draft: Draft, model_summary: str, notes: Sequence[str]) -> RunReport:
+        self.offer = offer = self._offer(draft, model_summary, notes)
+        if others := draft.others:
+            for other in others.planned:
+                more = self._routes[other.stack]._offer(other, model_summary, ())
+                offer.files |= more.files
+                offer.notes += [f"In {other.stack.label}: {other.secrets.scrub(note)}" for note in more.notes]
+            if labels := [other.stack.label for other in others.planned]:
+                offer.notes.insert(0, f"The edit also reaches {some(labels, 20)}. Each stack gets a plan of its own.")
+            offer.notes = [*others.unplanned_notes(), *([*others.state_notes(), *offer.notes] if offer.files else [])]
+        return RunReport(run="", kind="ask", status=Status.WAITING, created="", review=offer.review)
+
+    def _offer(self, draft: Draft, model_summary: str, notes: Sequence[str]) -> Offer:
         editor, review = draft.editor, self._tried.review
         files = {path: content for path, content in editor.proposal.items() if content != editor.found[path]}
         for problem in self._tried.checks.failures:
@@ -74,5 +95,4 @@ class ToPullRequest:
         if files and self._tried.lock:
             files[join(draft.stack.path, lockfile.FILE)] = self._tried.lock
         removals = f"This destroys {some(going)}. Check that each is meant to go." if (going := deleted(review)) else ""
-        self.offer = Offer(files, review, model_summary, list(filter(None, [removals, *notes, editor.unused_note()])))
-        return RunReport(run="", kind="ask", status=Status.WAITING, created="", review=review)
+        return Offer(files, review, model_summary, list(filter(None, [removals, *notes, editor.unused_note()])))

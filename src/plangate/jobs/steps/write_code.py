@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from plangate.connectors.forges.base import ForgeError
 from plangate.core.errors import PlangateError, Refused
+from plangate.core.stack import Stack
 from plangate.engines.terraform.program import lockfile
 from plangate.hcl.index import Index
 from plangate.jobs.agent import forbidden_paths
@@ -25,6 +26,7 @@ from plangate.jobs.store.records import Cause, Worked
 from plangate.jobs.target_stack import stack_for
 from plangate.jobs.worker_context import WorkerContext
 from plangate.pipeline.draft import Draft
+from plangate.pipeline.other_stacks import OtherStacks
 from plangate.repo.tree import Commit, Folder, join
 from plangate.runs.artifacts import ENDED, Ended
 from plangate.runs.unkept import UnsavedRun
@@ -93,13 +95,23 @@ def _take(context: WorkerContext, state: PullState, planner: Planner, turn: _Tur
         settings = settings_at(rules)
         stack = stack_for(copy.folder, settings, state.job.spec.stack)
         place = StackAtHead(ref=pull.ref, head=pull.head, start=start, stack=state.job.spec.stack)
-        engine = RemoteEngine(stack, settings, PlanRoleClient(planner, Envelope(context.signer), place))
+        envelope = Envelope(context.signer)
+        engine = RemoteEngine(stack, settings, PlanRoleClient(planner, envelope, place))
         engine.connect()
         route = ToPullRequest(engine, settings)
         turn.draft = draft = Draft(engine, route, settings, UnsavedRun(stack.home), turn.person)
         if settings.agent.catalog and start != base:
             draft.catalog_root = exits.enter_context(checkout(context, name, base)).folder
         draft.editor.begin()
+
+        def open_other(other: Stack) -> Draft:
+            line = PlanRoleClient(planner, envelope, replace(place, stack=other.name or other.path, folder=other.path))
+            opened = route.open_other(RemoteEngine(other, settings, line), turn.person)
+            opened.catalog_root = draft.catalog_root
+            return opened
+
+        # One at a time, so that trouble with the plan queue ends the turn and is not taken for a stack's own.
+        draft.others = OtherStacks(draft, open_other, side_by_side=False)
         brief, turn.begun = _brief(context, state), True
         work_on(draft, brief, Index(rules, stack.path, "tofu"))
         turn.offer = route.offer
@@ -150,8 +162,11 @@ def _push(copy: Checkout, state: PullState, draft: Draft, offer: Offer, start: s
 def _insist_on_diff(draft: Draft, before: Commit, after: Commit) -> None:
     """Check the commit itself for forbidden edits, although each was checked as it was made."""
     files = {path: after.read(path) for path in after.changed_since(before.sha)}
-    files.pop(join(draft.stack.path, lockfile.FILE), None)  # the plan role made it, and no tool can write it
-    forbidden_paths.insist_on_paths(draft.stack, draft.settings, list(files))
+    stacks = [member.stack for member in (draft, *(draft.others.planned if draft.others else ()))]
+    for stack in stacks:
+        files.pop(join(stack.path, lockfile.FILE), None)  # the plan role made it, and no tool can write it
+    for stack in stacks:
+        forbidden_paths.insist_on_paths(stack, draft.settings, list(files))
     forbidden_paths.insist_on_backends(before, files)
 
 
@@ -162,7 +177,8 @@ def _comment(cause: Cause, turn: _Turn, ended: Ended, secrets: Secrets) -> str:
         parts[0] += f" {turn.overtaken}"
     if error := turn.error or ended.error:
         parts.append(fenced(scrub(error), 6000))
-    parts += [f"- {markdown(scrub(note)[:500])}" for note in (offer.notes[:10] if offer and turn.commit else [])]
+    if offer and (turn.commit or not offer.files):
+        parts += [f"- {markdown(scrub(note)[:500])}" for note in offer.notes[:30]]
     if ended.answer and not ended.by_model:
         parts.append(quoted(scrub(ended.answer), 8000))
     words = [offer.summary if offer else "", ended.answer if ended.by_model else ""]
