@@ -6,11 +6,13 @@ from plangate.agent.ask import ask
 from plangate.core.reports.run import Decision, Status
 from plangate.pipeline.removals import Confirmed
 from plangate.runs.artifacts import SAVED, Saved
+from plangate.runs.audit import entries
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.stacks.locate import locate
 from tests.agent.scripts import APPLY, PLAN, Visitor, asked, deployed, put, stock
 from tests.doubles.model_servers import OpenAI, call
+from tests.jobs.coding import backend
 from tests.support import commit, data, plangate, plangate_json, snapshot, write
 
 pytestmark = pytest.mark.usefixtures("terraform")
@@ -220,3 +222,50 @@ def test_each_environment_of_one_folder_gets_a_run(tmp_path, monkeypatch):
     assert all(
         "two" in (tmp_path / f"terraform.tfstate.d/{name}/terraform.tfstate").read_text() for name in person.approved
     )
+
+
+class Clearer(Approver):
+    """Also clears whatever is held."""
+
+    def agree(self, question):
+        self.questions.append(question)
+        return True
+
+
+def new_staging(state):
+    writes = [put("../staging/backend.tf", backend(state)), put("../staging/main.tf", CALL)]
+    return [call("new_stack", folder="../staging"), *writes, PLAN, APPLY]
+
+
+def test_a_new_stacks_backend_is_shown_and_cleared_before_it_is_used(repository, tmp_path_factory, monkeypatch):
+    state, person = tmp_path_factory.mktemp("states"), Clearer("envs/staging")
+    run, _ = asked(repository / "envs/dev", monkeypatch, "staging", new_staging(state), person)
+    assert statuses(run)[1] == ("envs/staging", Status.APPLIED) and "shared" in (state / "real.tfstate").read_text()
+    [question], [card] = person.questions, person.cards
+    assert f'+    path = "{state}/real.tfstate"' in question
+    assert any(note.startswith("Held, and cleared: envs/staging/backend.tf") for note in card.notes)
+    assert "cleared" in [entry.event for entry in entries(repository, card.run)]
+
+
+def test_with_nobody_there_a_new_backend_is_refused(repository, tmp_path_factory, monkeypatch):
+    state = tmp_path_factory.mktemp("states")
+    _, model = asked(repository / "envs/dev", monkeypatch, "staging", [*new_staging(state)[:2], "No.", "No."])
+    assert "Nobody is there to clear it" in model.heard[2] and not list(state.iterdir())
+
+
+def test_a_siblings_key_is_refused_even_once_cleared(repository, tmp_path_factory, monkeypatch):
+    state, person = tmp_path_factory.mktemp("states"), Clearer("envs/staging")
+    write(repository, {"envs/prod/backend.tf": backend(state)})
+    run, model = asked(repository / "envs/dev", monkeypatch, "staging", new_staging(state), person)
+    assert "would use the state of envs/prod" in model.heard[-1] and "Not planned: envs/staging" in run.notes[0]
+    assert not person.cards and not (repository / "envs/staging").exists()
+
+
+def test_each_stacks_var_file_goes_into_its_own_run(repository, monkeypatch):
+    sized = 'variable "size" {}\n\nresource "terraform_data" "sized" {\n  input = var.size\n}\n'
+    for name in ("dev", "prod"):
+        write(repository / "envs" / name, {"sized.tf": sized, "terraform.tfvars": 'size = "one"\n'})
+    script = [edit("terraform.tfvars"), edit("../prod/terraform.tfvars", new="ten"), PLAN, APPLY]
+    run, _ = asked(repository / "envs/dev", monkeypatch, "in dev and prod", script)
+    prod = run_of(repository, run, "envs/prod")
+    assert '+size = "two"' in run.diff and '+size = "ten"' in prod.diff and "ten" not in run.diff

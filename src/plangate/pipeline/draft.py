@@ -141,5 +141,8 @@ class Draft:
     def submit(self, model_summary: str, notes: Sequence[str] = ()) -> RunReport:
         if not self.review:
             raise Refused("There is no plan to approve", "The source has not been planned as it is now.", "Plan first.")
-        notes = [*notes, *self.clearance.notes, *filter(None, [unloaded_note(self.editor, self.settings)])]
-        return self._route.submit(self, model_summary, notes)
+        return self._route.submit(self, model_summary, [*notes, *self.notes()])
+
+    def notes(self) -> list[str]:
+        """What the card says of this stack's source: what was cleared, and the var files that are not loaded."""
+        return [*self.clearance.notes, *filter(None, [unloaded_note(self.editor, self.settings)])]

@@ -127,10 +127,10 @@ class ToGate:
                 working.enter_context(draft.run.working())
             related = [RelatedRun(draft.stack.label, draft.run.id, draft.stack in production) for draft in order]
             for draft in order:
-                route = routes[draft.stack]
+                route, own = routes[draft.stack], notes if draft is first else [*draft.notes(), *others.state_notes()]
                 if draft.editor.removed:
                     draft.person.tell(f"In {draft.stack.label}:")
-                proposal = route._proposal(draft, model_summary, [*notes, *notes_on_others(draft, order, others)])
+                proposal = route._proposal(draft, model_summary, [*own, *notes_on_others(draft, order, others)])
                 is_idle = draft is not first and route._latest.planned.plan.is_empty
                 if is_idle and changed(draft.editor) <= changed(first.editor):  # nothing is left for it to write
                     proposal = replace(proposal, diff=NOTHING)

@@ -84,9 +84,12 @@ def _in_other(work: AgentSession, draft: Draft, tool: Tool, arguments: dict[str,
     there, scrub = work.in_draft(draft), draft.secrets.scrub
     folder = posixpath.relpath(draft.stack.path, work.draft.stack.path)
     where = f"[In {draft.stack.label}. To use a file name from here, put {folder}/ before it.]"
+    waited = draft.clearance.waited
     try:
         result = tool.function(there, **arguments)
     except PlangateError as error:
         raise PlangateError(scrub(f"{where}\n{error}")) from None
+    finally:
+        work.waited += draft.clearance.waited - waited
     text = scrub(result if isinstance(result, str) else result.text)
     return text if tool.effect is Effect.READ and "filename" in arguments else f"{where}\n{text}"

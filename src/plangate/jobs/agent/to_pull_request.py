@@ -77,7 +77,7 @@ class ToPullRequest:
         self.offer = offer = self._offer(draft, model_summary, notes)
         if others := draft.others:
             for other in others.planned:
-                more = self._routes[other.stack]._offer(other, model_summary, ())
+                more = self._routes[other.stack]._offer(other, model_summary, other.notes())
                 offer.files |= more.files
                 offer.notes += [f"In {other.stack.label}: {other.secrets.scrub(note)}" for note in more.notes]
             if labels := [other.stack.label for other in others.planned]:
