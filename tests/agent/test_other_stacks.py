@@ -269,3 +269,22 @@ def test_each_stacks_var_file_goes_into_its_own_run(repository, monkeypatch):
     run, _ = asked(repository / "envs/dev", monkeypatch, "in dev and prod", script)
     prod = run_of(repository, run, "envs/prod")
     assert '+size = "two"' in run.diff and '+size = "ten"' in prod.diff and "ten" not in run.diff
+
+
+def test_a_follow_up_carries_every_stacks_edits_and_replaces_their_runs(repository, monkeypatch):
+    dev = repository / "envs/dev"
+    first, _ = asked(dev, monkeypatch, "two", [edit(MODULE), edit("../prod/main.tf"), PLAN, APPLY])
+    run, _ = asked(dev, monkeypatch, "dev too", [edit("main.tf"), PLAN, APPLY], follows=Run(repository, first.run))
+    assert {status for _, status in statuses(report(Run(repository, first.run)))} == {Status.DECLINED}
+    assert run_of(repository, run, "envs/prod").review.counts.update == run.review.counts.update == 2
+
+
+def test_what_production_declined_can_be_revised_or_dropped_after_dev_is_applied(repository, monkeypatch):
+    dev, script = repository / "envs/dev", [edit("main.tf"), edit("../prod/main.tf"), PLAN, APPLY]
+    first, _ = asked(dev, monkeypatch, "two", script, Approver("envs/dev"))
+    script = [edit("../prod/main.tf", "two", "ten"), PLAN, APPLY]
+    second, _ = asked(dev, monkeypatch, "ten there", script, follows=Run(repository, first.run))
+    assert statuses(second) == [("envs/dev", Status.NO_CHANGES), ("envs/prod", Status.WAITING)]
+    script = [call("discard_edits"), edit("main.tf", "two", "six"), PLAN, APPLY]
+    third, _ = asked(dev, monkeypatch, "only dev", script, follows=Run(repository, second.run))
+    assert not third.related and run_of(repository, second, "envs/prod").status is Status.DECLINED

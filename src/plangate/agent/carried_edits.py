@@ -5,12 +5,13 @@ import posixpath
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plangate.agent.catalog.entry import MODULES
 from plangate.core.errors import PlangateError
 from plangate.core.reports.run import Status
 from plangate.pipeline.draft import Draft
-from plangate.repo.tree import Folder
+from plangate.repo.tree import Folder, join
 from plangate.runs import artifacts
 from plangate.runs.artifacts import Payload, Saved
 from plangate.runs.conversation import insist_on_format
@@ -30,6 +31,8 @@ class Edits(Struct, kw_only=True):
     found: dict[str, str] = {}  # the hash of each as it was in the user's folder, if it was there
     removed: list[str] = []  # the blocks that were taken out on purpose
     moved: list[str] = []  # the paths that files were moved to
+    others: dict[str, "Edits"] = {}  # those in other stacks, by label
+    folder: str = ""  # of such a stack, which may not exist yet
 
 
 class Carried(Struct, frozen=True):
@@ -38,20 +41,30 @@ class Carried(Struct, frozen=True):
 
 
 def keep(draft: Draft) -> None:
+    others = {other.stack.label: _of_draft(other) for other in (draft.others.edited if draft.others else [])}
+    draft.run.store(DRAFT, replace(_of_draft(draft), others=others))
+
+
+def _of_draft(draft: Draft) -> Edits:
     editor = draft.editor
     files = {path: text for path, text in editor.files.items() if text != editor.start.get(path, editor.found[path])}
     found = {path: digest for path in files if (digest := _hash(editor.found[path]))}
-    draft.run.store(DRAFT, Edits(files=files, found=found, removed=sorted(editor.removed), moved=sorted(editor.moved)))
+    return Edits(
+        files=files, found=found, removed=sorted(editor.removed), moved=sorted(editor.moved), folder=draft.stack.path
+    )
 
 
 def unapplied(earlier: Sequence[Run]) -> Edits:
     """The edits as the conversation left them. A run that ended before it had a draft is passed over."""
     for run in reversed(earlier):
-        if report(run).status is Status.APPLIED:
+        result = report(run)
+        if result.status is Status.APPLIED and not result.related:
             break
         if edits := run.load_if_any(DRAFT, Edits):
             insist_on_format(edits.version, DRAFT_FORMAT)
-            return edits
+            applied = {related.stack for related in result.related if related.status is Status.APPLIED}
+            others = {label: more for label, more in edits.others.items() if label not in applied}
+            return replace(Edits() if result.status is Status.APPLIED else edits, others=others)
         if saved := run.load_if_any(artifacts.SAVED, Saved):
             return _of_saved_plan(saved, run.load(artifacts.PAYLOAD, Payload))
     return Edits()
@@ -59,6 +72,27 @@ def unapplied(earlier: Sequence[Run]) -> Edits:
 
 def carry(edits: Edits, draft: Draft) -> Carried:
     """Write the edits again, vetted as any write is. None is laid over a file that the person has changed since."""
+    own = _carry(edits, draft)
+    names, lost = list(own.names), [own.lost]
+    for label, more in edits.others.items():
+        assert draft.others
+        draft.others.gather()
+        try:
+            if not any(stack.path == more.folder for stack in (draft.stack, *draft.others.stacks)):
+                draft.others.start(more.folder)
+            other = draft.others.draft_of(draft.others.named(label))
+        except PlangateError as error:
+            lost.append(f"The earlier edits in {label} were left behind. {error.summary}.")
+            continue
+        carried = _carry(more, other)
+        names += draft.named({join(other.stack.path, name): "" for name in carried.names})
+        lost.append(other.secrets.scrub(carried.lost))
+    if draft.others:
+        draft.others.gather()
+    return Carried(sorted(set(names)), " ".join(filter(None, lost)))
+
+
+def _carry(edits: Edits, draft: Draft) -> Carried:
     real = Folder(draft.stack.root)
     pending = {path: content for path, content in edits.files.items() if real.read(path) != content}
     stale = sorted(path for path in pending if _hash(real.read(path)) != edits.found.get(path))

@@ -42,10 +42,17 @@ def runs_to_follow(last: Run, choice: ModelChoice) -> list[Run]:
     return up_to(last)
 
 
+def _with_related(run: Run) -> list[Run]:
+    """The runs of the same proposal, one for each stack."""
+    with suppress(Refused):  # it was pruned meanwhile
+        return [Run(run.repository, related.run) for related in report(run).related] or [run]
+    return []
+
+
 def decline_replaced(earlier: Sequence[Run], run: Run, stack: Stack) -> None:
     """Decline the conversation's earlier proposals that still wait, so that nobody approves one by mistake."""
     by = f"{getpass.getuser()} (replaced by run {run.id})"
-    for before in earlier:
+    for before in (one for first in earlier for one in _with_related(first)):
         with suppress(Refused):  # it was decided or pruned meanwhile
             result = report(before)
             waits = result.kind == "ask" and result.status in (Status.WAITING, Status.BLOCKED)

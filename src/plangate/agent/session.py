@@ -32,18 +32,20 @@ class AgentSession:
         self.had_refused_write = False
         self.given_up = ""  # the model's reason for not making the change that was asked for
         self.discarded = False
-        self._first_diff = (
-            draft.editor.diff()
-        )  # in a new folder, plangate's own provider file, or what was carried over
+        self._first_diff = self._diff()  # in a new folder, plangate's own provider file, or what was carried over
 
     @property
     def edited(self) -> bool:
-        return self.draft.editor.diff() != self._first_diff or bool(self.draft.others and self.draft.others.edited)
+        return self._diff() != self._first_diff
+
+    def _diff(self) -> str:
+        drafts = [self.draft, *(self.draft.others.edited if self.draft.others else [])]
+        return "".join(draft.editor.diff() for draft in drafts)
 
     def discard(self) -> None:
         self.draft.discard()
         self.review, self.blocked_summary, self.discarded = None, None, True
-        self._first_diff = self.draft.editor.diff()
+        self._first_diff = self._diff()
 
     def removes_on_purpose(self, address: str) -> bool:
         """Whether the deletion is no slip of the model's. It says nothing of what the person wants."""

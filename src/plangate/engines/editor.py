@@ -89,7 +89,7 @@ class Editor(ABC):
         return {name: None, to: text}
 
     def discard(self) -> None:
-        self.trusted, self.removed, self.moved = set(), set(), set()
+        self.trusted, self.removed, self.moved, self._elsewhere = set(), set(), set(), {}
         self._adopt(self.start)
 
     def share(self, edits: Files, removed: Collection[Block], trusted: Collection[str]) -> bool:

@@ -95,8 +95,10 @@ class Draft:
 
     def discard(self) -> None:
         """Drop every edit."""
+        if self.others:
+            self.others.discard()
         self.editor.discard()
-        self.review = self._validated = None
+        self.outdate()
 
     def outdate(self) -> None:
         """Forget the plan and the validation, since the source has changed."""

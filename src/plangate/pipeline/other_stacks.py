@@ -140,9 +140,16 @@ class OtherStacks(Generic[D]):
             self._seen[draft.stack] = dict(draft.editor.files)
 
     @property
-    def edited(self) -> bool:
-        """Whether another stack's draft holds an edit."""
-        return any(changed(draft.editor) for draft in self._drafts.values() if draft is not self.first)
+    def edited(self) -> list[D]:
+        """The other stacks' drafts that hold an edit."""
+        return [draft for draft in self._drafts.values() if draft is not self.first and changed(draft.editor)]
+
+    def discard(self) -> None:
+        """Drop the edits of every other stack."""
+        self._edits, self._seen, self.planned, self.unplanned = {}, {}, [], {}
+        for draft in (draft for draft in self._drafts.values() if draft is not self.first):
+            draft.editor.discard()
+            draft.outdate()
 
     def plan(self) -> None:
         """Plan each other stack that the edits reach. One that fails hides no other."""
