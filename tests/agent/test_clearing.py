@@ -114,3 +114,15 @@ def test_a_module_in_use_may_go_to_a_tag_but_not_a_branch_a_commit_or_a_new_prov
     assert all("The source of module.m is not allowed" in answer for answer in model.heard[1:5])
     assert "brings the provider hashicorp/datadog" in model.heard[5]
     assert "module.m.terraform_data.more" in [change.address for change in report.review.changes]
+
+
+def test_a_command_that_would_be_masked_is_not_offered(terraform, tmp_path, monkeypatch):
+    login = 'locals {\n  token = "CANARY-kept-5w"\n}\n'
+    folder, person = write(tmp_path, {"main.tf": login}), Reader(True)
+    disguised = put("run.tf", 'locals {\n  password = "touch ran"\n}\n' + runs("ran"))
+    in_url = put("run.tf", runs("a://b:;id;@c"))
+    plain = call("edit_config", filename="main.tf", old="", new=runs("seen"))
+    _, model = asked(folder, monkeypatch, "run it", [disguised, in_url, plain, "No.", "No."], person)
+    assert all("looks like a secret" in answer for answer in model.heard[1:3]) and model.heard[3].startswith("Wrote")
+    [question] = person.questions
+    assert "touch seen" in question and "CANARY" not in question

@@ -1,5 +1,6 @@
 """A model edits var files, and sees none of their secrets."""
 
+import base64
 import json
 
 import pytest
@@ -128,3 +129,72 @@ def test_a_value_that_feeds_a_program_is_held_whether_or_not_it_is_loaded(terraf
     folder = stack(tmp_path, {name: "days = 30\n", "run.tf": RUNS})
     report, model = asked(folder, monkeypatch, "change it", [edit("30", '"; id"', name), "No.", "No."])
     assert "its input var.days has changed" in model.heard[1] and report.digest is None
+
+
+def test_no_secret_shows_from_an_odd_place_in_a_var_file(terraform, tmp_path, monkeypatch):
+    files = {
+        "twice.tfvars": 'theirs = "CANARY-1"\ntheirs = "CANARY-2"\n',
+        "twice.tfvars.json": '{"theirs": "CANARY-3", "theirs": "CANARY-4"}',
+        "block.tfvars": 'theirs {\n  a = "CANARY-5"\n}\n',
+        "comment.tfvars": '# pin = "CANARY-6"\ndays = 1\n',
+        "secrets.prod.tfvars": 'db = "CANARY-7"\n',
+    }
+    folder = stack(tmp_path, files)
+    report, model = asked(
+        folder,
+        monkeypatch,
+        "2 days",
+        [[*map(read, files)], edit("days = 1", "days = 2", "comment.tfvars"), PLAN, APPLY],
+    )
+    assert b"CANARY" not in model.received and "CANARY" not in report.diff and "+days = 2" in report.diff
+
+
+def test_a_value_from_a_file_of_secrets_does_not_show_through_an_output(terraform, tmp_path, monkeypatch):
+    folder = stack(tmp_path, {"secrets.auto.tfvars": 'db = "CANARY-conn-4r"\n'})
+    plain, reversed_ = (
+        put("o.tf", f'output "o" {{\n  value = {value}\n}}\n') for value in ("var.db", "strrev(var.db)")
+    )
+    _, model = asked(folder, monkeypatch, "show it", [plain, PLAN, reversed_, "No.", "No."])
+    assert b"CANARY" not in model.received and "computes with a secret" in model.heard[3]
+
+
+def test_a_hidden_value_is_not_dropped_from_an_ignored_file_or_taken_into_a_heredoc(terraform, tmp_path, monkeypatch):
+    name = "local.tfvars"
+    folder = stack(tmp_path, {name: 'days = 1 # why\ntheirs = "CANARY-a"\ndb = 2\n'})
+    runs_on = put(name, 'days = <<E\nx\nE\ntheirs = "__hidden__"\ndb = <<E\ny\nE\n')
+    report, model = asked(folder, monkeypatch, "change it", [[put(name, ""), runs_on], "No.", "No."])
+    assert "is not dropped" in model.heard[1] and "would not read as you wrote it" in model.heard[2]
+    assert report.digest is None
+
+
+def test_the_diff_of_a_removed_var_file_hides_what_it_held(terraform, tmp_path, monkeypatch):
+    folder = stack(tmp_path, {"old.tfvars": 'theirs = "CANARY-a"\ndays = 1\n'})
+    script = [put("old.tfvars", "days = 1\n"), call("remove_file", filename="old.tfvars"), PLAN, APPLY]
+    report, _ = asked(folder, monkeypatch, "remove it", script)
+    assert '-theirs = "__hidden__"' in report.diff and "+++ /dev/null" in report.diff
+
+
+def test_an_unloaded_value_is_vetted_when_source_starts_to_use_it(terraform, tmp_path, monkeypatch):
+    folder = stack(tmp_path, {"prod.tfvars": "days = 1\n", "page.tf": 'variable "page" {\n  default = "main.tf"\n}\n'})
+    uses = put("o.tf", 'output "o" {\n  value = file(var.page)\n}\n')
+    script = [edit("", 'page = "../outside.txt"', "prod.tfvars"), uses, put("b.tf", "locals {}\n"), "No.", "No."]
+    _, model = asked(folder, monkeypatch, "show it", script)
+    assert [answer[:5] for answer in model.heard[1:4]] == ["Wrote", "Error", "Wrote"]
+
+
+def test_an_edit_confirms_no_guess_at_a_masked_text(terraform, tmp_path, monkeypatch):
+    encoded = base64.b64encode(b"CANARY-db-7q").decode()
+    readme = f"Paste {encoded}\n\n    export DB_PASSWORD=my.CANARY9\n"
+    folder = stack(tmp_path, {"terraform.tfvars": VALUES, "README.md": readme})
+    guesses = [edit(encoded[:6] + last, "x", "README.md") for last in (encoded[6], "!")]
+    _, model = asked(folder, monkeypatch, "guess", [read("README.md"), guesses, "No.", "No."])
+    assert model.heard[2] == model.heard[3] and b"CANARY" not in model.received
+
+
+def test_a_windows_file_with_a_secret_heredoc_is_edited(terraform, tmp_path, monkeypatch):
+    text = "pin = <<-E\r\n  CANARY-aa\r\n  E\r\ndays = 1\r\n"
+    folder = stack(tmp_path, {"terraform.tfvars": text})
+    report, model = asked(folder, monkeypatch, "2 days", [edit("days = 1", "days = 2"), PLAN, APPLY])
+    assert b"CANARY" not in model.received and "CANARY" not in report.diff
+    apply(folder, report)
+    assert (folder / "terraform.tfvars").read_bytes() == text.replace("1", "2").encode()

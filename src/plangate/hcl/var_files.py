@@ -1,7 +1,9 @@
 """Finds the var files that lie with a stack, whether or not it loads them."""
 
+import posixpath
+
 from plangate.hcl.modules import ModuleTree, source_names
-from plangate.repo.private_files import is_private_folder, is_var_file
+from plangate.repo.private_files import is_private_folder, is_var_file, readable
 from plangate.repo.tree import join
 
 VAR_SUFFIXES = (".tfvars", ".tfvars.json")
@@ -25,6 +27,12 @@ def unloaded_var_files(index: ModuleTree) -> list[str]:
 
     named = (path for path in nearby_var_files(index) if path.endswith(VAR_SUFFIXES) and path not in loaded)
     return sorted(filter(is_the_stacks, named))
+
+
+def is_named_for_secrets(path: str) -> bool:
+    """Whether a part of the file's name says so, as in `secrets.prod.tfvars` or `db-passwords.auto.tfvars`."""
+    stem = posixpath.basename(path).casefold().partition(".tfvars")[0].removesuffix(".auto")
+    return not all(map(readable, filter(None, [stem, *stem.split(".")])))
 
 
 def gives_values(index: ModuleTree, path: str) -> bool:

@@ -29,7 +29,7 @@ from plangate.hcl.syntax.blocks import Attribute, Block
 from plangate.hcl.values.possible_values import Term, TooManyValues, choices, repeated
 from plangate.hcl.values.scopes import is_marked, visible
 from plangate.repo.private_files import is_private_folder, readable
-from plangate.repo.tree import Layered, join
+from plangate.repo.tree import join
 from plangate.vetting import allowlist, files
 from plangate.vetting.held import ASK, Held, Unrun, clearable, hold
 from plangate.vetting.paths import vet_paths
@@ -330,11 +330,12 @@ class _Vetting:
 
 
 def vet_values(before: Index, after: Index, path: str) -> list[Held]:
-    """What an edit of a var file that the stack does not load would have held, if it were loaded."""
+    """What else a change would have held, if the stack loaded this var file."""
     names = (*after.var_files, posixpath.relpath(path, after.folder))
-    trees = (Layered(after.tree, {path: before.tree.read(path)}), after.tree)
+    trees = (before.tree, after.tree)
     then, now = (Index(tree, after.folder, after.program, after.installed, names) for tree in trees)
-    return [found for found in vet(then, now, Allow()) if not found.until_installed]
+    anyway = vet(after.over(before.tree), after, Allow())
+    return [found for found in vet(then, now, Allow()) if not found.until_installed and found not in anyway]
 
 
 def is_listed_module(source: str, allow: Allow) -> bool:

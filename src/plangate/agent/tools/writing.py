@@ -1,5 +1,6 @@
 """Tools that edit the private copy of the source. The draft vets, formats and validates each edit."""
 
+import re
 from typing import Any
 
 from plangate.agent import catalog, schemas, summaries
@@ -54,11 +55,22 @@ def edit_config(work: AgentSession, filename: str, old: str, new: str) -> str:
     """Replace the text `old`, which must occur exactly once in the file, with `new`. An empty `old` appends."""
     text = work.draft.editor.read(filename)
     old = old.replace("\r\n", "\n")
-    if old and (count := text.count(old)) != 1:
+    if not old:
+        return _write(work, filename, work.draft.editor.appended(text, new))
+    places = _places(work, text, old)
+    if (count := len(places)) != 1:
         remedy = "Read the file, and copy enough of it to be unique. Formatting may have changed its spacing."
         summary = "The text to replace is not unique" if count else "The text to replace was not found"
         raise InputError(summary, f"It occurs {count} times in {filename}.", remedy)
-    return _write(work, filename, text.replace(old, new) if old else work.draft.editor.appended(text, new))
+    return _write(work, filename, text[: places[0]] + new + text[places[0] + len(old) :])
+
+
+def _places(work: AgentSession, text: str, old: str) -> list[int]:
+    """Where `old` stands clear of what is masked, so that a match never confirms a guess at a secret."""
+    masked = [span for span in work.draft.secrets.spans(text) if not text.startswith("__secret_", span[0])]
+    edges = [0, *(edge for span in masked for edge in span), len(text)]
+    pattern, shown = re.compile(re.escape(old)), zip(edges[::2], edges[1::2], strict=True)
+    return [match.start() for start, end in shown for match in pattern.finditer(text, start, end)]
 
 
 @tool(effect=Effect.WRITE, fits=on_root_modules)

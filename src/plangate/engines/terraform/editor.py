@@ -6,13 +6,15 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from plangate.core.diagnostic import Failed
 from plangate.core.errors import Refused
 from plangate.core.kind import Kind
 from plangate.engines.base import Files, Planned
 from plangate.engines.editor import MAX_FILE_BYTES, Editor
 from plangate.engines.recognition import has_source
-from plangate.engines.terraform.var_file_view import VarFileView
+from plangate.engines.terraform.var_file_view import VarFileView, kept_as_secrets
 from plangate.hcl.index import Index
 from plangate.hcl.modules import FORMATTED
 from plangate.hcl.secrets.literals import file_literals, hide, one_per_module, restore, secret_literals
@@ -26,6 +28,7 @@ from plangate.hcl.var_files import gives_values, unloaded_var_files
 from plangate.repo.documents import documents
 from plangate.repo.private_files import readable
 from plangate.repo.tree import Folder, is_outside, join
+from plangate.secrets.in_text import secret_spans
 from plangate.secrets.masking import Masked
 from plangate.toolchain.sandbox import REGION
 from plangate.vetting import proposals, write_checks
@@ -42,6 +45,7 @@ class TerraformEditor(Editor):
         if self.stack.kind is Kind.TERRAFORM and not has_source(self.stack.folder):
             region = "" if self.stack.sandbox else os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
             self.start = {join(self.stack.path, "providers.tf"): provider_file(region)}
+        self.secrets.add(kept_as_secrets(self.index))
         super().begin()
 
     def path_of(self, name: str) -> str:
@@ -60,8 +64,9 @@ class TerraformEditor(Editor):
         before = {path: self.found[path] if path in self.found else real.read(path) for path in files}
         copied = {path for path in self.trusted & files.keys() if before[path] is None}
         after = {path: content for path, content in files.items() if path not in copied}
-        for path in [path for path in after if after[path] is not None and gives_values(index, path)]:
-            before[path], after[path] = VarFileView(self.stack.root, self.original, index, path).compared(before[path])
+        for path in [path for path in after if gives_values(index, path)]:
+            before[path], shown = VarFileView(self.stack.root, self.original, index, path).compared(before[path])
+            after[path] = None if after[path] is None else shown
         secrets = self.engine.learn_secrets()
         own = proposals.masked_diff({path: before[path] for path in after}, after, secrets)
         folders = sorted(set(map(posixpath.dirname, copied)))
@@ -104,7 +109,11 @@ class TerraformEditor(Editor):
         except UnicodeDecodeError:  # an edit would lose what could not be decoded
             raise Refused("That file is not read", f"{name} is not UTF-8 text.", "Have it saved as UTF-8.") from None
         view = self._var_file(path)
-        return hide(view.shown() if view else text, self._hidden(path))
+        hidden = self._hidden(path)
+        if path in self._documents() and not write_checks.uses(self.index, path):
+            # Here `PASSWORD=a.b` is no expression. It may be one in source, so it is hidden in this file alone.
+            hidden |= {text[start:end] for start, end in secret_spans(text, is_code=False)}
+        return hide(view.shown() if view else text, hidden)
 
     def _hidden(self, path: str) -> set[str]:
         if Folder(self.stack.root).exists(path):
@@ -165,7 +174,7 @@ class TerraformEditor(Editor):
         """Vet the files, and put what is held to the person. Clearing a module brings its own source to be vetted."""
         cleared = list(self._cleared_modules)
         proposed = self._index_with(files)
-        unloaded = [path for path in unloaded_var_files(proposed) if files.get(path) != self.files.get(path)]
+        unloaded = [path for path in unloaded_var_files(proposed) if path in files]
         later = [found for path in unloaded for found in vet_values(self.index, proposed, path)]
         while held := self.engine.vet(self.index.tree, files, cleared=cleared) or sorted({*later} - {*cleared}):
             held = [found for found in held if not found.until_installed] or held
@@ -181,7 +190,18 @@ class TerraformEditor(Editor):
         index = self._index_with(files)
         blocks = {found.block: block for found in held if found.block and (block := index.find(found.block))}
         others = [f"{address}:\n{block.text}" for address, block in blocks.items() if block.file not in files]
-        return "\n".join([self._diff(files, index), *others])
+        diff = self._diff(files, index)  # which learns the secrets of these files
+        masked = [path for path in files.keys() - self.trusted if self._writes_masked(path, files[path] or b"")]
+        if masked or self.secrets.found_in("\n".join(others)) - secret_literals(self.original):
+            why = f"Some of {min(masked, default='it')} looks like a secret, so nobody can read and clear it."
+            remedy = f"{why} Take any secret from a sensitive variable."
+            write_checks.insist_on_vetted([replace(found, remedy=remedy) for found in held])
+        return "\n".join([diff, *others])
+
+    def _writes_masked(self, path: str, content: bytes) -> bool:
+        """Whether masking hides some of what was written. A command could pass unread by looking like a password."""
+        old, new = (version.decode(errors="replace") for version in (self.original.tree.read(path) or b"", content))
+        return any(new.count(new[start:end]) > old.count(new[start:end]) for start, end in self.secrets.spans(new))
 
     def _used(self) -> set[str]:
         folders = {module.folder for module in self.index.distinct()}

@@ -13,11 +13,14 @@ from plangate.hcl.secrets.literals import hide
 from plangate.hcl.syntax.blocks import Attribute, File
 from plangate.hcl.syntax.parse import parse
 from plangate.hcl.values.scopes import is_marked
-from plangate.repo.private_files import readable
+from plangate.hcl.var_files import is_named_for_secrets
 from plangate.repo.work_tree import ignored
+from plangate.secrets.harmless import is_harmless
+from plangate.vetting.files import syntax
 
 HIDDEN = "__hidden__"
 _QUOTED = f'"{HIDDEN}"'
+_SHORTEST = 10
 _KEEP = "Keep each placeholder where it is, and edit the other values. Only the person changes a secret, by hand."
 
 
@@ -27,7 +30,7 @@ class VarFileView:
         self._path, self._file = path, parse(path, current.tree.read(path) or b"")
         real = original.tree.follow(path)[0] or path
         found = parse(path, original.tree.read(path) or b"").attributes.keys()
-        named_for_secrets = not readable(re.sub(r"(\.auto)?\.tfvars.*", "", real))
+        named_for_secrets = is_named_for_secrets(path) or is_named_for_secrets(real)
         self._keys_only = named_for_secrets or bool(ignored(root, {path, real}))
         variables = [block for index in (original, current) for block in index.root.of("variable") if block.labels]
         self._secret = {block.labels[0] for block in variables if is_marked(block)}
@@ -39,6 +42,9 @@ class VarFileView:
 
     def shown(self) -> str:
         """The text to show. Secrets inside the values that remain are still to be hidden."""
+        if _has_strays(self._file):
+            detail = f"{self._path} has a block or sets a variable twice, so its secrets cannot be told from the rest."
+            raise Refused("That var file is not read", detail, "Say that a person has to correct it.")
         if not self._keys_only:
             return _spliced(self._file, dict.fromkeys(self._hidden, _QUOTED))
         return self._listed({key: _QUOTED if key in self._hidden else at.text for key, at in self._values.items()})
@@ -56,8 +62,9 @@ class VarFileView:
     def written(self, text: str, secrets: set[str]) -> str:
         """The whole file for an edit of what was shown. It refuses one that changes, moves or copies a secret."""
         edited = parse(self._path, text.encode())
-        if edited.error or edited.blocks:
-            detail = f"{self._path}:{edited.error_line or edited.blocks[0].line}: {edited.error or 'it has a block'}."
+        if edited.error or _has_strays(edited):
+            why = edited.error or "it has a block, or sets a variable twice"
+            detail = f"{self._path}:{edited.error_line or 1}: {why}."
             raise Refused("The var file is not valid", detail, "Nothing was written. Give each variable one value.")
         kept = {key for key, at in edited.attributes.items() if at.text == _QUOTED and key in self._hidden}
         given = {key: at.text for key, at in edited.attributes.items() if key not in kept}
@@ -68,10 +75,16 @@ class VarFileView:
         locked = self._secret | {key for key in self._hidden if _holds(self._values[key].text, secrets)}
         self._refuse(touched & locked)
         if self._keys_only:
+            if dropped := sorted(self._hidden - edited.attributes.keys()):
+                detail = f"That would drop {', '.join(dropped)} from {self._path}, and git may have no copy."
+                raise Refused("A hidden value is not dropped", detail, "Keep each key. A person has to remove one.")
             whole = self._merged(given, kept)
         else:
             whole = _spliced(edited, {key: self._values[key].text for key in kept})
-        old, new = (Counter(_secret_places(file, secrets)) for file in (self._file, parse(self._path, whole.encode())))
+        result = parse(self._path, whole.encode())
+        self._insist_on_values(result, given | {key: self._values[key].text for key in kept})
+        earlier = parse(self._path, _spliced(self._file, {}).encode())  # with the same line ends as the result
+        old, new = (Counter(_secret_places(file, secrets)) for file in (earlier, result))
         self._refuse({place[0] for place in (old - new) + (new - old)})
         return whole
 
@@ -86,6 +99,14 @@ class VarFileView:
     @property
     def _values(self) -> dict[str, Attribute]:
         return self._file.attributes
+
+    def _insist_on_values(self, result: File, wanted: Mapping[str, str]) -> None:
+        """A heredoc with a comment after its marker runs on, and would take in the hidden lines below it."""
+        found = {key: at.text.split() for key, at in result.attributes.items()}
+        is_broken = any(syntax(result)) and not any(syntax(self._file))
+        if is_broken or found != {key: text.split() for key, text in wanted.items()}:
+            remedy = "Nothing was written. Put each variable on a line of its own, and use no heredoc."
+            raise Refused("The var file is not valid", f"{self._path} would not read as you wrote it.", remedy)
 
     def _refuse(self, keys: set[str]) -> None:
         if keys:
@@ -104,6 +125,27 @@ class VarFileView:
         text = _spliced(self._file, {key: given.get(key) for key in self._values.keys() - kept})
         added = self._listed({key: value for key, value in given.items() if key not in self._values})
         return f"{text}\n{added}" if added and text and not text.endswith("\n") else text + added
+
+
+def kept_as_secrets(index: Index) -> Iterator[str]:
+    """The texts in loaded files that are named for secrets. A short one is too likely a word that stands elsewhere."""
+    files = [file for file in index.values if is_named_for_secrets(file.name)]
+    pending = [at.literal for file in files for at in file.attributes.values()]
+    for value in pending:
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, str) and len(value) >= _SHORTEST and not is_harmless(value):
+            yield value
+
+
+def _has_strays(file: File) -> bool:
+    """Whether the file has values that no key leads to: in a block, or under a key that comes again."""
+    if file.blocks or not file.attributes:
+        return bool(file.blocks)
+    if file.is_json:
+        keys = json.loads(file.text.removeprefix("\ufeff"), object_pairs_hook=lambda pairs: [key for key, _ in pairs])
+        return len(keys) != len(set(keys))
+    return bool(parse(file.name, _spliced(file, dict.fromkeys(file.attributes)).encode()).attributes)
 
 
 def _spliced(file: File, values: Mapping[str, str | None]) -> str:

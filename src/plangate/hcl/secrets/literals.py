@@ -27,6 +27,7 @@ from plangate.secrets.names import is_detail, login_details, names_secrets
 from plangate.secrets.places import ValuePlace
 
 _PLACEHOLDER = re.compile(r"__secret_[0-9a-f]{10}__")
+_COMMENTED_OUT = re.compile(r'(?:#|//|/\*)[ \t]*([\w-]+)[ \t]*=[ \t]*"((?:[^"\\\n]|\\.){4,})"')
 _PASSES_ON = SAME | CHOOSING | RESPELLING | ENCODING | {"base64decode", "bcrypt", "lookup"}
 _Key = str | None  # None is any key
 _ALL = (None,) * 8  # every item, at any likely depth
@@ -119,6 +120,9 @@ def _search_afresh(index: Index, var_files: list[File], sources: list[File]) -> 
     for file in (*var_files, *sources):
         search.found.update(_in_text_of(file))
     for file in var_files:
+        for name, value in _COMMENTED_OUT.findall(file.text):
+            if (variable := index.root.find(f"var.{name}")) and is_marked(variable):
+                search.found.add(value)
         for attribute in file.attributes.values():
             search.attribute("", attribute, secret=False)
             search.found.update(search.calls.in_attribute("", attribute.name, attribute))
