@@ -257,7 +257,7 @@ def test_a_siblings_key_is_refused_even_once_cleared(repository, tmp_path_factor
     state, person = tmp_path_factory.mktemp("states"), Clearer("envs/staging")
     write(repository, {"envs/prod/backend.tf": backend(state)})
     run, model = asked(repository / "envs/dev", monkeypatch, "staging", new_staging(state), person)
-    assert "would use the state of envs/prod" in model.heard[-1] and "Not planned: envs/staging" in run.notes[0]
+    assert "would use the state of envs/prod" in model.heard[-1] and "Not planned: envs/staging" in run.error
     assert not person.cards and not (repository / "envs/staging").exists()
 
 

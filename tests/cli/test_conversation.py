@@ -62,7 +62,7 @@ def test_a_conversation_revises_applies_remembers_and_starts_afresh(folder, monk
     assert "make it 30 days" in model.user_texts(model.requests[2])[0] and "30 days" not in model.heard[0]
 
 
-@pytest.mark.parametrize("declining", ["", "No"])
+@pytest.mark.parametrize("declining", ["", "No", "n"])
 def test_words_never_approve_whatever_the_model_makes_of_them(declining, folder, monkeypatch):
     before = snapshot(folder)
     with OpenAI([PROPOSE, ["They approved.", PLAN, APPLY]]).serving(monkeypatch) as model:

@@ -14,6 +14,7 @@ from plangate.engines.kinds import layout_of
 from plangate.models.actions import whole
 from plangate.models.choose import ModelChoice, choose
 from plangate.pipeline.draft import Draft
+from plangate.pipeline.other_stacks import without_others_secrets
 from plangate.pipeline.removals import NO_REMOVALS, Confirmed
 from plangate.pipeline.to_gate import open_draft
 from plangate.runs import artifacts, conversation
@@ -43,13 +44,13 @@ def ask(
     Unusable input is raised. Any other failure is the run's outcome, and is in its report. `opened` hears of the run as
     soon as work on it has begun, for a door that shows it live. A follow-up names the run that it `follows`.
     """
-    request = masked = usable(request, stack)
+    request = masked = without_others_secrets(usable(request, stack), stack, settings)
     choice = choose()
     if not (choice.hosted or (layout := layout_of(stack)).is_root_module):
         detail = f"The local model only fills in Terraform modules, and this is {layout.title}."
         raise InputError("This needs a hosted model", detail, "Set PLANGATE_MODEL, or edit by hand and plan.")
     earlier = runs_to_follow(follows, choice) if follows else []
-    edits = carried_edits.unapplied(earlier)
+    edits = carried_edits.unapplied(earlier, stack)
     run = Run.create(stack.home, "ask", masked, stack=stack)
     conversation.begin(run, stack, earlier)
     try:

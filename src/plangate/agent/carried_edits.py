@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from plangate.agent.catalog.entry import MODULES
 from plangate.core.errors import PlangateError
 from plangate.core.reports.run import Status
+from plangate.core.stack import Stack
 from plangate.pipeline.draft import Draft
 from plangate.repo.tree import Folder, join
 from plangate.runs import artifacts
 from plangate.runs.artifacts import Payload, Saved
-from plangate.runs.conversation import insist_on_format
+from plangate.runs.conversation import insist_on_format, origin_of
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.views.phrases import some
@@ -38,6 +39,7 @@ class Edits(Struct, kw_only=True):
 class Carried(Struct, frozen=True):
     names: Sequence[str] = ()  # the files that the draft now holds
     lost: str = ""  # what was left behind, and why
+    diffs: str = ""  # of the other stacks, each masked by its own
 
 
 def keep(draft: Draft) -> None:
@@ -54,17 +56,21 @@ def _of_draft(draft: Draft) -> Edits:
     )
 
 
-def unapplied(earlier: Sequence[Run]) -> Edits:
-    """The edits as the conversation left them. A run that ended before it had a draft is passed over."""
-    for run in reversed(earlier):
+def unapplied(earlier: Sequence[Run], stack: Stack) -> Edits:
+    """The edits as the conversation left them, seen from `stack`. A run that had no draft yet is passed over."""
+    for run in map(origin_of, reversed(earlier)):
         result = report(run)
         if result.status is Status.APPLIED and not result.related:
             break
         if edits := run.load_if_any(DRAFT, Edits):
             insist_on_format(edits.version, DRAFT_FORMAT)
             applied = {related.stack for related in result.related if related.status is Status.APPLIED}
-            others = {label: more for label, more in edits.others.items() if label not in applied}
-            return replace(Edits() if result.status is Status.APPLIED else edits, others=others)
+            moved = stack.label in edits.others or any(related.stack == stack.label for related in result.related)
+            each = {result.stack: replace(edits, others={}), **edits.others}
+            left = {label: more for label, more in each.items() if more.files and label not in applied}
+            return replace(left.pop(stack.label if moved else result.stack, Edits()), others=left)
+        if result.status is Status.APPLIED:
+            break
         if saved := run.load_if_any(artifacts.SAVED, Saved):
             return _of_saved_plan(saved, run.load(artifacts.PAYLOAD, Payload))
     return Edits()
@@ -73,7 +79,7 @@ def unapplied(earlier: Sequence[Run]) -> Edits:
 def carry(edits: Edits, draft: Draft) -> Carried:
     """Write the edits again, vetted as any write is. None is laid over a file that the person has changed since."""
     own = _carry(edits, draft)
-    names, lost = list(own.names), [own.lost]
+    names, lost, diffs = list(own.names), [own.lost], []
     for label, more in edits.others.items():
         assert draft.others
         draft.others.gather()
@@ -87,9 +93,11 @@ def carry(edits: Edits, draft: Draft) -> Carried:
         carried = _carry(more, other)
         names += draft.named({join(other.stack.path, name): "" for name in carried.names})
         lost.append(other.secrets.scrub(carried.lost))
+        if carried.names:
+            diffs.append(other.editor.diff())
     if draft.others:
         draft.others.gather()
-    return Carried(sorted(set(names)), " ".join(filter(None, lost)))
+    return Carried(sorted(set(names)), " ".join(filter(None, lost)), "".join(diffs))
 
 
 def _carry(edits: Edits, draft: Draft) -> Carried:

@@ -11,7 +11,7 @@ from plangate.core.stack import Stack
 from plangate.gate import gate
 from plangate.models.choose import ModelChoice
 from plangate.models.local import STRONGER
-from plangate.runs.conversation import conversation_of, up_to
+from plangate.runs.conversation import conversation_of, origin_of, up_to
 from plangate.runs.report import report
 from plangate.runs.store import Run
 from plangate.stacks.locate import locate
@@ -26,6 +26,8 @@ def stack_to_continue(run: Run, *, sandbox: bool = False) -> tuple[Stack, Settin
         detail = f"Run {run.id} is a review, or does not say which stack it was made in."
         raise InputError("That run cannot be continued", detail, "Make a new request, and say all that you want.")
     sandbox = sandbox or result.sandbox
+    if made and not (run.repository / made.folder).exists():  # a new stack, which only its approval makes
+        made = conversation_of(origin_of(run))
     if made:
         return locate(run.repository / made.folder, sandbox=sandbox, name=made.stack)
     return locate(run.repository, sandbox=sandbox, name=result.stack)
@@ -36,7 +38,7 @@ def runs_to_follow(last: Run, choice: ModelChoice) -> list[Run]:
     if not choice.hosted:
         remedy = f"Make a new request, and say all that you want. {STRONGER}"
         raise InputError(NO_FOLLOW_UPS, "It reads each request by itself.", remedy)
-    if last.is_working:
+    if last.is_working or origin_of(last).is_working:
         detail = f"Run {last.id} is being planned or applied, or waits at another terminal."
         raise Refused("The run is in progress", detail, "Wait until it ends.")
     return up_to(last)

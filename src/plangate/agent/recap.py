@@ -6,13 +6,14 @@ from plangate.agent.carried_edits import Carried
 from plangate.agent.prompts import prompt
 from plangate.agent.transcript import questions_asked
 from plangate.core.reports.run import RunReport, Status
-from plangate.runs.report import report
+from plangate.runs.report import related_reports, report
 from plangate.runs.store import Run
 from plangate.views.phrases import clip, some, tally
 
 RECAP_SIZE = 40_000  # characters
 PART_SIZE = 4_000
 DIFF_SIZE = 12_000
+MOST_RELATED = 20
 OUTCOMES = {
     Status.WAITING: "A plan waits for approval. Nothing was applied.",
     Status.BLOCKED: "The review blocked the plan. Nothing was applied.",
@@ -29,7 +30,7 @@ def recap(request: str, earlier: Sequence[Run], carried: Carried, diff: str) -> 
     """The new request, after the conversation so far. `diff` is of the edits that were carried over."""
     edits = "Your private copy holds no unapplied edits."
     if carried.names:
-        edits = prompt("carried").format(diff=clip(diff, DIFF_SIZE).rstrip() or some(carried.names))
+        edits = prompt("carried").format(diff=clip(diff + carried.diffs, DIFF_SIZE).rstrip() or some(carried.names))
     if carried.lost:
         edits += f"\n{carried.lost}\nThe last proposal was:\n{clip(report(earlier[-1]).diff, DIFF_SIZE) or 'not saved'}"
     return prompt("follow_up").format(request=request, history=_history(earlier), edits=edits.strip())
@@ -57,7 +58,12 @@ def _exchange(run: Run) -> str:
         lines += [f"You asked: {question}", clip(answer, 1000)]
     if said := result.model_summary or result.answer:
         lines.append(f"You said: {said}")
-    return "\n".join(clip(line, PART_SIZE) for line in [*lines, *_outcome(result)])
+    if others := related_reports(run.repository, result):
+        lines.append(f"In {result.stack}:")
+    lines += _outcome(result)
+    for other in others[:MOST_RELATED]:
+        lines += [f"In {other.stack}:", *_outcome(other)]
+    return "\n".join(clip(line, PART_SIZE) for line in lines)
 
 
 def _outcome(result: RunReport) -> Iterator[str]:

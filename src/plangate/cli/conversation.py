@@ -8,12 +8,13 @@ from plangate.agent.ask import ask
 from plangate.agent.follow_up import NO_FOLLOW_UPS, runs_to_follow
 from plangate.cli.terminal import Terminal, show
 from plangate.core.errors import InputError
+from plangate.core.person import is_reason
 from plangate.core.reports.run import Decision, RunReport
 from plangate.core.settings import Settings
 from plangate.core.stack import Stack
 from plangate.models.choose import choose
 from plangate.pipeline.removals import NO_REMOVALS, Confirmed
-from plangate.runs.report import recent
+from plangate.runs.report import recent, related_reports
 from plangate.runs.store import Run
 from plangate.stacks.declared import settings_of
 from plangate.views import escape
@@ -43,7 +44,7 @@ class TalkingTerminal(Terminal):
         return f"{super()._hint(card)} Say what to change to have it revised. An empty line or `no` declines."
 
     def _declined_with(self, words: str) -> None:
-        if words.lower() in ("", "no"):
+        if not is_reason(words):
             return
         if self.revises:
             self.revision = words
@@ -102,8 +103,17 @@ class Talk:
             )
             self._last = Run(self._stack.home, result.run) if terminal.revises else None
             if not (request := terminal.revision):
-                return show(result, self._form, with_related=True)
+                return self._show(result)
             terminal.tell("That plan is declined. Revising it.")
+
+    def _show(self, result: RunReport) -> int:
+        """Another stack's run that the gate refused goes on waiting, so its status does not tell of the failure."""
+        code = show(result, self._form, with_related=True)
+        for other in related_reports(self._stack.home, result):
+            if other.error:
+                print(escape.lines(f"plangate: In {other.stack}: {other.error}"), file=sys.stderr)
+                code = 1
+        return code
 
     def converse(self) -> int:
         """Take requests until the person leaves. The exit code is the last one's."""

@@ -1,6 +1,7 @@
 """One proposal over several stacks: the drafts of those beside the one that a request started in."""
 
 import posixpath
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -15,13 +16,16 @@ from plangate.engines.base import Files
 from plangate.engines.editor import Editor
 from plangate.engines.kinds import layout_of
 from plangate.repo.tree import Folder, is_within
-from plangate.secrets.masking import Masked
+from plangate.secrets.masking import Masked, Secrets
+from plangate.stacks.declared import stacks_in
 from plangate.stacks.dependencies import Links
-from plangate.stacks.discovery import all_stacks, reached, select
+from plangate.stacks.discovery import reached, root_folders, select
 from plangate.stacks.new_stack import insist_on_new_state, local_state_note, new_stacks
 from plangate.stacks.parallel import each_stack
 from plangate.vetting.write_checks import loads
 from plangate.views.phrases import clip, some
+
+NOT_PROSE = re.compile(r"(?<!\S)(?![A-Z]?[a-z]+[,.:;?!]?(?!\S))\S{8}")  # a long word that is not a plain one
 
 
 class StackDraft(Protocol):
@@ -52,13 +56,22 @@ class OtherStacks(Generic[D]):
         self._side_by_side = side_by_side
         self._drafts = {first.stack: first}
         self._edits: dict[str, bytes | None] = {}
+        self._found: dict[str, bytes | None] = {}  # each edited file as it was on disk at its first edit
+        self._trusted: set[str] = set()  # the edits that are still a catalog module's own files
         self._seen = dict[Stack, Files]()
+        self._unusable: dict[Stack, PlangateError] = {}
 
     @cached_property
     def stacks(self) -> list[Stack]:
         """The repository's other stacks."""
-        own = self.first.stack
-        found = all_stacks(own.home, self.first.settings, own.sandbox)
+        own, settings, found = self.first.stack, self.first.settings, []
+        for folder in (own.home / path for path in root_folders(Folder(own.home), settings)):
+            try:
+                found += stacks_in(own.home, folder, settings, own.sandbox)
+            except PlangateError as error:  # it matters only if an edit reaches it
+                root = own.root if folder.is_relative_to(own.root) else folder
+                found.append(stack := Stack(root=root, home=own.home, folder=folder, sandbox=own.sandbox))
+                self._unusable[stack] = error
         return [stack for stack in found if stack.root == own.root and stack.key != own.key]
 
     @cached_property
@@ -117,6 +130,8 @@ class OtherStacks(Generic[D]):
     def draft_of(self, stack: Stack) -> D:
         """The stack's draft. Opening one runs none of its source."""
         if stack not in self._drafts:
+            if stack in self._unusable:
+                raise self._unusable[stack]
             if not (layout := layout_of(stack)).is_root_module:
                 remedy = "Plan it once the edit is written."
                 raise NotChecked("That stack cannot join the proposal", f"It is {layout.title}.", remedy)
@@ -129,15 +144,19 @@ class OtherStacks(Generic[D]):
             seen, files = self._seen.get(stack, draft.editor.start), dict(draft.editor.files)
             if new := {path: content for path, content in files.items() if (path, content) not in seen.items()}:
                 self._edits |= new
+                self._found = {path: draft.editor.found[path] for path in new} | self._found
+                self._trusted = (self._trusted - new.keys()) | (draft.editor.trusted & new.keys())
                 self._seen[stack], self.first.review = files, None
 
     def catch_up(self, draft: D) -> None:
         """Give a draft the edits that were made through the others. It refuses those that its stack may not run."""
         editors = [other.editor for other in self._drafts.values()]
         gone = [block for editor in editors for block in map(editor.original.find, editor.removed) if block]
-        if draft.editor.share(self._edits, gone, {path for editor in editors for path in editor.trusted}):
+        if draft.editor.share(self._edits, gone, self._trusted):
             draft.outdate()
             self._seen[draft.stack] = dict(draft.editor.files)
+        # The disk may have changed since an edit was made, and a draft that took it later must notice that too.
+        draft.editor.found = {path: self._found.get(path, content) for path, content in draft.editor.found.items()}
 
     @property
     def edited(self) -> list[D]:
@@ -147,6 +166,7 @@ class OtherStacks(Generic[D]):
     def discard(self) -> None:
         """Drop the edits of every other stack."""
         self._edits, self._seen, self.planned, self.unplanned = {}, {}, [], {}
+        self._found, self._trusted = {}, set()
         for draft in (draft for draft in self._drafts.values() if draft is not self.first):
             draft.editor.discard()
             draft.outdate()
@@ -195,6 +215,11 @@ class OtherStacks(Generic[D]):
             draft.plan()
         return draft
 
+    def insist_on_something_left(self) -> None:
+        """Refuse a proposal whose every edit is lost with a stack that has no plan."""
+        if self.unplanned and not any(changed(draft.editor) for draft in (self.first, *self.planned)):
+            raise NotChecked("No edit could be planned", "\n".join(self.unplanned_notes()), "Mend that, and ask again.")
+
     def unplanned_notes(self) -> list[str]:
         """For the card: each stack that has no plan, and the edits that are lost with it."""
         notes, kept = [], {path for draft in (self.first, *self.planned) for path in changed(draft.editor)}
@@ -205,6 +230,18 @@ class OtherStacks(Generic[D]):
                     note += f" The edit of {some(lost)} is left out."
             notes.append(f"{note} {' '.join(clip(reason, 500).split())}")
         return notes
+
+
+def without_others_secrets(request: Masked, own: Stack, settings: Settings) -> Masked:
+    """A request may be about any stack, so it may quote a secret of any. Plain prose is spared reading them all."""
+    if not (layout_of(own).is_root_module and NOT_PROSE.search(request)):
+        return request
+    quoted = Secrets()
+    for path in root_folders(Folder(own.home), settings):
+        with suppress(PlangateError):  # a broken stack stops no request
+            for stack in stacks_in(own.home, own.home / path, settings, own.sandbox):
+                quoted.add(filter(NOT_PROSE.search, layout_of(stack).written_secrets().found_in(request)))
+    return quoted.scrub(request)
 
 
 def changed(editor: Editor) -> set[str]:

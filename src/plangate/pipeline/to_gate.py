@@ -109,6 +109,7 @@ class ToGate:
             draft.review = self._plan(draft, final=True)
         notes = [*notes, *(draft.others.state_notes() if draft.others else ())]
         if draft.others and (draft.others.planned or draft.others.unplanned):
+            draft.others.insist_on_something_left()
             ask_in_turn(self._save_each(draft.others, model_summary, notes))
         else:
             self._save(draft, self._proposal(draft, model_summary, notes))
@@ -131,7 +132,9 @@ class ToGate:
                 if draft.editor.removed:
                     draft.person.tell(f"In {draft.stack.label}:")
                 proposal = route._proposal(draft, model_summary, [*own, *notes_on_others(draft, order, others)])
-                is_idle = draft is not first and route._latest.planned.plan.is_empty
+                review = route._latest.review  # a blocked run can be approved, and then writes, even with an empty plan
+                is_open = review.blocking or review.incomplete
+                is_idle = draft is not first and route._latest.planned.plan.is_empty and not is_open
                 if is_idle and changed(draft.editor) <= changed(first.editor):  # nothing is left for it to write
                     proposal = replace(proposal, diff=NOTHING)
                 route._save(draft, replace(proposal, related=related if len(related) > 1 else []))

@@ -38,6 +38,13 @@ def conversation_of(run: Run) -> Conversation | None:
     return Conversation(folder=saved.folder, stack=saved.stack) if saved else None
 
 
+def origin_of(run: Run) -> Run:
+    """Of one proposal's runs, the one that the request was made in. It has the conversation, and every edit."""
+    saved = None if run.has(CONVERSATION) else run.load_if_any(artifacts.SAVED, Saved)
+    related = (Run(run.repository, other.run) for other in (saved.related if saved else []))
+    return next((other for other in related if other.has(CONVERSATION)), run)
+
+
 def insist_on_format(stored: int, known: int) -> None:
     if stored > known:
         detail = f"Its conversation's format is {stored}."
@@ -46,7 +53,7 @@ def insist_on_format(stored: int, known: int) -> None:
 
 def up_to(run: Run) -> list[Run]:
     """The runs of the conversation, from its first to this one, without any that has been pruned."""
-    conversation = conversation_of(run)
+    conversation = conversation_of(origin_of(run))
     earlier = [Run(run.repository, id) for id in (conversation.earlier if conversation else []) if ID.fullmatch(id)]
     return [*(before for before in earlier if before.has(artifacts.STARTED)), run]
 

@@ -33,6 +33,12 @@ def report(run: Run, fix_log: FixLog = logged_fixes) -> RunReport:
     return result
 
 
+def related_reports(repository: Path, result: RunReport) -> list[RunReport]:
+    """The proposal's other runs, without any that has been pruned."""
+    others = (related for related in result.related if related.status and related.run != result.run)
+    return [report_or_damage(Run(repository, related.run)) for related in others]
+
+
 def _own_report(run: Run, fix_log: FixLog) -> RunReport:
     working = run.is_working  # first, so that work which ends while we read is not taken for a crash
     started = run.load(artifacts.STARTED, Started)
