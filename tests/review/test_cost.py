@@ -358,3 +358,7 @@ def test_any_values_give_a_cost_that_the_reverse_change_undoes(resource):
     there, back = cost(change(f"{kind}.a", one, other)), cost(change(f"{kind}.a", other, one))
     assert there.monthly_difference == -back.monthly_difference
     assert min(there.monthly_before, there.monthly_after) >= 0 and not (there.resources and there.not_priced)
+
+
+def test_the_card_says_that_a_machine_is_priced_as_linux():
+    assert cost_answer(cost(change("aws_instance.a", None, HOST))).summary.endswith("EC2 is priced as Linux.")

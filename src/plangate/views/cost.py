@@ -1,5 +1,6 @@
 """The card's answer to what a change costs."""
 
+import re
 from collections.abc import Iterator
 
 from plangate.core.address import without_keys
@@ -12,6 +13,8 @@ def cost_answer(cost: Cost | None) -> Answer | None:
     if not (cost and (cost.resources or cost.usage_based or cost.not_priced)):
         return None
     sentences = [_fixed(cost), _count(cost.usage_based, "charged by use"), _count(cost.not_priced, "not priced")]
+    if any(re.search(r"(?<![\w/-])ec2/", resource.basis) for resource in cost.resources):
+        sentences.append("EC2 is priced as Linux.")  # a plan does not say what an image holds
     rows = [
         *_priced(cost.resources),
         *_remarks(cost.not_priced, "not priced, as"),
